@@ -1,0 +1,85 @@
+"""Results as text for a terminal."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from linker.types import Candidate, Concept, Result
+
+_CODES_SHOWN = 3
+
+
+def table(rows: Iterable[Sequence[object]], indent: str = "") -> str:
+    cells = [[_cell(value) for value in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join(indent + "  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+
+
+def result(found: Result) -> str:
+    notes = [found.type or "any type"]
+    if found.confidence is not None:
+        notes.append(f"confidence {found.confidence:.2f}")
+    if found.abstained:
+        notes.append("not sure" if found.candidates else "no names to search")
+    rows = [
+        (c.cui, c.match, f"{c.similarity:.2f}", *([] if found.type else [c.type]), _names(c))
+        for c in found.candidates
+    ]
+    return f"{_cell(found.text)}  ({', '.join(notes)})\n{table(rows, '  ')}".rstrip()
+
+
+def concept(found: Concept) -> str:
+    fate = {
+        "current": "",
+        "merged": f" was merged into {found.successor}",
+        "retired": " was retired, with no successor",
+    }[found.status]
+    rows = [
+        ("types", ", ".join(found.types + found.semantic_types)),
+        ("related", ", ".join(found.related)),
+        *((f"preferred {lang}", name) for lang, name in sorted(found.preferred.items())),
+        *((f"names {lang}", "; ".join(names)) for lang, names in found.names.items()),
+        *((source, ", ".join(codes)) for source, codes in sorted(found.codes.items())),
+    ]
+    return f"{found.cui}{fate}\n{table([row for row in rows if row[1]], '  ')}".rstrip()
+
+
+def evaluation(summary: dict[str, Any]) -> str:
+    columns = ["mentions", "acc@1", "acc@5", "mrr", "coverage"]
+    parts = {"all": summary, **summary["by_type"], **summary["by_lang"], **summary["by_seen"]}
+    scores = [
+        ["", "mentions", "Acc@1", "Acc@5", "MRR", "gold in index"],
+        *([name, *(part[column] for column in columns)] for name, part in parts.items()),
+    ]
+    bounds = summary["intervals"].get("acc@1")
+    notes = [
+        ("Acc@1, 95% interval over documents", bounds and f"{bounds[0]:.3f}-{bounds[1]:.3f}"),
+        ("distinct gold concepts in the index", summary["concept_coverage"]),
+        ("CUILESS mentions, left out above", summary["cuiless"]),
+        ("AUROC of entropy", summary["uncertainty"]["entropy_auroc"]),
+        ("AUROC of confidence", summary["uncertainty"].get("auroc")),
+        ("calibration error", summary["uncertainty"].get("ece")),
+    ]
+    if summary["abstention"]["answered"] != 1:
+        notes += [
+            ("answered", summary["abstention"]["answered"]),
+            ("right among the answered", summary["abstention"]["precision"]),
+            ("CUILESS mentions declined", summary["abstention"]["cuiless_declined"]),
+        ]
+    return f"{table(scores)}\n\n{table(note for note in notes if note[1] is not None)}"
+
+
+def _names(candidate: Candidate) -> str:
+    preferred = [candidate.preferred.get(lang) for lang in ("ENG", "RUS")]
+    names = {name.lower(): name for name in [candidate.name, *preferred] if name}
+    codes = [f"{source}:{codes[0]}" for source, codes in candidate.codes.items()]
+    more = ["..."] if len(codes) > _CODES_SHOWN else []
+    return " | ".join(names.values()) + (
+        f"  [{' '.join(codes[:_CODES_SHOWN] + more)}]" if codes else ""
+    )
+
+
+def _cell(value: object) -> str:
+    """Control characters in users' text would be commands to the terminal."""
+    text = "-" if value is None else f"{value:.3f}" if isinstance(value, float) else str(value)
+    return re.sub("[\x00-\x1f\x7f-\x9f]", " ", text)

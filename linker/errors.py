@@ -1,0 +1,27 @@
+"""Failures that a user can act on. Each message is one line: what is wrong, then what to do."""
+
+
+class LinkerError(Exception):
+    """Base of every expected failure."""
+
+
+class InputError(LinkerError):
+    """A file, mention or option is wrong."""
+
+
+class StoreError(LinkerError):
+    """The index cannot be read or written."""
+
+
+class UnavailableError(StoreError):
+    """The server did not answer in time; the same call may succeed later."""
+
+
+class ModelError(LinkerError):
+    """The encoder cannot be loaded, is not the index's own, or gave unusable vectors."""
+
+
+def brief(error: BaseException) -> str:
+    """The first line of a library's error, for use inside one of ours."""
+    lines = str(error).strip().splitlines()
+    return lines[0][:300].rstrip(".") if lines else type(error).__name__

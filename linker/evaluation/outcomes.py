@@ -1,0 +1,79 @@
+"""One row of analysis for each gold mention."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from linker import concepts
+from linker.confidence import Abstention
+from linker.files.mentions import Gold
+from linker.release import Release
+from linker.types import Mention, Mode, Result, Vectors
+
+RANKS = 5
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """`gold` is None for a CUILESS mention, and `gold_name` where the index lacks the concept.
+
+    `gold_similarity` is the cosine to the concept's nearest name. `seen` says that some source
+    has the mention's normal form, under whatever concept.
+    """
+
+    mention: Mention
+    gold: str | None
+    result: Result
+    gold_name: str | None
+    gold_similarity: float | None
+    seen: bool
+
+    @property
+    def rank(self) -> int | None:
+        cuis = [candidate.cui for candidate in self.result.candidates]
+        return cuis.index(self.gold) + 1 if self.gold in cuis else None
+
+    @property
+    def right(self) -> bool:
+        return self.rank == 1
+
+
+def follow_merges(release: Release, gold: Sequence[Gold]) -> list[Gold]:
+    moved = concepts.successors(release.store, release.manifest, (g.cui for g in gold if g.cui))
+    return [replace(g, cui=moved[g.cui]) if g.cui in moved else g for g in gold]
+
+
+def link_gold(
+    release: Release, gold: Sequence[Gold], mode: Mode, abstention: Abstention, cosines: bool
+) -> list[Outcome]:
+    """With `cosines`, also measure how far each mention is from its gold concept."""
+    abstention.check(release.manifest, mode)
+    gold = follow_merges(release, gold)
+    results = abstention.apply(release.link([g.mention for g in gold], mode, RANKS))
+    names: dict[str | None, str] = {}
+    vectors: dict[str | None, list[Vectors]] = {}
+    cuis = sorted({g.cui for g in gold if g.cui})
+    unseen = {result.norm for result in results}
+    for collection in release.manifest.groups.values():
+        known = release.store.find(collection.name, "norm", sorted(unseen), ["norm"])
+        unseen -= {point.payload["norm"] for point in known}
+        for point in release.store.find(
+            collection.name, "cui", cuis, ["cui", "preferred"], cosines
+        ):
+            cui, preferred = point.payload["cui"], point.payload["preferred"]
+            names[cui] = " / ".join(preferred[lang] for lang in sorted(preferred))
+            if point.vector is not None:
+                vectors.setdefault(cui, []).append(point.vector)
+    norms = list({r.norm: 0 for g, r in zip(gold, results, strict=True) if g.cui in vectors})
+    encoded = dict(zip(norms, release.encoder.encode(norms), strict=True)) if norms else {}
+
+    def similarity(cui: str | None, norm: str) -> float | None:
+        return float((np.array(vectors[cui]) @ encoded[norm]).max()) if cui in vectors else None
+
+    return [
+        Outcome(
+            g.mention, g.cui, r, names.get(g.cui), similarity(g.cui, r.norm), r.norm not in unseen
+        )
+        for g, r in zip(gold, results, strict=True)
+    ]

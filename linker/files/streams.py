@@ -1,0 +1,108 @@
+"""Bytes and lines from plain or compressed files, within limits."""
+
+import gzip
+import io
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from linker.errors import InputError, brief
+
+MAX_LINE_LENGTH = 1 << 20
+MAX_EXPANSION = 200
+"""Real vocabularies expand 5 to 15 times."""
+_ALWAYS_ALLOWED_BYTES = 32 << 20
+
+
+@contextmanager
+def reading(name: object) -> Iterator[None]:
+    """Turn what goes wrong while reading a file into an error that names it."""
+    try:
+        yield
+    except FileNotFoundError:
+        raise InputError(f"{name}: no such file; check the path") from None
+    except IsADirectoryError:
+        raise InputError(f"{name}: this is a folder; name a file in it") from None
+    except (EOFError, gzip.BadGzipFile, zipfile.BadZipFile, zlib.error) as error:
+        raise damaged(name, error) from None
+    except OSError as error:
+        raise InputError(f"{name}: {error.strerror or error}; check its permissions") from None
+
+
+def damaged(name: object, error: BaseException) -> InputError:
+    return InputError(f"{name}: truncated or damaged ({brief(error)}); copy or export it again")
+
+
+def check_expansion(name: object, packed: int, unpacked: int) -> None:
+    if unpacked > max(packed * MAX_EXPANSION, _ALWAYS_ALLOWED_BYTES):
+        raise InputError(
+            f"{name}: expands over {MAX_EXPANSION} times, which no real vocabulary does; "
+            "if it is genuine, unpack it first"
+        )
+
+
+class Blocks(io.RawIOBase):
+    """A readable stream over an iterator of byte blocks."""
+
+    def __init__(self, blocks: Iterator[bytes]) -> None:
+        self._blocks = blocks
+        self._rest = memoryview(b"")
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        if not self._rest:
+            self._rest = memoryview(next(self._blocks, b""))
+        size = min(len(buffer), len(self._rest))
+        buffer[:size], self._rest = self._rest[:size], self._rest[size:]
+        return size
+
+
+def unpacked(raw: IO[bytes], name: object, size: int) -> Iterator[bytes]:
+    """The blocks of a stream of `size` bytes, gunzipped if it is gzip."""
+    buffered = io.BufferedReader(Blocks(iter(lambda: raw.read(1 << 18), b"")))
+    stream = gzip.GzipFile(fileobj=buffered) if buffered.peek(2)[:2] == b"\x1f\x8b" else buffered
+    total = 0
+    while block := stream.read(1 << 18):
+        total += len(block)
+        check_expansion(name, size, total)
+        yield block
+
+
+def blocks(path: Path) -> Iterator[bytes]:
+    with reading(path):
+        if path.exists() and not (path.is_file() or path.is_dir()):
+            raise InputError(f"{path}: a pipe cannot be read twice; save it to a file first")
+        with path.open("rb") as raw:
+            yield from unpacked(raw, path, path.stat().st_size)
+
+
+def head(path: Path) -> bytes:
+    """The first bytes, after any gzip."""
+    return next(blocks(path), b"")
+
+
+def lines(source: Iterator[bytes], name: object, encoding: str) -> Iterator[str]:
+    """Lines, each ending in a newline except perhaps the last. Blocks may split a character."""
+    text = io.TextIOWrapper(io.BufferedReader(Blocks(source)), encoding=encoding)
+    number = 0
+    try:
+        while line := text.readline(MAX_LINE_LENGTH + 1):
+            number += 1
+            if len(line) > MAX_LINE_LENGTH:
+                raise InputError(
+                    f"{name}, row {number}: over {MAX_LINE_LENGTH:,} characters long; "
+                    "check that the file has one record a line"
+                )
+            yield line
+    except UnicodeError as error:
+        if isinstance(error, UnicodeDecodeError):
+            number += error.object.count(b"\n", 0, error.start)
+        raise InputError(
+            f"{name}, row {number + 1}: truncated, or not {encoding.removesuffix('-sig')} like "
+            "the rest of the file; copy it again, or save it as UTF-8"
+        ) from None

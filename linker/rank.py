@@ -1,0 +1,110 @@
+"""The order of a mention's candidate concepts."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from linker import neighbours
+from linker.evidence import Evidence, Features, gather
+from linker.reading import ENTROPY_CONCEPTS, Reading
+from linker.retrieve import Hit, Query
+from linker.types import Floats
+
+FEATURES = (*Features._fields, *neighbours.FEATURES)
+
+DEFAULT_WEIGHTS = {
+    "similarity": 10.0,
+    "closeness": 1.0,
+    "votes": 1.0,
+    "trigrams": 3.0,
+    "stems_found": 0.5,
+    "stems_covered": 0.5,
+    "marks_differ": -1.0,
+    "exact": 1.5,
+    "variant": 1.0,
+    "doubted_match": -1.0,
+    "same_spelling": 0.5,
+    "name_documents": 0.5,
+    "name_share": 1.0,
+    "name_listed": 0.5,
+    "name_preferred": 0.5,
+    "concept_documents": 0.3,
+    "concept_doubted": -3.0,
+    "short_form": 3.0,
+    "short_form_documents": 0.5,
+    "in_document": 0.5,
+    "is_inner_concept": -1.0,
+    "is_outer_concept": -1.0,
+}
+"""Used until a release has a fit, and the point from which a fit starts."""
+
+
+class Ranking(NamedTuple):
+    """One name a concept, best first, with the features behind each score."""
+
+    hits: list[Hit]
+    scores: Floats
+    features: Floats
+    entropy: float | None
+
+
+def weight_vector(weights: Mapping[str, float], names: Sequence[str] = FEATURES) -> Floats:
+    return np.array([weights.get(name, 0.0) for name in names])
+
+
+def softmax(scores: Floats) -> Floats:
+    powers = np.exp(scores - scores.max(initial=-np.inf))
+    shares: Floats = powers / powers.sum()
+    return shares
+
+
+def rank_as_published(hits: Sequence[Hit]) -> Ranking:
+    """Exact matches in the sources' order, then by cosine."""
+    nearest = _nearest_names(hits)
+    scores = np.array([hit.similarity for hit in nearest])
+    return Ranking(nearest, scores, np.empty((len(nearest), 0)), _entropy(nearest))
+
+
+def rank_document(
+    readings: Sequence[Reading],
+    found: Mapping[Query, Sequence[Hit]],
+    doubted: Collection[str],
+    weights: Floats,
+    gathered: dict[object, tuple[Evidence, float | None]],
+) -> list[Ranking]:
+    """Rank each mention alone, then again with its neighbours' first choices in view.
+
+    `gathered` keeps, for as long as `found` holds, the work that no neighbour affects.
+    """
+    for reading in readings:
+        if reading[:3] not in gathered:
+            entropy = _entropy(_nearest_names(found[reading.long_form or reading.query]))
+            gathered[reading[:3]] = gather(reading, found, doubted), entropy
+    evidence, entropies = zip(*(gathered[reading[:3]] for reading in readings), strict=True)
+    alone = [softmax(own.features @ weights[: len(Features._fields)]) for own in evidence]
+    rankings = []
+    around = neighbours.features(readings, evidence, alone)
+    for own, more, entropy in zip(evidence, around, entropies, strict=True):
+        features = np.hstack([own.features, more])
+        scores = (features @ weights).round(4)
+        order = np.argsort(-scores, kind="stable")
+        rankings.append(
+            Ranking([own.hits[i] for i in order], scores[order], features[order], entropy)
+        )
+    return rankings
+
+
+def _nearest_names(hits: Sequence[Hit]) -> list[Hit]:
+    nearest: dict[str, Hit] = {}
+    for hit in hits:
+        nearest.setdefault(hit.entry.cui, hit)
+    return list(nearest.values())
+
+
+def _entropy(nearest: Sequence[Hit]) -> float | None:
+    """In nats, of the softmax of the top 20 cosines. As published it has no temperature."""
+    if not nearest:
+        return None
+    shares = softmax(np.array([hit.similarity for hit in nearest[:ENTROPY_CONCEPTS]]))
+    return abs(round(float(shares @ np.log(shares)), 8))

@@ -1,0 +1,245 @@
+"""A Qdrant server or cluster, over REST or gRPC."""
+
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from qdrant_client import QdrantClient, models
+
+from linker.errors import StoreError
+from linker.store import schema
+from linker.store.base import Layout, Point, Scored
+from linker.store.connection import Connection, RefusedError
+from linker.store.server_records import ServerRecords, completed, match
+from linker.types import Vectors
+
+_WRITE_BATCH = 512  # about a quarter of REST's 32 MiB at 768 dimensions
+_SEARCH_BATCH = 128
+_PAGE = 2000
+_SETTLED_POLLS = 3
+
+
+class ServerStore(ServerRecords):
+    engine = "qdrant-server"
+
+    @classmethod
+    def connect(cls, location: str, key: str | None, patience: float) -> Self:
+        return cls(Connection.open(location, key, patience))
+
+    def collection_name(self, suffix: str) -> str:
+        return f"{self._connection.namespace}__{suffix}"
+
+    def create(self, collection: str, dim: int, layout: Layout) -> None:
+        try:
+            self._call(lambda c: c.create_collection(collection, **_config(dim, layout)))
+        except RefusedError as error:
+            # Names are never reused, so the winner of this conflict is our own first try.
+            if error.status != 409:
+                raise
+        # Payload indexes come first: one made after the graph gets no links in it.
+        for field, links in schema.INDEXED_FIELDS.items():
+            self._call(partial(_index_field, collection, field, links))
+
+    def clone(self, source: str, collection: str) -> bool:
+        return False
+
+    def drop(self, collection: str) -> None:
+        self._call(lambda c: c.delete_collection(collection))
+
+    def upsert(self, collection: str, points: Sequence[Point]) -> None:
+        for start in range(0, len(points), _WRITE_BATCH):
+            self._call(partial(_upsert, collection, points[start : start + _WRITE_BATCH]))
+
+    def delete(self, collection: str, ids: Sequence[int]) -> None:
+        selector = models.PointIdsList(points=list(ids))
+        self._call(lambda c: completed(c.delete(collection, selector, wait=True)))
+
+    def finish(self, collection: str) -> None:
+        indexing = models.OptimizersConfigDiff(indexing_threshold=schema.INDEXING_THRESHOLD_KB)
+        status, settled, pause = models.CollectionStatus.GREY, 0, 0.02
+        # The first poll after a change can be a stale green, and a restart leaves grey.
+        while settled < _SETTLED_POLLS:
+            if status == models.CollectionStatus.GREY:
+                self._call(lambda c: c.update_collection(collection, optimizers_config=indexing))
+            time.sleep(pause)
+            info = self._call(lambda c: c.get_collection(collection))
+            status = info.status
+            if status == models.CollectionStatus.RED:
+                raise StoreError(
+                    f"the server at {self.location} could not index {collection}: "
+                    f"{info.optimizer_status}; check its log and free space, then rerun"
+                )
+            settled = settled + 1 if status == models.CollectionStatus.GREEN else 0
+            pause = 0.5 if _graph_faults(info) else 0.02
+
+    def faults(self, collection: str, dim: int) -> list[str]:
+        info = self._call(lambda c: c.get_collection(collection))
+        faults = schema.index_faults(set(info.payload_schema)) + _graph_faults(info)
+        # A server ignores settings that it does not know, so they are read back.
+        if _dim(info) != dim or info.config.quantization_config is None:
+            faults.append("its vector settings are not the ones it was created with")
+        if info.status == models.CollectionStatus.RED:
+            faults.append(f"the server reports {info.optimizer_status}")
+        return faults
+
+    def point_aliases(self, collections: Mapping[str, str | None]) -> None:
+        # Creating an alias overwrites it; deleting it first would leave readers a gap.
+        changes: list[Any] = [
+            models.CreateAliasOperation(
+                create_alias=models.CreateAlias(collection_name=name, alias_name=self._alias(group))
+            )
+            if name
+            else models.DeleteAliasOperation(
+                delete_alias=models.DeleteAlias(alias_name=self._alias(group))
+            )
+            for group, name in collections.items()
+        ]
+        self._call(lambda c: c.update_collection_aliases(changes))
+
+    def aliases(self) -> dict[str, str]:
+        prefix = self._alias("")
+        return {
+            alias.alias_name.removeprefix(prefix): alias.collection_name
+            for alias in self._call(lambda c: c.get_aliases()).aliases
+            if alias.alias_name.startswith(prefix)
+        }
+
+    def count(self, collection: str) -> int:
+        return self._call(lambda c: c.count(collection, exact=True)).count
+
+    def scan(self, collection: str, fields: Sequence[str]) -> Iterator[list[Point]]:
+        return self._scroll(collection, None, fields, vectors=False)
+
+    def find(
+        self,
+        collection: str,
+        field: str,
+        values: Sequence[str],
+        fields: Sequence[str],
+        vectors: bool = False,
+    ) -> list[Point]:
+        any_of = models.FieldCondition(key=field, match=models.MatchAny(any=list(values)))
+        only = models.Filter(must=[any_of])
+        pages = self._scroll(collection, only, fields, vectors) if values else ()
+        return [point for page in pages for point in page]
+
+    def fetch(
+        self, collection: str, ids: Sequence[int], fields: Sequence[str], vectors: bool = False
+    ) -> list[Point]:
+        def page(start: int, client: QdrantClient) -> list[models.Record]:
+            wanted = ids[start : start + _PAGE]
+            return client.retrieve(collection, wanted, list(fields) or False, vectors)
+
+        starts = range(0, len(ids), _PAGE)
+        return [_point(record) for at in starts for record in self._call(partial(page, at))]
+
+    def search(
+        self,
+        collection: str,
+        queries: Vectors,
+        limit: int,
+        lang: str | None = None,
+        exact: bool = False,
+    ) -> list[Scored]:
+        only = match("langs", lang) if lang else None
+        rescore = models.QuantizationSearchParams(ignore=exact, rescore=True)
+        params = models.SearchParams(hnsw_ef=schema.SEARCH_BEAM, exact=exact, quantization=rescore)
+
+        def batch(start: int, client: QdrantClient) -> list[Any]:
+            requests = [
+                models.QueryRequest(query=vector, limit=limit, filter=only, params=params)
+                for vector in queries[start : start + _SEARCH_BATCH].tolist()
+            ]
+            return list(client.query_batch_points(collection, requests))
+
+        return [
+            [(hit.id, hit.score) for hit in response.points]
+            for start in range(0, len(queries), _SEARCH_BATCH)
+            for response in self._call(partial(batch, start))
+        ]
+
+    def release(self, collection: str) -> None:
+        """The server manages its own memory."""
+
+    def close(self) -> None:
+        self._connection.client.close()
+
+    def _alias(self, group: str) -> str:
+        return f"{self._connection.namespace}_{group}"
+
+    def _scroll(
+        self, collection: str, only: models.Filter | None, fields: Sequence[str], vectors: bool
+    ) -> Iterator[list[Point]]:
+        def page(client: QdrantClient) -> tuple[list[models.Record], Any]:
+            return client.scroll(
+                collection,
+                only,
+                limit=_PAGE,
+                offset=offset,
+                with_payload=list(fields) or False,
+                with_vectors=vectors,
+            )
+
+        offset = None
+        while True:
+            records, offset = self._call(page)
+            yield [_point(record) for record in records]
+            if offset is None:
+                return
+
+
+def _config(dim: int, layout: Layout) -> dict[str, Any]:
+    return {
+        "vectors_config": models.VectorParams(
+            size=dim,
+            distance=models.Distance.COSINE,
+            datatype=models.Datatype.FLOAT16,
+            on_disk=True,
+        ),
+        "hnsw_config": models.HnswConfigDiff(
+            m=schema.GRAPH_LINKS, ef_construct=schema.GRAPH_BUILD_BEAM
+        ),
+        "quantization_config": models.ScalarQuantization(
+            scalar=models.ScalarQuantizationConfig(type=models.ScalarType.INT8, always_ram=True)
+        ),
+        # No graph while loading: `finish` builds it once.
+        "optimizers_config": models.OptimizersConfigDiff(
+            indexing_threshold=0, default_segment_number=1, max_segment_size=schema.SEGMENT_LIMIT_KB
+        ),
+        "on_disk_payload": True,
+        "shard_number": layout.shards,
+        "replication_factor": layout.replicas,
+        "write_consistency_factor": layout.replicas,
+    }
+
+
+def _index_field(collection: str, field: str, links: bool, client: QdrantClient) -> None:
+    index = models.KeywordIndexParams(
+        type=models.KeywordIndexType.KEYWORD, on_disk=True, enable_hnsw=links
+    )
+    completed(client.create_payload_index(collection, field, index, wait=True))
+
+
+def _upsert(collection: str, points: Sequence[Point], client: QdrantClient) -> None:
+    batch = models.Batch.model_construct(
+        ids=[point.id for point in points],
+        vectors=[np.asarray(point.vector).tolist() for point in points],
+        payloads=[point.payload for point in points],
+    )
+    completed(client.upsert(collection, batch, wait=True))
+
+
+def _dim(info: models.CollectionInfo) -> int:
+    return int(getattr(info.config.params.vectors, "size", 1))
+
+
+def _graph_faults(info: models.CollectionInfo) -> list[str]:
+    points, indexed = info.points_count or 0, info.indexed_vectors_count or 0
+    return schema.graph_faults(points, indexed, _dim(info), info.segments_count)
+
+
+def _point(record: Any) -> Point:
+    stored = None if record.vector is None else np.array(record.vector, dtype=np.float32)
+    return Point(record.id, record.payload or {}, stored)

@@ -1,0 +1,32 @@
+"""Telling Cyrillic from Latin, and mending words typed in both."""
+
+import re
+
+CYRILLIC = re.compile("[\u0400-\u04ff]")
+_LATIN = re.compile("[A-Za-z]")
+_LATIN_TWINS, _CYRILLIC_TWINS = "ABCEHIKMOPTXYacekopxy", "АВСЕНІКМОРТХУасекорху"
+_TO_LATIN = str.maketrans(_CYRILLIC_TWINS, _LATIN_TWINS)
+_TO_CYRILLIC = str.maketrans(_LATIN_TWINS.replace("I", ""), _CYRILLIC_TWINS.replace("І", ""))
+
+
+def language(text: str) -> str:
+    """RUS for text with a Cyrillic letter, else ENG."""
+    return "RUS" if CYRILLIC.search(text) else "ENG"
+
+
+def to_latin(word: str) -> str:
+    """The word in look-alike Latin letters if all of it has them, else unchanged."""
+    latin = word.translate(_TO_LATIN)
+    return word if CYRILLIC.search(latin) else latin
+
+
+def mend(word: str) -> str:
+    """Put a word of two scripts into the one that can spell all of it: `cердца`, `СD4`."""
+    cyrillic_letters = len(CYRILLIC.findall(word))
+    latin_letters = len(_LATIN.findall(word))
+    if not (cyrillic_letters and latin_letters):
+        return word
+    latin, cyrillic = to_latin(word), word.translate(_TO_CYRILLIC)
+    if _LATIN.search(cyrillic):
+        return latin
+    return cyrillic if latin == word or cyrillic_letters > latin_letters else latin

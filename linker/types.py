@@ -1,0 +1,103 @@
+"""The records that callers pass in and get back."""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+Vectors = NDArray[np.float32]
+Floats = NDArray[np.float64]
+Match = Literal["exact", "variant", "search"]
+Mode = Literal["best", "paper"]
+
+MAX_NAME_LENGTH = 10_000
+"""Characters in a name or a mention. UMLS's own limit is 4,000."""
+
+
+@dataclass(frozen=True, slots=True)
+class Mention:
+    """A phrase to link.
+
+    `type` and `lang` restrict the names searched. `context` is the document's text, and `spans`
+    the mention's character offsets in it (`"472-476,492-500"`). Mentions of one batch with the
+    same `document_id` and `context` are linked with each other in view.
+    """
+
+    text: str
+    type: str | None = None
+    _: KW_ONLY
+    lang: str | None = None
+    context: str | None = None
+    document_id: str | None = None
+    spans: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    """A concept, with the name through which it was found.
+
+    `similarity` is that name's cosine to the mention. `score` orders the candidates of one result
+    and means nothing across results. Neither is a probability.
+    """
+
+    cui: str
+    name: str
+    lang: str
+    type: str
+    score: float
+    match: Match
+    similarity: float
+    preferred: dict[str, str]
+    semantic_types: list[str]
+    codes: dict[str, list[str]]
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """Distinct concepts for one mention, best first. An abstained result keeps its candidates.
+
+    `lang` is the mention's language, by its script. `confidence` is the probability that the
+    first candidate is right; it is None in paper mode and until the release has a fit.
+    """
+
+    text: str
+    type: str | None
+    lang: str
+    norm: str
+    release: str
+    entropy: float | None
+    confidence: float | None
+    abstained: bool
+    candidates: tuple[Candidate, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Concept:
+    """What a release knows of an identifier.
+
+    For a `merged` one, the names and codes are those of its `successor`. `related` lists the
+    concepts that NLM offers in place of a `retired` one; they are not synonyms.
+    """
+
+    cui: str
+    status: Literal["current", "merged", "retired"]
+    release: str
+    types: list[str]
+    semantic_types: list[str]
+    preferred: dict[str, str]
+    names: dict[str, list[str]]
+    codes: dict[str, list[str]]
+    successor: str | None
+    related: list[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Embedding:
+    """What a direct reader needs to query a release's collections as the linker does."""
+
+    text: str
+    norm: str
+    vector: list[float]
+    release: str
+    collections: dict[str, str]

@@ -1,0 +1,43 @@
+"""Vocabulary tables and annotated mention tables."""
+
+from collections.abc import Iterator
+
+from linker.documents import family
+from linker.errors import InputError
+from linker.files.mentions import is_cuiless
+from linker.files.tables import Table
+from linker.text.script import language
+from linker.types import MAX_NAME_LENGTH
+from linker.umls import parse_cui, parse_group, parse_language
+from loader.sources.records import Kind, Name, Record, Selection, Skip, too_long
+
+
+def read(table: Table, selection: Selection) -> tuple[Kind, Iterator[Record]]:
+    if "text" in table.columns and ("name" not in table.columns or "document_id" in table.columns):
+        table.require(cui="UMLS_CUI", type="entity_type")
+        return "annotations", _records(table, "text", selection)
+    table.require(cui="CUI", type="semantic_type", name="concept_name")
+    return "vocabulary", _records(table, "name", selection)
+
+
+def _records(table: Table, column: str, selection: Selection) -> Iterator[Record]:
+    for position, (number, cells, problem) in enumerate(table.rows):
+        text = cells.get(column, "")
+        if len(text) > MAX_NAME_LENGTH:
+            raise too_long(f"{table.path}, row {number}")
+        try:
+            if problem or not text:
+                raise InputError(problem or "the name is empty; fill it in or remove the row")
+            if is_cuiless(cells["cui"]):
+                yield Skip(f"{table.path}, row {number}", "CUILESS", unreadable=False)
+                continue
+            document = cells.get("document_id") or f"{table.path.name} {position}"
+            yield Name(
+                parse_cui(cells["cui"], ontology_ids=selection.obo_ids),
+                parse_group(cells["type"]),
+                text,
+                parse_language(cells["lang"]) if cells.get("lang") else language(text),
+                document=family(document) if column == "text" else None,
+            )
+        except InputError as error:
+            yield Skip(f"{table.path}, row {number}", str(error))
