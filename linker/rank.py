@@ -48,6 +48,13 @@ class Ranking(NamedTuple):
     features: Floats
     entropy: float | None
 
+    def by(self, weights: Floats) -> "Ranking":
+        """Scored anew. Equal scores keep their order."""
+        scores = (self.features @ weights).round(4)
+        order = np.argsort(-scores, kind="stable")
+        hits = [self.hits[i] for i in order.tolist()]
+        return Ranking(hits, scores[order], self.features[order], self.entropy)
+
 
 def weight_vector(weights: Mapping[str, float], names: Sequence[str] = FEATURES) -> Floats:
     return np.array([weights.get(name, 0.0) for name in names])
@@ -83,16 +90,11 @@ def rank_document(
             gathered[reading[:3]] = gather(reading, found, doubted), entropy
     evidence, entropies = zip(*(gathered[reading[:3]] for reading in readings), strict=True)
     alone = [softmax(own.features @ weights[: len(Features._fields)]) for own in evidence]
-    rankings = []
     around = neighbours.features(readings, evidence, alone)
-    for own, more, entropy in zip(evidence, around, entropies, strict=True):
-        features = np.hstack([own.features, more])
-        scores = (features @ weights).round(4)
-        order = np.argsort(-scores, kind="stable")
-        rankings.append(
-            Ranking([own.hits[i] for i in order], scores[order], features[order], entropy)
-        )
-    return rankings
+    return [
+        Ranking(own.hits, shares, np.hstack([own.features, more]), entropy).by(weights)
+        for own, shares, more, entropy in zip(evidence, alone, around, entropies, strict=True)
+    ]
 
 
 def _nearest_names(hits: Sequence[Hit]) -> list[Hit]:

@@ -84,11 +84,13 @@ def _concept_fields(rows: Sequence[StagedName]) -> Json:
     facts = [orjson.loads(text) for text in {row.facts for row in rows} if text]
     for vocabulary, code in sorted({(v, c) for pairs, _ in facts for v, c in pairs}):
         codes.setdefault(vocabulary, []).append(code)
+    listed = len({row.norm for row in rows if row.document is None})
     fields = {
         "preferred": dict(sorted(preferred.items())),
         "semantic_types": sorted({name for _, types in facts for name in types}),
         "codes": codes,
-        "concept_listed": len({row.norm for row in rows if row.document is None}),
+        # Rounded down to a power of two, so that one more synonym seldom rewrites all the others.
+        "concept_listed": 1 << listed.bit_length() >> 1,
         "concept_counts": _document_counts(rows),
     }
     return {name: value for name, value in fields.items() if value}

@@ -13,6 +13,7 @@ import numpy as np
 import torch
 import transformers
 
+from linker.encoder import onednn
 from linker.encoder.files import cannot_load
 from linker.encoder.presets import EncoderSpec, Pooling
 from linker.errors import ModelError, brief
@@ -92,6 +93,9 @@ class TransformerEncoder:
                 f"the encoder does not fit on its device: {brief(error)}; free memory there, "
                 "or choose another with LINKER_DEVICE"
             ) from error
+        for replica in replicas:
+            if replica.device.type == "cpu":
+                onednn.accelerate(replica)
         return cls(tokenizer, replicas, spec)
 
     def encode(self, texts: Sequence[str]) -> Vectors:

@@ -129,7 +129,9 @@ class EmbeddedStore(Folder):
         exact: bool = False,
     ) -> list[Scored]:
         only = _any_of("langs", [lang]) if lang else None
-        rescore = edge.QuantizationSearchParams(ignore=exact, rescore=True)
+        rescore = edge.QuantizationSearchParams(
+            ignore=exact, rescore=True, oversampling=schema.OVERSAMPLING
+        )
         params = edge.SearchParams(schema.SEARCH_BEAM, exact=exact, quantization=rescore)
         found: list[Any] = []
         with self._shard(collection) as shard:

@@ -16,6 +16,8 @@ INDEXED_FIELDS = {
 GRAPH_LINKS = 16
 GRAPH_BUILD_BEAM = 100
 SEARCH_BEAM = 128
+OVERSAMPLING = 2.0
+"""int8 misorders near ties, so twice the wanted points are rescored with the stored vectors."""
 INDEXING_THRESHOLD_KB = 10_000
 SEGMENT_LIMIT_KB = 16_000_000
 EXACT_SEARCH_POINTS = 50_000

@@ -144,7 +144,9 @@ class ServerStore(ServerRecords):
         exact: bool = False,
     ) -> list[Scored]:
         only = match("langs", lang) if lang else None
-        rescore = models.QuantizationSearchParams(ignore=exact, rescore=True)
+        rescore = models.QuantizationSearchParams(
+            ignore=exact, rescore=True, oversampling=schema.OVERSAMPLING
+        )
         params = models.SearchParams(hnsw_ef=schema.SEARCH_BEAM, exact=exact, quantization=rescore)
 
         def batch(start: int, client: QdrantClient) -> list[Any]:

@@ -1,0 +1,241 @@
+"""Ingest, search, update and cold start at full size, with only the encoder replaced. Linux only.
+
+python benchmarks/scale.py DATA WORK                    the embedded store at 400k and 4M rows
+python benchmarks/scale.py DATA WORK --server URL --server-pid PID --rows 1000000
+"""
+
+import argparse
+import multiprocessing
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import threading
+import time
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import numpy as np
+from synthetic import SPEC, SyntheticEncoder, Vocabulary, real_embeddings
+
+from linker.release import Release
+from linker.store import open_store
+from linker.text import NORMALISERS
+from linker.types import Mention
+from loader.ingest import Options, ingest
+from loader.releases import live_manifest
+
+K = 20
+QUERIES = 2000
+BASELINE_QUERIES = 512
+
+
+@contextmanager
+def watching(pid, disk):
+    """Peak anonymous memory of a process, and peak growth of a disk, in GB."""
+    peaks, done, start = {"memory": 0.0, "disk": 0.0}, threading.Event(), shutil.disk_usage(disk)
+
+    def watch():
+        while not done.wait(0.02):
+            try:
+                status = Path(f"/proc/{pid}/status").read_text()
+                memory = int(status.split("RssAnon:")[1].split()[0]) * 1024
+            except (OSError, IndexError):
+                return
+            peaks["memory"] = max(peaks["memory"], memory / 1e9)
+            peaks["disk"] = max(peaks["disk"], (shutil.disk_usage(disk).used - start.used) / 1e9)
+
+    watcher = threading.Thread(target=watch)
+    watcher.start()
+    try:
+        yield peaks
+    finally:
+        done.set()
+        watcher.join()
+
+
+def apart(function, *arguments):
+    """Run in a fresh process, so that one step's memory is not counted in the next."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        pid = pool.submit(os.getpid).result()
+        with watching(pid, arguments[0].work) as peaks:
+            started = time.perf_counter()
+            return pool.submit(function, *arguments).result(), time.perf_counter() - started, peaks
+
+
+def timed(function, *arguments):
+    started = time.perf_counter()
+    return function(*arguments), time.perf_counter() - started
+
+
+def encoder_of(args):
+    return SyntheticEncoder(real_embeddings(args.data, args.work))
+
+
+def run_ingest(args, index, source):
+    with closing(open_store(index, patience=180)) as store:
+        return ingest(store, [source], Options(), (SPEC, encoder_of(args)))
+
+
+def measure_ingest(args, index, rows, changed=0.0):
+    source = args.work / f"vocabulary-{rows}-{changed}.tsv"
+    if not source.exists():
+        Vocabulary(args.data).write(source, rows, changed)
+    report, seconds, peaks = apart(run_ingest, args, index, source)
+    print(
+        f"{'update' if changed else 'ingest'} of {rows} rows: {seconds:.0f} s, "
+        f"{report.names / seconds:.0f} names/s, {peaks['memory']:.2f} GB anonymous, "
+        f"{peaks['disk']:.1f} GB more disk at the peak; names {report.names}, "
+        f"added {report.added}, removed {report.removed}, embedded {report.embedded}, "
+        f"changed {sum(change.changed for change in report.groups.values())}"
+    )
+    return seconds
+
+
+def chunked_cosine(queries, vectors):
+    """The published search: the top 100 of each 100,000 rows, merged. Gives the best K cosines."""
+    best = []
+    for start in range(0, len(vectors), 100_000):
+        scores = queries @ vectors[start : start + 100_000].T
+        top = np.argpartition(scores, -min(100, scores.shape[1]), axis=1)[:, -100:]
+        best.append(np.take_along_axis(scores, top, axis=1))
+    return np.sort(np.hstack(best), axis=1)[:, -K:]
+
+
+def recall(found, truth):
+    """A neighbour counts if it is as near as the true Kth, within the error of float16."""
+    return (
+        sum((np.array(f) >= t[0] - 2e-4).sum() for f, t in zip(found, truth, strict=False))
+        / truth.size
+    )
+
+
+def measure_search(args, index, rows, languages, with_faiss=False):
+    encoder = encoder_of(args)
+    texts = Vocabulary(args.data).mentions(rows, 2 * QUERIES)
+    warm_up, queries = np.split(encoder.encode([*map(NORMALISERS["medical"].norm, texts)]), 2)
+    with closing(open_store(index, patience=180)) as store:
+        manifest = live_manifest(store)
+        name = manifest.groups["DISO"].name
+        points = [
+            (point.payload["norm"], point.payload["langs"])
+            for page in store.scan(name, ["norm", "langs"])
+            for point in page
+        ]
+        for lang in languages:
+            # The baseline gets its rows filtered beforehand, free of charge.
+            norms = [norm for norm, langs in points if lang is None or lang in langs]
+            vectors = np.empty((len(norms), SPEC.dim), dtype=np.float32)
+            for at in range(0, len(norms), 50_000):
+                vectors[at : at + 50_000] = encoder.encode(norms[at : at + 50_000])
+            truth, baseline = timed(chunked_cosine, queries[:BASELINE_QUERIES], vectors)
+            if not with_faiss:
+                del vectors
+            store.search(name, warm_up, K, lang)
+            found, seconds = timed(store.search, name, queries, K, lang)
+            ours = recall([[score for _, score in hits] for hits in found], truth)
+            rate, numpy_rate = QUERIES / seconds, BASELINE_QUERIES / baseline
+            print(
+                f"search of {len(norms)} DISO names, filter {lang}: {rate:.0f} q/s at recall@{K} "
+                f"{ours:.3f}; NumPy {numpy_rate:.0f} q/s; ratio {rate / numpy_rate:.1f}",
+                flush=True,
+            )
+            if with_faiss:
+                compare_faiss(vectors, queries, truth, ours, store, name)
+        release = Release(store, manifest, encoder)
+        _, seconds = timed(release.link, [Mention(t, "DISO") for t in texts[QUERIES:]], "best", 5)
+        print(f"whole linking of new mentions: {QUERIES / seconds:.0f} a second", flush=True)
+
+
+def compare_faiss(vectors, queries, truth, wanted, store, name):
+    import faiss
+
+    index = faiss.IndexHNSWFlat(SPEC.dim, 16, faiss.METRIC_INNER_PRODUCT)
+    index.hnsw.efConstruction = 100
+    _, building = timed(index.add, vectors)
+    for beam in (24, 32, 48, 64, 96, 128, 192, 256, 384, 512):
+        index.hnsw.efSearch = beam
+        (scores, _), seconds = timed(index.search, queries, K)
+        if recall(scores, truth) >= wanted - 0.001:
+            break
+    mapped = sum(
+        int(block.split("Rss:")[1].split()[0])
+        for block in Path("/proc/self/smaps").read_text().split("VmFlags")
+        if name in block
+    )
+    print(
+        f"FAISS HNSW: {QUERIES / seconds:.0f} q/s at recall@{K} {recall(scores, truth):.3f} "
+        f"(efSearch {beam}), built in {building:.0f} s, "
+        f"{faiss.serialize_index(index).nbytes / 1e6:.0f} MB of anonymous memory; "
+        f"ours had {mapped / 1e3:.0f} MB of its files in the page cache",
+        flush=True,
+    )
+
+
+def measure_cold_start(args, index):
+    rows = Vocabulary(args.data).rows(5000)
+    examples = {lang: (name, group) for _, lang, group, name in rows}
+    script = "import sys; from linker.cli import main; main(standalone_mode=False); "
+    script += "assert 'torch' not in sys.modules"
+
+    def run(*command):
+        times, memory = [], 0.0
+        for _ in range(5):
+            started = time.perf_counter()
+            process = subprocess.Popen([sys.executable, "-c", *command], stdout=subprocess.DEVNULL)
+            with watching(process.pid, args.work) as peaks:
+                assert process.wait() == 0
+                times.append(time.perf_counter() - started)
+            memory = max(memory, peaks["memory"])
+        return statistics.median(times), memory
+
+    baseline, _ = run("from transformers import AutoModel")
+    for lang, (name, group) in examples.items():
+        for options in (["--type", group], []):
+            seconds, memory = run(script, "query", name, *options, "--index", index)
+            print(
+                f"new process, exact {lang} hit, {'one type' if options else 'all types'}: "
+                f"{seconds:.2f} s, {seconds / baseline:.2f} of importing AutoModel "
+                f"({baseline:.2f} s), {memory * 1000:.0f} MB anonymous, no torch"
+            )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("work", type=Path)
+    parser.add_argument("--rows", type=int, default=4_047_990)
+    parser.add_argument("--server", help="the URL of an empty index on a local server")
+    parser.add_argument("--server-pid", type=int)
+    steps = ["ingest", "search", "cold", "update"]
+    parser.add_argument("--steps", nargs="+", choices=steps, default=steps)
+    args = parser.parse_args()
+    sys.stdout.reconfigure(line_buffering=True)
+    args.work.mkdir(parents=True, exist_ok=True)
+    real_embeddings(args.data, args.work)
+    print("The encoder is replaced by synthetic vectors in every figure below.")
+    if args.server:
+        with watching(args.server_pid, args.work) as peaks:
+            measure_ingest(args, args.server, args.rows)
+        print(f"the server: {peaks['memory']:.2f} GB anonymous at the peak")
+        apart(measure_search, args, args.server, args.rows, [None])
+        return
+    small, large = str(args.work / "small"), str(args.work / "large")
+    if "ingest" in args.steps:
+        for index in (small, large):
+            shutil.rmtree(index, ignore_errors=True)
+        tenth = measure_ingest(args, small, args.rows // 10)
+        print(f"ratio of times: {measure_ingest(args, large, args.rows) / tenth:.1f}")
+    if "search" in args.steps:
+        apart(measure_search, args, small, args.rows // 10, [None], True)
+        apart(measure_search, args, large, args.rows, [None, "ENG", "RUS"])
+    if "cold" in args.steps:
+        measure_cold_start(args, large)
+    if "update" in args.steps:
+        measure_ingest(args, large, args.rows, changed=0.05)
+
+
+if __name__ == "__main__":
+    main()
