@@ -4,6 +4,7 @@ import hashlib
 import re
 
 from linker.errors import InputError
+from linker.umls import parse_language
 
 _LANGUAGE_SUFFIX = re.compile(r"[_.-](ru|en|rus|eng)$", re.IGNORECASE)
 _SPAN = re.compile(r"\s*([0-9]{1,12})\s*[-–]\s*([0-9]{1,12})\s*")
@@ -17,6 +18,11 @@ def fingerprint(text: str) -> str:
 def family(document_id: str) -> str:
     """One key for a document and its translation: `123_ru` and `123_en` are one family."""
     return fingerprint(_LANGUAGE_SUFFIX.sub("", document_id))
+
+
+def document_language(document_id: str) -> str | None:
+    suffix = _LANGUAGE_SUFFIX.search(document_id)
+    return parse_language(suffix[1]) if suffix else None
 
 
 def parse_spans(spans: str) -> tuple[tuple[int, int], ...]:

@@ -9,6 +9,10 @@ class InputError(LinkerError):
     """A file, mention or option is wrong."""
 
 
+class NoIndexError(InputError):
+    """Nothing has been published at the location."""
+
+
 class StoreError(LinkerError):
     """The index cannot be read or written."""
 

@@ -12,6 +12,8 @@ from linker.types import MAX_NAME_LENGTH, Mention, Mode
 from linker.umls import parse_group, parse_language
 
 ENTROPY_CONCEPTS = 20
+BEST_CONCEPTS = 40
+"""Mode best reorders its candidates, so it looks deeper than the entropy needs."""
 _BATCH = 2048
 
 
@@ -65,7 +67,7 @@ def read(
     """Read the mentions of one document."""
     context = document[0].context
     defined = definitions(context) if context and mode == "best" else {}
-    concepts = max(top_k, ENTROPY_CONCEPTS)
+    concepts = max(top_k, BEST_CONCEPTS if mode == "best" else ENTROPY_CONCEPTS)
 
     def reading(mention: Mention) -> Reading:
         group, lang, spans = _restrictions(mention)

@@ -42,8 +42,7 @@ class StagedPoint(NamedTuple):
 
     def payload(self) -> Json:
         payload: Json = orjson.loads(self.content)
-        if self.order:
-            payload["order"] = self.order
+        payload["order"] = self.order
         payload["digest"] = f"{self.digest:016x}"
         return payload
 

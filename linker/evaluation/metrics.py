@@ -1,6 +1,7 @@
 """The shared task's scores, and those of confidence and abstention."""
 
 from collections.abc import Callable, Sequence
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -22,9 +23,8 @@ def summarise(outcomes: Sequence[Outcome]) -> dict[str, Any]:
     return {
         **ranking(linkable),
         "cuiless": len(outcomes) - len(linkable),
-        "intervals": intervals(linkable),
         "by_type": breakdown(linkable, lambda outcome: outcome.result.type or "any"),
-        "by_lang": breakdown(linkable, lambda outcome: outcome.result.lang),
+        "by_lang": breakdown(linkable, lambda outcome: outcome.lang),
         "by_seen": breakdown(linkable, lambda outcome: "seen" if outcome.seen else "unseen"),
         "uncertainty": uncertainty(outcomes),
         "abstention": abstention(outcomes),
@@ -38,14 +38,16 @@ def ranking(outcomes: Sequence[Outcome]) -> dict[str, Any]:
         **{name: mean(values) for name, values in _scores(outcomes).items()},
         "coverage": mean([held[outcome.gold] for outcome in outcomes]),
         "concept_coverage": mean(list(held.values())),
+        "intervals": intervals(outcomes),
     }
 
 
+def grouped(outcomes: Sequence[Outcome], key: Callable[[Outcome], str]) -> dict[str, list[Outcome]]:
+    return {name: list(part) for name, part in groupby(sorted(outcomes, key=key), key)}
+
+
 def breakdown(outcomes: Sequence[Outcome], key: Callable[[Outcome], str]) -> dict[str, Any]:
-    parts: dict[str, list[Outcome]] = {}
-    for outcome in outcomes:
-        parts.setdefault(key(outcome), []).append(outcome)
-    return {name: ranking(parts[name]) for name in sorted(parts)}
+    return {name: ranking(part) for name, part in grouped(outcomes, key).items()}
 
 
 def intervals(outcomes: Sequence[Outcome]) -> dict[str, list[float]]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from linker import concepts
 from linker.confidence import Abstention
+from linker.documents import document_language
 from linker.files.mentions import Gold
 from linker.release import Release
 from linker.types import Mention, Mode, Result, Vectors
@@ -28,6 +29,11 @@ class Outcome:
     gold_name: str | None
     gold_similarity: float | None
     seen: bool
+
+    @property
+    def lang(self) -> str:
+        """The document's where its id says so, since Russian text has Latin acronyms too."""
+        return document_language(self.mention.document_id or "") or self.result.lang
 
     @property
     def rank(self) -> int | None:

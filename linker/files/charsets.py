@@ -60,8 +60,9 @@ def _is_windows_1251(runs: list[bytes]) -> bool:
         return True
     words = [run.decode("cp1251", "replace") for run in runs if len(run) > 2]
     russian = [word for word in words if re.fullmatch("[«“(]?[А-ЯЁ]*[а-яё]*[»”…]?", word)]
-    # KOI8-R reads as Russian letters too, in capitals and with too few vowels.
-    letters = "".join(russian).lower()
-    vowels = sum(map(letters.count, "аеиоуыэюя"))
-    shouting = sum(map(str.isupper, russian)) > 0.8 * len(words) and vowels < 0.38 * len(letters)
-    return len(russian) > 0.7 * len(words) and not shouting
+    # KOI8-R reads as Russian letters too, but as rare ones.
+    text = b"".join(runs)
+    common = [
+        sum(map(text.decode(e, "ignore").lower().count, "оеаинтср")) for e in ("cp1251", "koi8-r")
+    ]
+    return len(russian) > 0.7 * len(words) and common[0] >= common[1]

@@ -4,7 +4,8 @@ import logging
 import re
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Self, TypeVar
 from urllib.parse import urlsplit
@@ -48,6 +49,15 @@ class RefusedError(StoreError):
     def __init__(self, message: str, status: int) -> None:
         super().__init__(message)
         self.status = status
+
+
+@contextmanager
+def tolerating(status: int) -> Iterator[None]:
+    try:
+        yield
+    except RefusedError as error:
+        if error.status != status:
+            raise
 
 
 class Connection:
@@ -108,7 +118,9 @@ class Connection:
         # A server that never answered is more likely misspelt than restarting.
         patience = self._patience if self._answered else min(self._patience, _FIRST_CONTACT_SECONDS)
         deadline = time.monotonic() + patience
-        backoff = tenacity.wait_exponential_jitter(0.1, max=5, jitter=0.1)
+        backoff = tenacity.wait_exponential(0.1, max=min(patience / 4, 5)) + tenacity.wait_random(
+            0, 0.1
+        )
         failures: list[Failure] = []
 
         def attempt() -> T:

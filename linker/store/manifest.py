@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, field, fields
 from typing import Any, Self, TypeVar
 
 from linker.encoder.presets import EncoderSpec
-from linker.errors import InputError, StoreError
+from linker.errors import NoIndexError, StoreError
 from linker.store.base import Json, Layout, Store
 from linker.text import NORMALISERS, Normaliser
 
@@ -140,7 +140,7 @@ class Pointer:
     def require(cls, store: Store) -> Self:
         pointer = cls.read(store)
         if pointer is None:
-            raise InputError(
+            raise NoIndexError(
                 f"there is no index at {store.location}; build one with `loader ingest`, "
                 "or name another with --index or LINKER_INDEX"
             )

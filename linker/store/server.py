@@ -11,7 +11,7 @@ from qdrant_client import QdrantClient, models
 from linker.errors import StoreError
 from linker.store import schema
 from linker.store.base import Layout, Point, Scored
-from linker.store.connection import Connection, RefusedError
+from linker.store.connection import Connection, tolerating
 from linker.store.server_records import ServerRecords, completed, match
 from linker.types import Vectors
 
@@ -32,12 +32,9 @@ class ServerStore(ServerRecords):
         return f"{self._connection.namespace}__{suffix}"
 
     def create(self, collection: str, dim: int, layout: Layout) -> None:
-        try:
+        # Names are never reused, so the winner of a conflict is our own first try.
+        with tolerating(409):
             self._call(lambda c: c.create_collection(collection, **_config(dim, layout)))
-        except RefusedError as error:
-            # Names are never reused, so the winner of this conflict is our own first try.
-            if error.status != 409:
-                raise
         # Payload indexes come first: one made after the graph gets no links in it.
         for field, links in schema.INDEXED_FIELDS.items():
             self._call(partial(_index_field, collection, field, links))

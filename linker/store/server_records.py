@@ -9,12 +9,13 @@ import time
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from typing import Any
 
 from qdrant_client import QdrantClient, models
 
 from linker.errors import StoreError
 from linker.store.base import Json
-from linker.store.connection import Connection, RefusedError, UnfinishedWriteError
+from linker.store.connection import Connection, UnfinishedWriteError, tolerating
 
 log = logging.getLogger(__name__)
 
@@ -46,14 +47,9 @@ class ServerRecords:
         self._meta = f"{connection.namespace}__meta"
 
     def read(self, key: str) -> Json | None:
-        try:
-            points = self._call(
-                lambda c: c.retrieve(self._meta, [record_id(key)], with_payload=["json"])
-            )
-        except RefusedError as error:
-            if error.status == 404:
-                return None
-            raise
+        points = []
+        with tolerating(404):
+            points = self._call(lambda c: c.retrieve(self._meta, [record_id(key)], ["json"]))
         return _record(points[0]) if points else None
 
     def write(self, key: str, record: Json) -> None:
@@ -64,17 +60,18 @@ class ServerRecords:
         self._call(lambda c: completed(c.delete(self._meta, selector, wait=True)))
 
     def records(self, kind: str) -> dict[str, Json]:
+        def page(client: QdrantClient) -> tuple[list[models.Record], Any]:
+            return client.scroll(self._meta, match("kind", kind), limit=100, offset=offset)
+
         found: dict[str, Json] = {}
         offset = None
-        while True:
-            points, offset = self._call(
-                lambda c, at=offset: c.scroll(  # type: ignore[misc]
-                    self._meta, match("kind", kind), limit=100, offset=at
-                )
-            )
-            found |= {(p.payload or {})["key"].removeprefix(f"{kind}/"): _record(p) for p in points}
-            if offset is None:
-                return dict(sorted(found.items()))
+        with tolerating(404):
+            while True:
+                points, offset = self._call(page)
+                found |= {(p.payload or {})["key"].partition("/")[2]: _record(p) for p in points}
+                if offset is None:
+                    break
+        return dict(sorted(found.items()))
 
     @contextmanager
     def lock(self) -> Iterator[Callable[[], None]]:
@@ -163,11 +160,8 @@ class ServerRecords:
                 for field in ("kind", "owner", "beat"):
                     client.create_payload_index(self._meta, field, models.PayloadSchemaType.KEYWORD)
 
-        try:
+        with tolerating(409):
             self._call(create)
-        except RefusedError as error:
-            if error.status != 409:
-                raise
 
 
 def _record(point: models.Record) -> Json:

@@ -1,0 +1,13 @@
+FROM python:3.12-slim
+
+RUN useradd --create-home --uid 1000 app && install -d -o app /models
+COPY pyproject.toml README.md /src/
+COPY linker /src/linker
+COPY loader /src/loader
+RUN pip install --no-cache-dir "/src[serve]" && rm -r /src
+
+USER app
+WORKDIR /home/app
+ENV HF_HOME=/models
+EXPOSE 8000
+CMD ["linker", "serve", "--host", "0.0.0.0"]

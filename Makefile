@@ -1,0 +1,32 @@
+PYTHON ?= python3
+BIN := .venv/bin
+LOADER := $(BIN)/loader
+QUERY := $(BIN)/linker query --index demo-index --top-k 2
+
+.PHONY: demo test lint
+
+demo: .venv/.installed
+	$(LOADER) ingest examples/sample_vocab.tsv --encoder mini --index demo-index
+	$(QUERY) --type DISO "ишемической болезнью сердца" "diabetes mellitus type II" "боли в голове"
+	$(QUERY) --type CHEM "acetylsalicylate"
+	$(QUERY) --type DISO --context "Перенёс инфаркт миокарда (ИМ)." "ИМ"
+
+test: .venv/.installed-dev
+	$(BIN)/pytest
+
+lint: .venv/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+.venv/.installed: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[serve]"
+	touch $@
+
+.venv/.installed-dev: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[test,lint]"
+	touch $@ .venv/.installed
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv

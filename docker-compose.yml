@@ -1,0 +1,85 @@
+# The keys come from the environment or from .env. They are required, because Qdrant takes an
+# empty key to mean no authentication at all.
+x-loader: &loader
+  build: .
+  entrypoint: [loader]
+  command: [status]
+  working_dir: /data
+  environment:
+    LINKER_INDEX: grpc://qdrant:6334
+    QDRANT_API_KEY: ${QDRANT_API_KEY:?set the write key}
+  volumes:
+    - models:/models
+    - ${DATA_DIR:-./data}:/data:ro
+  depends_on:
+    qdrant:
+      condition: service_healthy
+
+services:
+  qdrant:
+    image: qdrant/qdrant:v1.18.3
+    restart: unless-stopped
+    ports:
+      - 127.0.0.1:6333:6333
+      - 127.0.0.1:6334:6334
+    environment:
+      QDRANT__SERVICE__API_KEY: ${QDRANT_API_KEY:?set the write key}
+      QDRANT__SERVICE__READ_ONLY_API_KEY: ${QDRANT_READ_ONLY_API_KEY:?set the read-only key}
+      QDRANT__TELEMETRY_DISABLED: "true"
+    volumes:
+      # A named volume: bind mounts on macOS and Windows have lost vectors.
+      - qdrant:/qdrant/storage
+    ulimits:
+      nofile: 65535
+    healthcheck:
+      # The image has bash and no curl.
+      test:
+        - CMD
+        - bash
+        - -c
+        - exec 3<>/dev/tcp/127.0.0.1/6333 && printf 'GET /readyz HTTP/1.0\r\n\r\n' >&3 && grep -q ' 200 ' <&3
+      interval: 5s
+      timeout: 3s
+      retries: 5
+      start_period: 2m
+
+  loader:
+    <<: *loader
+    profiles: [loader]
+
+  loader-gpu:
+    <<: *loader
+    profiles: [gpu]
+    deploy:
+      resources:
+        reservations:
+          devices:
+            - driver: nvidia
+              count: all
+              capabilities: [gpu]
+
+  api:
+    build: .
+    profiles: [api]
+    restart: unless-stopped
+    ports:
+      - 127.0.0.1:8000:8000
+    environment:
+      LINKER_INDEX: grpc://qdrant:6334
+      LINKER_API_KEY: ${LINKER_API_KEY:-}
+      QDRANT_API_KEY: ${QDRANT_READ_ONLY_API_KEY:?set the read-only key}
+    volumes:
+      - models:/models
+      - ${DATA_DIR:-./data}:/data:ro
+    depends_on:
+      qdrant:
+        condition: service_healthy
+    healthcheck:
+      test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/readyz')"]
+      interval: 10s
+      timeout: 5s
+      start_period: 5m
+
+volumes:
+  qdrant:
+  models:

@@ -1,0 +1,177 @@
+"""The routes."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Sequence
+from concurrent.futures import Future
+from contextlib import asynccontextmanager
+from functools import lru_cache
+from importlib.metadata import version
+from importlib.resources import files
+from typing import Any, TypeVar
+
+from fastapi import APIRouter, Depends, FastAPI, HTTPException, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import HTMLResponse, JSONResponse, PlainTextResponse
+from fastapi.security import HTTPBearer
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+
+from linker.errors import InputError, LinkerError, NoIndexError, UnavailableError
+from linker.pipeline import Linker
+from linker.service import schemas
+from linker.service.batcher import Batcher, Choices
+from linker.service.guard import Guard
+from linker.service.monitoring import Measured, Metrics
+from linker.types import Concept, Embedding, Mention, Result
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+
+MAX_WAIT_SECONDS = 30.0
+
+_PROBLEMS = {
+    400: "The body is not JSON.",
+    401: "The API key is missing or wrong.",
+    404: "The release does not know the concept.",
+    413: "The body is too large.",
+    422: "A value is wrong or past its limit.",
+    503: "Overloaded, or the index cannot be reached. Retry after a second.",
+}
+_PAGE_POLICY = (
+    "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; "
+    "connect-src 'self'; img-src data:; frame-ancestors 'none'"
+)
+
+
+def create_app(linker: Linker, api_key: str | None = None) -> FastAPI:
+    metrics = Metrics()
+    batcher = Batcher(linker, metrics.batches.observe)
+    metrics.waiting.set_function(lambda: batcher.waiting)
+
+    @asynccontextmanager
+    async def lifespan(_app: FastAPI) -> AsyncIterator[None]:
+        batcher.start()
+        yield
+        batcher.stop()
+
+    # FastAPI's documentation pages would load scripts from other hosts.
+    app = FastAPI(
+        title="Biomedical concept linker",
+        version=version("biomedical-linker"),
+        lifespan=lifespan,
+        docs_url=None,
+        redoc_url=None,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    key = [Depends(HTTPBearer(auto_error=False))] if api_key else []  # for the spec; Guard checks
+    app.include_router(_api(batcher, metrics), dependencies=key)
+    app.include_router(_open_routes(batcher, metrics))
+    app.add_exception_handler(LinkerError, _failed)
+    app.add_exception_handler(RequestValidationError, _invalid)
+    app.add_middleware(Guard, api_key=api_key)
+    app.add_middleware(Measured, metrics=metrics)
+    return app
+
+
+def _api(batcher: Batcher, metrics: Metrics) -> APIRouter:
+    router = APIRouter(responses=_problems(401))
+    posted = _problems(400, 413, 422, 503)
+
+    async def link_all(mentions: Sequence[Mention], body: schemas.Settings) -> list[Result]:
+        choices = Choices(body.top_k, body.min_confidence, body.max_entropy)
+        results = await _answer(batcher.link(mentions, choices))
+        if results:
+            metrics.release.info({"release": results[0].release})
+        return results
+
+    @router.post("/v1/link", responses=posted)
+    async def link(body: schemas.LinkBody) -> Result:
+        """Link one mention."""
+        return (await link_all([body.mention()], body))[0]
+
+    @router.post("/v1/link/batch", responses=posted)
+    async def link_batch(body: schemas.BatchBody) -> schemas.Results:
+        """Link mentions, all from one release. `context` serves those that have none."""
+        mentions = []
+        for position, item in enumerate(body.mentions):
+            try:
+                mentions.append(item.mention(body.context))
+            except InputError as error:
+                raise InputError(f"mentions.{position}: {error}") from None
+        return schemas.Results.model_construct(results=await link_all(mentions, body))
+
+    @router.get("/v1/concepts/{cui}", responses=_problems(404, 422, 503))
+    async def concept(cui: str) -> Concept:
+        """A concept's names and codes, or what became of it."""
+        found = await _answer(batcher.call(lambda linker: linker.concept(cui)))
+        if found is None:
+            raise HTTPException(404, "the live release does not know this concept")
+        return found
+
+    @router.post("/v1/embed", responses=posted)
+    async def embed(body: schemas.EmbedBody) -> Embedding:
+        """A text's exact key and vector, and the collections that they are valid for."""
+        return await _answer(batcher.call(lambda linker: linker.embed(body.text)))
+
+    @router.get("/metrics", response_class=PlainTextResponse)
+    async def prometheus() -> PlainTextResponse:
+        return PlainTextResponse(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
+
+    return router
+
+
+def _open_routes(batcher: Batcher, metrics: Metrics) -> APIRouter:
+    router = APIRouter()
+    page = files(__package__).joinpath("page.html").read_text(encoding="utf-8")
+
+    @router.get("/", include_in_schema=False)
+    async def home() -> HTMLResponse:
+        return HTMLResponse(page, headers={"Content-Security-Policy": _PAGE_POLICY})
+
+    @router.get("/livez", response_model_exclude_none=True)
+    async def live() -> schemas.Health:
+        """The process is up, whatever the state of the index."""
+        return schemas.Health(status="alive")
+
+    @router.get("/readyz", responses=_problems(503))
+    async def ready() -> schemas.Health:
+        """The index answers, and this is its live release."""
+        release = await _answer(batcher.call(lambda linker: linker.release))
+        metrics.release.info({"release": release})
+        return schemas.Health(status="ready", release=release)
+
+    return router
+
+
+def _problems(*statuses: int) -> dict[int | str, dict[str, Any]]:
+    return {s: {"model": schemas.Problem, "description": _PROBLEMS[s]} for s in statuses}
+
+
+async def _answer(future: Future[T]) -> T:
+    try:
+        return await asyncio.wait_for(asyncio.wrap_future(future), MAX_WAIT_SECONDS)
+    except TimeoutError:
+        raise UnavailableError("the request waited too long; try again shortly") from None
+
+
+async def _failed(_request: Request, error: Exception) -> JSONResponse:
+    if isinstance(error, InputError) and not isinstance(error, NoIndexError):
+        return JSONResponse({"detail": str(error)}, 422)
+    # The reason may name hosts and folders, so it goes to the operator, not to the client.
+    _log_once(str(error), int(asyncio.get_running_loop().time() // 60))
+    detail = "the linker is overloaded or cannot reach its index; try again shortly"
+    return JSONResponse({"detail": detail}, 503, {"Retry-After": "1"})
+
+
+@lru_cache(maxsize=16)
+def _log_once(reason: str, _minute: int) -> None:
+    log.warning("answering 503: %s", reason)
+
+
+async def _invalid(_request: Request, error: Exception) -> JSONResponse:
+    """Unlike FastAPI's own answer, this one does not repeat what was sent."""
+    assert isinstance(error, RequestValidationError)
+    faults = (
+        f"{'.'.join(map(str, e['loc'][1:])) or 'body'}: {e['msg']}" for e in error.errors()[:5]
+    )
+    return JSONResponse({"detail": "; ".join(faults).encode(errors="replace").decode()}, 422)

@@ -1,0 +1,22 @@
+"""`loader tune`: teach an encoder that the names of one concept belong together."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from linker.encoder.files import describe
+from linker.encoder.presets import DEFAULT_PRESET
+from loader.tune import output
+from loader.tune.corpus import read_corpus
+from loader.tune.settings import Budget, Report, Settings
+
+__all__ = ["Settings", "tune"]
+
+
+def tune(paths: Sequence[Path], settings: Settings) -> Report:
+    budget = Budget(settings.max_minutes * 60, settings.max_steps)
+    output.check(settings)
+    corpus = read_corpus(paths, settings)
+    spec = describe(settings.encoder or DEFAULT_PRESET, settings.pooling)
+    from loader.tune.training import Trainer
+
+    return Trainer(corpus, spec, settings, budget).run()

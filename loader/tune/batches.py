@@ -1,0 +1,90 @@
+"""Training batches: pairs of synonyms, beside the concepts that the model now confuses with them."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from linker.text.script import language
+from linker.types import Vectors
+from loader.tune.corpus import Concept
+
+_BATCHES_A_ROUND = 32
+_CONFUSABLE = 4
+_ACROSS_LANGUAGES = 0.5
+
+
+class Batch(NamedTuple):
+    """Names 2i and 2i+1 are synonyms. `negative[i, j]` says that name j is wrong for name i."""
+
+    names: list[str]
+    negative: NDArray[np.bool_]
+
+
+class Sampler:
+    def __init__(
+        self,
+        concepts: Sequence[Concept],
+        owners: Mapping[str, set[str]],
+        size: int,
+        encode: Callable[[Sequence[str]], Vectors],
+    ) -> None:
+        self._concepts = concepts
+        self._owners = owners
+        self._size = size
+        self._encode = encode
+        weights = np.array([concept.weight for concept in concepts])
+        self._shares = weights / weights.sum()
+        self._places: dict[str, NDArray[np.float16]] = {}
+
+    def remember(self, batch_cuis: Sequence[str], vectors: Vectors) -> None:
+        """Training shows where concepts lie now, which spares encoding them for the next round."""
+        self._places.update(zip(batch_cuis, vectors.astype(np.float16), strict=True))
+        if len(self._places) > 200_000:
+            self._places.clear()
+
+    def batches(self, rng: np.random.Generator) -> Iterator[tuple[list[str], Batch]]:
+        """Endless batches, each with the CUIs of its pairs."""
+        count = min(self._size * _BATCHES_A_ROUND, len(self._concepts))
+        while True:
+            drawn = rng.choice(len(self._concepts), count, replace=False, p=self._shares)
+            order = self._confusable_together([self._concepts[i] for i in rng.permutation(drawn)])
+            for start in range(0, max(count - self._size, 0) + 1, self._size):
+                chosen = order[start : start + self._size]
+                yield [concept.cui for concept in chosen], make_batch(chosen, self._owners, rng)
+
+    def _confusable_together(self, concepts: Sequence[Concept]) -> list[Concept]:
+        new = [concept for concept in concepts if concept.cui not in self._places]
+        places = dict(
+            zip([c.cui for c in new], self._encode([c.names[0] for c in new]), strict=True)
+        )
+        vectors = np.array(
+            [places.get(c.cui, self._places.get(c.cui)) for c in concepts], np.float32
+        )
+        free = np.ones(len(concepts), dtype=bool)
+        order: list[int] = []
+        for seed in range(len(concepts)):
+            if free[seed]:
+                closeness = np.where(free, vectors @ vectors[seed], -np.inf)
+                nearest = [i for i in np.argsort(-closeness)[:_CONFUSABLE].tolist() if free[i]]
+                free[nearest] = False
+                order += nearest
+        return [concepts[i] for i in order]
+
+
+def make_batch(
+    concepts: Sequence[Concept], owners: Mapping[str, set[str]], rng: np.random.Generator
+) -> Batch:
+    names = [name for concept in concepts for name in _pair(concept.names, rng)]
+    cuis = [concept.cui for concept in concepts for _ in range(2)]
+    meanings = [owners.get(name, {cui}) for name, cui in zip(names, cuis, strict=True)]
+    return Batch(names, np.array([[a.isdisjoint(b) for b in meanings] for a in meanings]))
+
+
+def _pair(names: Sequence[str], rng: np.random.Generator) -> tuple[str, str]:
+    first = names[rng.integers(len(names))]
+    others = [name for name in names if name != first]
+    if rng.random() < _ACROSS_LANGUAGES:
+        others = [name for name in others if language(name) != language(first)] or others
+    return first, others[rng.integers(len(others))]

@@ -1,0 +1,62 @@
+"""The output folder: a checkpoint while training runs, a model once it has finished."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from linker.encoder.files import TUNING_FILE
+from linker.encoder.presets import EncoderSpec
+from linker.errors import InputError, brief
+from loader.tune.settings import Settings
+
+CHECKPOINT = "checkpoint.safetensors"
+
+
+def check(settings: Settings) -> None:
+    folder = settings.output
+    interrupted = (folder / CHECKPOINT).is_file()
+    if settings.resume and not interrupted:
+        raise InputError(f"{folder} holds no checkpoint; start afresh, without --resume")
+    if not settings.resume and folder.exists() and (folder.is_file() or any(folder.iterdir())):
+        remedy = "add --resume to go on from its checkpoint" if interrupted else "name a new one"
+        raise InputError(f"{folder} is not an empty folder; {remedy}")
+
+
+@contextmanager
+def writing(folder: Path) -> Iterator[None]:
+    from safetensors import SafetensorError
+
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        yield
+    except (OSError, SafetensorError) as error:
+        raise InputError(
+            f"cannot use {folder}: {brief(error)}; check its permissions and the free space"
+        ) from None
+
+
+def describe_model(folder: Path, spec: EncoderSpec, documents: set[str]) -> None:
+    """Record the pooling as sentence-transformers does, and which documents the model has seen."""
+    kinds = {"": "Transformer", "1_Pooling": "Pooling"}
+    files: dict[str, object] = {
+        "modules.json": [
+            {"idx": i, "name": str(i), "path": path, "type": f"sentence_transformers.models.{kind}"}
+            for i, (path, kind) in enumerate(kinds.items())
+        ],
+        "sentence_bert_config.json": {"max_seq_length": spec.max_length},
+        "1_Pooling/config.json": {
+            "word_embedding_dimension": spec.dim,
+            "pooling_mode_cls_token": spec.pooling == "cls",
+            "pooling_mode_mean_tokens": spec.pooling == "mean",
+        },
+        TUNING_FILE: {
+            "format": 1,
+            "base_fingerprint": spec.fingerprint,
+            "max_length": spec.max_length,
+            "documents": sorted(documents | set(spec.tuned_on)),
+        },
+    }
+    for name, content in files.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_text(json.dumps(content, indent=1))

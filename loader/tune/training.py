@@ -1,0 +1,190 @@
+"""The training loop: contrastive steps, validation, checkpoints."""
+
+import json
+import logging
+import time
+from dataclasses import asdict, dataclass
+from itertools import chain
+from statistics import fmean
+
+import numpy as np
+import safetensors
+import torch
+from safetensors.torch import save_file
+
+from linker.encoder.presets import EncoderSpec
+from linker.errors import InputError
+from linker.progress import progress
+from loader.tune import output
+from loader.tune.batches import Batch, Sampler
+from loader.tune.corpus import Corpus
+from loader.tune.settings import Budget, Report, Settings
+from loader.tune.student import Student
+
+log = logging.getLogger(__name__)
+
+_TEMPERATURE = 0.05
+_WORD_RATE = 2e-3
+_SMALL_MODEL_RATE = 1.5e-4  # at 384 dimensions; wider models get less
+_WARM_UP_STEPS = 30
+_VALIDATIONS = 4
+_CHECKPOINT_SECONDS = 60
+
+
+@dataclass
+class State:
+    """What a checkpoint holds beside tensors. `run` identifies the corpus and starting weights."""
+
+    run: str
+    before: dict[str, float]
+    best: dict[str, float]
+    best_step: int = 0
+    step: int = 0
+    seconds: float = 0.0
+
+
+class Trainer:
+    def __init__(
+        self, corpus: Corpus, spec: EncoderSpec, settings: Settings, budget: Budget
+    ) -> None:
+        torch.manual_seed(settings.seed)
+        self._corpus = corpus
+        self._spec = spec
+        self._settings = settings
+        self._budget = budget
+        held_out = (name for name, _ in chain(corpus.pool, *corpus.queries.values()))
+        self._student = Student(spec, chain(held_out, *(c.names for c in corpus.concepts)))
+        words = self._student.words.weight
+        layers = [p for p in self._student.model.parameters() if p is not words]
+        self._rates = [_WORD_RATE, _SMALL_MODEL_RATE * (384 / spec.dim) ** 2]
+        groups = [{"params": [words]}, {"params": layers}]
+        self._optimiser = torch.optim.AdamW(groups, weight_decay=0.0, fused=True)
+        self._scaler = torch.amp.GradScaler(enabled=self._student.precision == torch.float16)
+        self._best_weights = self._student.weights()
+
+    def run(self) -> Report:
+        folder, run = self._settings.output, f"{self._corpus.digest()}/{self._spec.space}"
+        if self._settings.resume:
+            state = self._restore(run)
+        else:
+            scores = self._validate()
+            state = State(run, scores, scores)
+            self._checkpoint(state)
+        try:
+            self._train(state)
+        except KeyboardInterrupt:
+            self._checkpoint(state)
+            log.warning("stopped at step %d; add --resume to go on", state.step)
+            raise
+        except torch.OutOfMemoryError:
+            raise InputError(
+                f"out of memory on {self._student.device}; free memory there or choose another "
+                "device with LINKER_DEVICE, then add --resume"
+            ) from None
+        improved = state.best_step > 0
+        self._student.model.load_state_dict(self._best_weights)
+        with output.writing(folder):
+            self._student.save(folder)
+            output.describe_model(folder, self._spec, self._corpus.documents if improved else set())
+            (folder / output.CHECKPOINT).unlink()
+        minutes = round(self._budget.elapsed / 60, 1)
+        return Report(
+            str(folder), state.step, state.best_step, minutes, improved, state.before, state.best
+        )
+
+    def _train(self, state: State) -> None:
+        size = 256 if self._student.device.type == "cuda" else 96
+        sampler = Sampler(self._corpus.concepts, self._corpus.owners, size, self._student.encode)
+        batches = sampler.batches(np.random.default_rng([self._settings.seed, state.step]))
+        used, saved = self._budget.used(state.step), time.monotonic()
+        if used >= 1 and state.step:
+            self._keep_if_best(state)
+        with progress("tuning", "%", 100) as bar:
+            while used < 1:
+                cuis, batch = next(batches)
+                pace = min((state.step + 1) / _WARM_UP_STEPS, 1 - used)
+                sampler.remember(cuis, self._step(batch, pace)[::2].cpu().numpy())
+                state.step += 1
+                before, used = used, self._budget.used(state.step)
+                bar.update(100 * used - bar.n)
+                if int(used * _VALIDATIONS) > int(before * _VALIDATIONS):
+                    self._keep_if_best(state)
+                if time.monotonic() - saved > _CHECKPOINT_SECONDS:
+                    self._checkpoint(state)
+                    saved = time.monotonic()
+
+    def _step(self, batch: Batch, pace: float) -> torch.Tensor:
+        """Each name must pick its synonym out of the batch's wrong names (InfoNCE)."""
+        for group, rate in zip(self._optimiser.param_groups, self._rates, strict=True):
+            group["lr"] = rate * pace
+        # Dropout stays off: it is slow on a CPU, and the runs are short.
+        vectors = self._student.vectors(batch.names)
+        rows = torch.arange(len(vectors), device=vectors.device)
+        allowed = torch.tensor(batch.negative, device=vectors.device)
+        allowed[rows, rows ^ 1] = True
+        logits = (vectors @ vectors.T / _TEMPERATURE).masked_fill(~allowed, -torch.inf)
+        self._optimiser.zero_grad()
+        torch.autograd.backward(
+            self._scaler.scale(torch.nn.functional.cross_entropy(logits, rows ^ 1))
+        )
+        self._scaler.unscale_(self._optimiser)
+        torch.nn.utils.clip_grad_norm_(self._student.model.parameters(), 1.0)
+        self._scaler.step(self._optimiser)
+        self._scaler.update()
+        return vectors.detach()
+
+    def _validate(self) -> dict[str, float]:
+        """For each kind of held-out name, the mean reciprocal rank of its concept in the pool."""
+        started = time.monotonic()
+        names, cuis = zip(*self._corpus.pool, strict=True)
+        pool, scores = self._student.encode(names), {}
+        for kind, pairs in self._corpus.queries.items():
+            texts, answers = zip(*pairs, strict=True)
+            cosines = np.nan_to_num(self._student.encode(texts) @ pool.T)
+            right = np.array(answers)[:, None] == np.array(cuis)
+            nearest_right = np.where(right, cosines, -np.inf).max(axis=1, keepdims=True)
+            ranks = 1 + ((cosines >= nearest_right) & ~right).sum(axis=1)
+            scores[kind] = round(float((1 / ranks).mean()), 4)
+        self._budget.reserved = max(self._budget.reserved, 1.5 * (time.monotonic() - started) + 5)
+        return scores
+
+    def _keep_if_best(self, state: State) -> None:
+        scores = self._validate()
+        log.info(
+            "step %d: held-out MRR %s", state.step, ", ".join(f"{k} {v}" for k, v in scores.items())
+        )
+        if fmean(scores.values()) > fmean(state.best.values()):
+            state.best, state.best_step = scores, state.step
+            self._best_weights = self._student.weights()
+
+    def _checkpoint(self, state: State) -> None:
+        parts = {"now": self._student.weights(), "best": self._best_weights}
+        parts |= {str(i): moments for i, moments in self._optimiser.state_dict()["state"].items()}
+        tensors = {
+            f"{part}/{k}": v.cpu() for part, values in parts.items() for k, v in values.items()
+        }
+        state.seconds = self._budget.elapsed
+        path = self._settings.output / output.CHECKPOINT
+        with output.writing(path.parent):
+            save_file(tensors, path.with_suffix(".draft"), {"state": json.dumps(asdict(state))})
+            path.with_suffix(".draft").replace(path)
+
+    def _restore(self, run: str) -> State:
+        path = self._settings.output / output.CHECKPOINT
+        parts: dict[str, dict[str, torch.Tensor]] = {}
+        with output.writing(path.parent), safetensors.safe_open(path, "pt") as file:
+            state = State(**json.loads(file.metadata()["state"]))
+            for key in list(file.keys()):
+                part, _, name = key.partition("/")
+                parts.setdefault(part, {})[name] = file.get_tensor(key).clone()
+        if state.run != run:
+            raise InputError(
+                f"the checkpoint in {path.parent} is of other sources, options or encoder; "
+                "repeat the first command with --resume, or name a new folder"
+            )
+        self._student.model.load_state_dict(parts.pop("now"))
+        self._best_weights = parts.pop("best")
+        moments = {int(i): values for i, values in parts.items()}
+        self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": moments})
+        self._budget.started -= state.seconds
+        return state

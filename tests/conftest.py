@@ -1,0 +1,90 @@
+import os
+import secrets
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+from servers import WRITE_KEY, Qdrant, three_nodes
+from support import ROOT, SAMPLE, load, opened
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+os.environ.pop("LINKER_INDEX", None)
+os.environ.pop("LINKER_ENCODER", None)
+
+
+@pytest.fixture(scope="session")
+def shared():
+    folder = Path(os.environ.get("LINKER_TEST_DATA", ROOT.parent / "shared"))
+    if not (folder / "data").is_dir():
+        pytest.skip("the real data is absent; set LINKER_TEST_DATA")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    """URLs by transport, and the write key."""
+    if url := os.environ.get("QDRANT_TEST_URL"):
+        yield (
+            {"rest" if url.startswith("http") else "grpc": url},
+            os.environ.get("QDRANT_API_KEY", ""),
+        )
+        return
+    if shutil.which("qdrant") is None:
+        pytest.skip("no qdrant on PATH, and QDRANT_TEST_URL is not set")
+    with Qdrant(tmp_path_factory.mktemp("qdrant")) as qdrant:
+        yield {"rest": qdrant.url, "grpc": qdrant.grpc_url}, WRITE_KEY
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    with three_nodes(tmp_path_factory.mktemp("cluster")) as first:
+        yield {"cluster": first.grpc_url}, WRITE_KEY
+
+
+@pytest.fixture(params=["embedded", "grpc"])
+def location(request, tmp_path, monkeypatch):
+    """An empty index. Parametrise it indirectly for "rest" or "cluster"."""
+    if request.param == "embedded":
+        yield str(tmp_path / "index")
+        return
+    urls, key = request.getfixturevalue("cluster" if request.param == "cluster" else "server")
+    if request.param not in urls:
+        pytest.skip(f"QDRANT_TEST_URL is not for {request.param}")
+    monkeypatch.setenv("QDRANT_API_KEY", key)
+    namespace = f"test{secrets.token_hex(4)}"
+    yield (url := f"{urls[request.param]}#{namespace}")
+    monkeypatch.setenv("QDRANT_API_KEY", key)
+    with opened(url) as store:
+        for collection in store._connection.client.get_collections().collections:
+            if collection.name.startswith(namespace):
+                store.drop(collection.name)
+
+
+@pytest.fixture
+def own_server(tmp_path, monkeypatch):
+    """A server that the test may kill."""
+    monkeypatch.setenv("QDRANT_API_KEY", WRITE_KEY)
+    with Qdrant(tmp_path / "qdrant") as qdrant:
+        yield qdrant
+
+
+@pytest.fixture(scope="session")
+def sample_index(tmp_path_factory):
+    """The bundled sample, embedded. Tests must not change it."""
+    index = str(tmp_path_factory.mktemp("sample") / "index")
+    load(index, SAMPLE, release="sample")
+    return index
+
+
+@pytest.fixture(scope="session")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    program = shutil.which("chromium") or shutil.which("google-chrome")
+    if program is None:
+        pytest.skip("no chromium on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)

@@ -1,0 +1,147 @@
+"""Real servers on loopback, and a proxy that puts faults in front of one."""
+
+import os
+import shutil
+import socket
+import subprocess
+import threading
+import time
+from contextlib import contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import httpx
+import pytest
+from support import command
+
+WRITE_KEY = "test-write-key-5f1c"
+READ_KEY = "test-read-key-9b7e"
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        with suppress(httpx.TransportError):
+            if condition():
+                return
+        time.sleep(0.05)
+    raise TimeoutError(condition)
+
+
+class Qdrant:
+    def __init__(self, folder, arguments=(), **settings):
+        if shutil.which("qdrant") is None:
+            pytest.skip("no qdrant on PATH")
+        folder.mkdir(exist_ok=True)
+        port, grpc_port = free_port(), free_port()
+        self.url, self.grpc_url = f"http://127.0.0.1:{port}", f"grpc://127.0.0.1:{grpc_port}"
+        self.folder, self.arguments = folder, arguments
+        settings = {
+            "service__host": "127.0.0.1",
+            "service__http_port": port,
+            "service__grpc_port": grpc_port,
+            "service__api_key": WRITE_KEY,
+            "service__read_only_api_key": READ_KEY,
+            "telemetry_disabled": "true",
+            "log_level": "ERROR",
+        } | settings
+        self.settings = {f"QDRANT__{name.upper()}": str(value) for name, value in settings.items()}
+
+    def start(self):
+        self.process = subprocess.Popen(
+            ["qdrant", *self.arguments],
+            cwd=self.folder,
+            env=os.environ | self.settings,
+            stdout=subprocess.DEVNULL,
+        )
+        wait_until(lambda: httpx.get(f"{self.url}/readyz").is_success)
+        return self
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    __enter__ = start
+
+    def __exit__(self, *_):
+        self.kill()
+
+
+@contextmanager
+def three_nodes(folder):
+    ports = [free_port() for _ in range(3)]
+    peers = [f"http://127.0.0.1:{port}" for port in ports]
+
+    def node(n):
+        joining = ["--bootstrap", peers[0]] if n else []
+        cluster = {"cluster__enabled": "true", "cluster__p2p__port": ports[n]}
+        return Qdrant(folder / f"node{n}", ["--uri", peers[n], *joining], **cluster)
+
+    with node(0) as first, node(1), node(2):
+        state = f"{first.url}/cluster"
+        key = {"api-key": WRITE_KEY}
+        wait_until(lambda: len(httpx.get(state, headers=key).json()["result"]["peers"]) == 3)
+        yield first
+
+
+@contextmanager
+def serving(index, log, **environment):
+    """The installed `linker serve`. Yields its URL."""
+    port = free_port()
+    with log.open("w") as output:
+        process = subprocess.Popen(
+            [command("linker"), "serve", "--index", index, "--port", str(port)],
+            env=os.environ | environment,
+            stdout=output,
+            stderr=output,
+        )
+    url = f"http://127.0.0.1:{port}"
+    try:
+        wait_until(lambda: process.poll() is not None or httpx.get(f"{url}/readyz").is_success)
+        assert process.poll() is None, log.read_text()
+        yield url
+    finally:
+        process.terminate()
+        process.wait()
+
+
+@contextmanager
+def faulty_proxy(target, fault):
+    """`fault(method, path)` gives None, a status, "drop", or "drop answer" to act and not reply."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def relay(self):
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            chosen = fault(self.command, self.path)
+            status, content = chosen, b'{"status": {"error": "injected"}}'
+            if chosen in (None, "drop answer"):
+                answer = upstream.request(
+                    self.command, self.path, content=body, headers=self.headers.items()
+                )
+                status, content = answer.status_code, answer.content
+            if chosen not in ("drop", "drop answer"):
+                self.send_response(status)
+                if status == 429:
+                    self.send_header("Retry-After", "1")
+                self.send_header("Content-Length", str(len(content)))
+                self.end_headers()
+                self.wfile.write(content)
+
+        do_GET = do_PUT = do_POST = do_PATCH = do_DELETE = relay
+
+        def log_message(self, *_):
+            pass
+
+    with (
+        httpx.Client(base_url=target, timeout=60) as upstream,
+        ThreadingHTTPServer(("127.0.0.1", 0), Handler) as proxy,
+    ):
+        threading.Thread(target=proxy.serve_forever, daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{proxy.server_port}"
+        finally:
+            proxy.shutdown()

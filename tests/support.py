@@ -1,0 +1,111 @@
+"""Helpers for building small indexes with the real model."""
+
+import json
+import os
+import subprocess
+import sys
+from contextlib import closing
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from linker import Linker
+from linker.encoder import LazyEncoder
+from linker.encoder.files import describe
+from linker.store import open_store
+from loader import releases, verify
+from loader.ingest import Options, ingest
+
+ROOT = Path(__file__).parent.parent
+SAMPLE = ROOT / "examples" / "sample_vocab.tsv"
+VOCABULARY_HEADER = ("CUI", "lang", "semantic_type", "concept_name")
+MENTION_HEADER = ("document_id", "text", "entity_type", "spans", "UMLS_CUI")
+
+
+class Remembering:
+    """`mini`, run once for each string of the whole suite. `asked` lists what was wanted of it."""
+
+    def __init__(self, encoder, vectors=None):
+        self.encoder, self.vectors, self.asked = encoder, vectors or {}, []
+
+    def encode(self, texts):
+        self.asked += texts
+        if new := [text for text in texts if text not in self.vectors]:
+            self.vectors |= zip(new, self.encoder.encode(new), strict=True)
+        return np.array([self.vectors[text] for text in texts])
+
+
+@cache
+def mini():
+    spec = describe("mini")
+    return spec, Remembering(LazyEncoder(spec))
+
+
+def opened(location):
+    return closing(open_store(location, patience=60))
+
+
+def load(location, *sources, **options):
+    with opened(location) as store:
+        return ingest(store, sources, Options(**options), mini())
+
+
+def edit(location, action, *arguments):
+    with opened(location) as store, releases.editing(store) as editor:
+        return getattr(editor, action)(*arguments)
+
+
+def whole_release(location):
+    """The live release's name, once every point of it has been checked."""
+    with opened(location) as store:
+        live = releases.live_manifest(store)
+        for collection in live.groups.values():
+            assert verify.check(store, collection, live.encoder.dim).faults == []
+        return live.release
+
+
+def top(location, text, type=None, **options):
+    with Linker.open(location) as linker:
+        return linker.link(text, type, **options).candidates[0]
+
+
+def sample_rows():
+    return [tuple(line.split("\t")) for line in SAMPLE.read_text("utf-8").splitlines()[1:]]
+
+
+def write_table(path, header, rows):
+    path.write_text("".join("\t".join(row) + "\n" for row in [header, *rows]), "utf-8")
+    return path
+
+
+def vocabulary(path, rows):
+    return write_table(path, VOCABULARY_HEADER, rows)
+
+
+def annotations(path, rows):
+    """Rows of document, text, type and CUI."""
+    spanned = [(d, t, g, f"{100 * n}-{100 * n + len(t)}", c) for n, (d, t, g, c) in enumerate(rows)]
+    return write_table(path, MENTION_HEADER, spanned)
+
+
+def command(name):
+    return str(Path(sys.executable).with_name(name))
+
+
+def run(name, *arguments, stdin="", status=0, **environment):
+    """An installed command."""
+    done = subprocess.run(
+        [command(name), *map(str, arguments)],
+        input=stdin,
+        capture_output=True,
+        text=True,
+        env=os.environ | environment,
+    )
+    assert "Traceback" not in done.stderr, done.stderr
+    assert done.returncode == status, done.stderr
+    return done
+
+
+def run_json(name, *arguments, **options):
+    return json.loads(run(name, *arguments, "--json", **options).stdout)

@@ -1,0 +1,159 @@
+import json
+import shutil
+import subprocess
+import sys
+import sysconfig
+
+import pytest
+from servers import free_port
+from support import MENTION_HEADER, ROOT, SAMPLE, annotations, run, run_json, write_table
+
+RESULT_FIELDS = {
+    "text",
+    "type",
+    "lang",
+    "norm",
+    "release",
+    "entropy",
+    "confidence",
+    "abstained",
+    "candidates",
+}
+MENTIONS = [
+    ("1_ru", "кашля", "DISO", "C0010200"),
+    ("1_ru", "ИМ", "DISO", "C0027051"),
+    ("2_en", "heart", "ANATOMY", "C0000001"),
+    ("2_en", "heart attack", "DISO", "C0018801"),
+    ("=2+2", "iron", "CHEM", "CUILESS"),
+]
+
+
+@pytest.fixture
+def mentions(tmp_path):
+    (tmp_path / "1_ru.txt").write_bytes("Острый случай: инфаркт миокарда (ИМ).".encode("cp1251"))
+    return annotations(tmp_path / "mentions.tsv", MENTIONS)
+
+
+def test_ingest_reports_what_it_skipped(tmp_path):
+    labels = annotations(tmp_path / "labels.tsv", [*MENTIONS, ("3", "calcium", "CHEM", "Calcium")])
+    done = run(
+        "loader", "ingest", labels, "--encoder", "mini", "--json", LINKER_INDEX=str(tmp_path / "i")
+    )
+    report = json.loads(done.stdout)
+    counts = [report[key] for key in ("names", "added", "removed", "embedded", "reused", "skipped")]
+    assert counts == [4, 4, 0, 4, 0, 2]
+    assert "labels.tsv, row 7: malformed CUI 'Calcium'" in done.stderr
+    for command in ("status", "releases"):
+        assert report["release"] in run("loader", command, "--index", tmp_path / "i").stdout
+
+
+def test_query_reads_standard_input(sample_index):
+    done = run(
+        "linker", "query", "--json", "--top-k", 2, "--index", sample_index, stdin="кашля\r\n\nflu\n"
+    )
+    first, second = map(json.loads, done.stdout.splitlines())
+    assert set(first) == RESULT_FIELDS
+    assert set(first["candidates"][1]) >= {"cui", "name", "lang", "type", "score", "match"}
+    assert (first["lang"], second["candidates"][0]["cui"]) == ("RUS", "C0021400")
+    assert run("linker", "query", "--index", sample_index).stdout == ""
+    assert "C0010200  exact" in run("linker", "query", "кашля", "--index", sample_index).stdout
+
+
+def test_link_writes_a_submission_or_json_lines(sample_index, mentions, tmp_path):
+    for name in ("out.tsv", "out.jsonl"):
+        options = ("--texts", tmp_path, "--top-k", 40, "--index", sample_index)
+        run("linker", "link", mentions, "-o", tmp_path / name, *options)
+    header, *rows = [line.split("\t") for line in (tmp_path / "out.tsv").read_text().splitlines()]
+    assert header == ["document_id", "spans", "rank", "prediction"]
+    assert len(rows) == 200
+    assert rows[40] == ["1_ru", "100-102", "1", "C0027051"]
+    assert rows[-1][0] == "'=2+2"
+    assert rows[-1][3] == rows[-2][3]  # there are under 40 chemicals
+    line = json.loads((tmp_path / "out.jsonl").read_text().splitlines()[-1])
+    assert (set(line) - RESULT_FIELDS, line["document_id"]) == ({"document_id", "spans"}, "=2+2")
+
+    empty = write_table(tmp_path / "empty.tsv", MENTION_HEADER, [])
+    run("linker", "link", empty, "-o", tmp_path / "out.jsonl", "--index", sample_index)
+    assert (tmp_path / "out.jsonl").read_text() == ""
+    assert run_json("linker", "evaluate", empty, "--index", sample_index)["acc@1"] is None
+
+
+def test_evaluate_scores_as_the_task_does(sample_index, mentions, tmp_path):
+    arguments = ("evaluate", mentions, "--texts", tmp_path, "--index", sample_index)
+    summary = run_json("linker", *arguments)
+    assert [summary[k] for k in ("mentions", "cuiless", "acc@1", "acc@5", "coverage")] == [
+        4,
+        1,
+        0.5,
+        0.75,
+        0.75,
+    ]
+    assert 0.55 <= summary["mrr"] <= 0.625
+    assert (summary["by_lang"]["RUS"]["acc@1"], summary["by_type"]["ANATOMY"]["acc@5"]) == (1, 0)
+    assert "gold in index" in run("linker", *arguments).stdout
+
+
+@pytest.mark.parametrize(
+    ("command", "status", "cause"),
+    [
+        ("loader ingest {tmp}/absent.tsv --index {tmp}/new", 2, "absent.tsv: no such file"),
+        ("loader ingest {sample} --index {sample}", 2, "is a file"),
+        ("loader ingest {sample} --release ../x --index {index}", 2, "cannot name a release"),
+        ("loader ingest {sample} --trust other=0 --index {index}", 2, "not an annotation source"),
+        ("loader rollback --index {tmp}/new", 2, "no index"),
+        ("linker query flu --index {tmp}/new", 2, "no index"),
+        ("linker query flu --type DRUG --index {index}", 2, "unknown type"),
+        ("linker concept C1234567 --index {index}", 2, "has no concept"),
+        (
+            "linker link {tmp}/bad.tsv -o {tmp}/kept.tsv --index {index}",
+            2,
+            "bad.tsv, row 2: unknown",
+        ),
+        (
+            "linker link {tmp}/mentions.tsv -o {tmp}/mentions.tsv --index {index}",
+            2,
+            "also the input",
+        ),
+        ("linker link {tmp}/mentions.tsv -o {tmp}/no/out.tsv --index {index}", 2, "cannot write"),
+        ("linker query flu --index http://127.0.0.1:{port}", 1, "cannot reach"),
+        ("loader status --index grpc://127.0.0.1:{port}", 1, "cannot reach"),
+        ("linker query flu --index http://me:secret@127.0.0.1:{port}", 2, "no password"),
+    ],
+)
+def test_bad_input_gets_one_line(sample_index, mentions, tmp_path, command, status, cause):
+    annotations(tmp_path / "bad.tsv", [("1", "flu", "DRUG", "")])
+    (tmp_path / "kept.tsv").write_text("kept")
+    places = {"tmp": tmp_path, "index": sample_index, "sample": SAMPLE, "port": free_port()}
+    done = run(*(word.format(**places) for word in command.split()), status=status)
+    assert (done.stdout, done.stderr.count("\n")) == ("", 1)
+    assert cause in done.stderr and "secret" not in done.stderr
+    assert (tmp_path / "kept.tsv").read_text() == "kept"
+    assert not (tmp_path / "new").exists()
+
+
+def test_the_wheel_works_away_from_the_checkout(tmp_path):
+    def call(*arguments):
+        return subprocess.run(
+            arguments, cwd=tmp_path, check=True, capture_output=True, text=True
+        ).stdout
+
+    call(sys.executable, "-m", "build", "--wheel", "--outdir", tmp_path, ROOT)
+    call(sys.executable, "-m", "venv", "--without-pip", "env")
+    python = tmp_path / "env/bin/python"
+    call(
+        sys.executable,
+        "-m",
+        "pip",
+        "--python",
+        python,
+        "install",
+        "--no-deps",
+        *tmp_path.glob("*.whl"),
+    )
+    # Dependencies are borrowed from this environment, though not its link to the checkout.
+    (packages,) = tmp_path.glob("env/lib/*/site-packages")
+    (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    assert str(packages) in call(python, "-c", "import linker; print(linker.__file__)")
+    assert len(list(packages.glob("linker/*/*.html"))) == 2
+    call("env/bin/loader", "ingest", shutil.copy(SAMPLE, tmp_path), "--encoder", "mini")
+    assert "C0010200" in call("env/bin/linker", "query", "кашля")
