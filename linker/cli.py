@@ -231,7 +231,7 @@ def _input_lines() -> list[str]:
     if sys.stdin.isatty():
         log.info("type one mention a line, then Ctrl-D")
     try:
-        text = click.get_binary_stream("stdin").read().decode("utf-8-sig")
+        text = sys.stdin.buffer.read().decode("utf-8-sig")
     except UnicodeDecodeError as error:
         row = error.object.count(b"\n", 0, error.start) + 1
         raise InputError(

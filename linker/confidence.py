@@ -42,7 +42,7 @@ def signals(reading: Reading, ranking: Ranking, no_match_documents: int) -> Floa
         share,
         log(share),
         min(margin, 8.0) / 4,
-        log1p((reading.long_form or reading.query).norm.count(" ")),
+        log1p(reading.meaning.norm.count(" ")),
         reading.text.isupper(),
         reading.long_form is not None,
         log1p(no_match_documents),

@@ -8,6 +8,7 @@ import numpy as np
 
 from linker.reading import Reading
 from linker.retrieve import Hit, Query
+from linker.text import likeness
 from linker.text.likeness import Shape, shape
 from linker.types import Floats
 
@@ -28,6 +29,12 @@ class Features(NamedTuple):
     """Of that name's words, the share in the mention."""
     marks_differ: float
     other_script: float
+    """Its nearest name is in another script than the mention."""
+    other_script_similarity: float
+    near_spelling: float
+    """The square of `trigrams`: a spelling that is almost the same counts for more."""
+    sounds_alike: float
+    """It has a name with the mention's consonants, in either script."""
     exact: float
     variant: float
     """Matched by key only."""
@@ -58,7 +65,7 @@ class Evidence(NamedTuple):
 def gather(
     reading: Reading, found: Mapping[Query, Sequence[Hit]], doubted: Collection[str]
 ) -> Evidence:
-    query = reading.long_form or reading.query
+    query = reading.meaning
     by_concept: dict[str, list[Hit]] = {}
     for hit in found[query]:
         by_concept.setdefault(hit.entry.cui, []).append(hit)
@@ -75,6 +82,7 @@ def gather(
     all_documents = sum(believed(hit.entry.counts) for hit in looked_up)
     nearest, farthest = (found[query][i].similarity if found[query] else 0.0 for i in (0, -1))
     mention, in_latin = shape(query.norm), query.norm.isascii()
+    sound_key = likeness.sound_key(query.norm)
     shown, rows = [], []
     for cui, hits in by_concept.items():
         matched = [hit for hit in hits if hit.match != "search"]
@@ -88,13 +96,18 @@ def gather(
         concept_documents = believed(entry.concept_counts)
         exact = bool(sound) and best.match == "exact"
         spelt = [hit.entry for hit in sound] if not reading.long_form else abbreviated
+        spelling = (1.0, 1.0, 1.0, 0.0) if matched else _likeness(mention, hits)
+        across = not matched and entry.norm.isascii() != in_latin
         rows.append(
             Features(
                 similarity,
                 exp(10 * (similarity - 1)),
                 log1p(sum([exp(20 * (hit.similarity - nearest)) for hit in hits])),
-                *((1.0, 1.0, 1.0, 0.0) if matched else _likeness(mention, hits)),
-                not matched and entry.norm.isascii() != in_latin,
+                *spelling,
+                across,
+                across * (similarity - 0.8),
+                spelling[0] ** 2,
+                not matched and any(sound_key in hit.entry.keys for hit in hits),
                 exact,
                 bool(sound) and not exact,
                 bool(matched) and not sound,

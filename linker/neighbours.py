@@ -23,7 +23,7 @@ def features(
         (own.hits[int(belief.argmax())].entry.cui, float(belief.max())) if own.hits else ("", 0.0)
         for own, belief in zip(evidence, beliefs, strict=True)
     ]
-    meanings = [(reading.long_form or reading.query).norm for reading in readings]
+    meanings = [reading.meaning.norm for reading in readings]
     named: dict[str, dict[str, float]] = {}
     for meaning, (cui, belief) in zip(meanings, firsts, strict=True):
         named.setdefault(cui, {})[meaning] = belief

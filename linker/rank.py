@@ -14,28 +14,31 @@ from linker.types import Floats
 FEATURES = (*Features._fields, *neighbours.FEATURES)
 
 DEFAULT_WEIGHTS = {
-    "similarity": 10.0,
-    "closeness": 1.0,
+    "similarity": 7.5,
+    "closeness": 0.6,
     "votes": 1.0,
-    "trigrams": 3.0,
-    "stems_found": 0.5,
-    "stems_covered": 0.5,
-    "marks_differ": -1.0,
-    "exact": 1.5,
-    "variant": 1.0,
+    "trigrams": 5.5,
+    "stems_found": -0.5,
+    "stems_covered": 1.2,
+    "marks_differ": -1.7,
+    "other_script": 2.5,
+    "other_script_similarity": 2.0,
+    "sounds_alike": 1.5,
+    "exact": 1.0,
+    "variant": 0.5,
     "doubted_match": -1.0,
     "same_spelling": 0.5,
-    "name_documents": 0.5,
-    "name_share": 1.0,
-    "name_listed": 0.5,
+    "name_documents": 0.6,
+    "name_share": 1.5,
+    "name_listed": 0.7,
     "name_preferred": 0.5,
-    "concept_documents": 0.3,
-    "concept_doubted": -3.0,
-    "short_form": 3.0,
-    "short_form_documents": 0.5,
-    "in_document": 0.5,
-    "is_inner_concept": -1.0,
-    "is_outer_concept": -1.0,
+    "concept_documents": 0.35,
+    "concept_doubted": -4.5,
+    "short_form": 2.6,
+    "short_form_documents": 0.7,
+    "in_document": 1.2,
+    "is_inner_concept": -2.2,
+    "is_outer_concept": -1.1,
 }
 """Used until a release has a fit, and the point from which a fit starts."""
 
@@ -86,7 +89,7 @@ def rank_document(
     """
     for reading in readings:
         if reading[:3] not in gathered:
-            entropy = _entropy(_nearest_names(found[reading.long_form or reading.query]))
+            entropy = _entropy(_nearest_names(found[reading.meaning]))
             gathered[reading[:3]] = gather(reading, found, doubted), entropy
     evidence, entropies = zip(*(gathered[reading[:3]] for reading in readings), strict=True)
     alone = [softmax(own.features @ weights[: len(Features._fields)]) for own in evidence]

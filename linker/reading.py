@@ -26,6 +26,10 @@ class Reading(NamedTuple):
     spans: tuple[tuple[int, int], ...]
 
     @property
+    def meaning(self) -> Query:
+        return self.long_form or self.query
+
+    @property
     def queries(self) -> list[Query]:
         return [self.query, self.long_form] if self.long_form else [self.query]
 

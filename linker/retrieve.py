@@ -11,6 +11,7 @@ from linker.encoder import Encoder
 from linker.store.base import Point, Scored, Store
 from linker.store.manifest import Manifest
 from linker.store.schema import ENTRY_FIELDS, EXACT_SEARCH_POINTS, Entry
+from linker.text.likeness import SOUND_MARK
 from linker.types import Match, Vectors
 
 CACHED_QUERIES = 4096
@@ -108,10 +109,12 @@ class Retriever:
         self, query: Query, group: str, looked_up: _LookedUp, vector: Vectors
     ) -> dict[int, Hit]:
         hits = {}
-        for key in query.keys:
+        # A sound key comes last, so going backwards lets a real match replace its suggestion.
+        for key in reversed(query.keys):
+            match: Match = "search" if key.startswith(SOUND_MARK) else "variant"
             for point in looked_up.get((group, "keys", key), ()):
                 similarity = _rounded(float(vector @ np.asarray(point.vector)))
-                hits[point.id] = Hit(self._entry(point), group, similarity, "variant")
+                hits[point.id] = Hit(self._entry(point), group, similarity, match)
         for point in looked_up.get((group, "norm", query.norm), ()):
             hits[point.id] = Hit(self._entry(point), group, 1.0, "exact")
         return {

@@ -18,6 +18,7 @@ from linker.progress import progress
 from linker.rank import DEFAULT_WEIGHTS, FEATURES, Ranking, rank_document, weight_vector
 from linker.reading import Reading, batches, read
 from linker.release import Release
+from linker.retrieve import Hit
 from linker.store.base import Store
 from linker.store.manifest import Fit, Pointer
 from linker.types import Floats
@@ -27,22 +28,24 @@ from loader.holdout import Holdout
 log = logging.getLogger(__name__)
 
 FEWEST_MENTIONS = 50
+# Whatever the gold says, a match and its spelling stay evidence, and a doubted label stays doubted.
+_FIRM = {"exact", "variant", "same_spelling", "name_preferred", "doubted_match"}
 
 
 @dataclass(frozen=True)
 class Example:
-    """`answers` is empty for CUILESS. If `borrowed`, it is the concepts of the translation."""
+    """`answer` is None for CUILESS. If `borrowed`, it comes from the document's translation."""
 
     family: str
     reading: Reading
     ranking: Ranking
-    answers: frozenset[str]
+    answer: str | None
     borrowed: bool
     importance: float
 
     @property
     def right(self) -> Flags:
-        return np.array([hit.entry.cui in self.answers for hit in self.ranking.hits])
+        return np.array([hit.entry.cui == self.answer for hit in self.ranking.hits])
 
     def reranked(self, weights: Floats) -> "Example":
         return replace(self, ranking=self.ranking.by(weights))
@@ -81,7 +84,7 @@ def fit(
         editor.publish(
             replace(live, release=name, id=id_, created=created, parent=live.release, fit=learned)
         )
-    linkable = [e for e in examples if e.answers and not e.borrowed]
+    linkable = [e for e in examples if e.answer and not e.borrowed]
     weights = weight_vector(learned.ranking)
     return Report(
         release=name,
@@ -108,22 +111,30 @@ def make_examples(release: Release, gold: Sequence[Gold]) -> list[Example]:
     unseen = follow_merges(release, unseen)
     holdout = Holdout.load(release)
     doubted = _doubted_files(unseen, holdout, release.doubted)
-    believed: dict[str, set[str]] = {}
+    believed: dict[str, set[tuple[str, str]]] = {}
     for row in unseen:
         if row.file not in doubted and row.cui:
-            believed.setdefault(_family(row), set()).add(row.cui)
+            label = release.normaliser.norm(row.mention.text), row.cui
+            believed.setdefault(_family(row), set()).add(label)
     usable = [row for row in unseen if row.file not in doubted or _family(row) in believed]
 
     examples = []
     repeats = Counter((row.mention.document_id, row.mention.text) for row in usable)
-    for row, reading, ranking in _rank_held_out(release, holdout, usable):
+    for row, reading, ranking, hits in _rank_held_out(release, holdout, usable):
         borrowed = row.file in doubted
-        answers = frozenset(believed[_family(row)] if borrowed else filter(None, [row.cui]))
+        answer = _borrowed_label(row, hits, believed[_family(row)]) if borrowed else row.cui
         # A document's tenth use of a word says less than its first.
         importance = repeats[row.mention.document_id, row.mention.text] ** -0.5
-        if ranking.hits:
-            examples.append(Example(_family(row), reading, ranking, answers, borrowed, importance))
+        if ranking.hits and (answer or not borrowed):
+            examples.append(Example(_family(row), reading, ranking, answer, borrowed, importance))
     return examples
+
+
+def _borrowed_label(row: Gold, hits: Sequence[Hit], labels: set[tuple[str, str]]) -> str | None:
+    """A doubted label if the translation has it too; else that of its most similar mention."""
+    if any(cui == row.cui for _, cui in labels):
+        return row.cui
+    return next((hit.entry.cui for hit in hits if (hit.entry.norm, hit.entry.cui) in labels), None)
 
 
 def learn_from(examples: Sequence[Example]) -> Fit:
@@ -139,12 +150,13 @@ def learn_from(examples: Sequence[Example]) -> Fit:
         [example.right for example in solvable],
         np.array([example.importance for example in solvable]),
         weight_vector(DEFAULT_WEIGHTS),
+        [name in _FIRM for name in FEATURES],
     )
     reranked = [example.reranked(weights) for example in examples]
     keys = [no_match_key(e.ranking.hits[0].group, e.reading.query.norm) for e in reranked]
     unmatched: dict[str, set[str]] = {}
     for example, key in zip(reranked, keys, strict=True):
-        if not example.answers:
+        if not example.answer:
             unmatched.setdefault(key, set()).add(example.family)
     rows = [
         signals(e.reading, e.ranking, len(unmatched.get(key, set()) - {e.family}))
@@ -187,7 +199,8 @@ def _doubted_files(gold: Sequence[Gold], holdout: Holdout, doubted: frozenset[st
 
 def _rank_held_out(
     release: Release, holdout: Holdout, gold: Sequence[Gold]
-) -> Iterator[tuple[Gold, Reading, Ranking]]:
+) -> Iterator[tuple[Gold, Reading, Ranking, list[Hit]]]:
+    """Each mention's ranking, and its hits before anything was hidden."""
     weights = weight_vector(DEFAULT_WEIGHTS)
     with progress("fitting", "mentions", len(gold)) as bar:
         for batch in batches([row.mention for row in gold]):
@@ -203,5 +216,6 @@ def _rank_held_out(
                 queries = {query for reading in readings for query in reading.queries}
                 visible = {q: holdout.hide(_family(rows[0]), found[q]) for q in queries}
                 rankings = rank_document(readings, visible, release.doubted, weights, {})
-                yield from zip(rows, readings, rankings, strict=True)
+                hits = [found[reading.meaning] for reading in readings]
+                yield from zip(rows, readings, rankings, hits, strict=True)
                 bar.update(len(rows))

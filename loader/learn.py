@@ -3,21 +3,28 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import Bounds, minimize
 from scipy.special import expit
 
 from linker.evaluation.metrics import Flags
 from linker.types import Floats
 
 # How hard each weight is pulled to its starting value, in units of one example's loss.
-_RANKING_PULL = 2.0
+_RANKING_PULL = 20.0
 _CALIBRATION_PULL = 1.0
 
 
 def ranking_weights(
-    candidates: Sequence[Floats], right: Sequence[Flags], importance: Floats, start: Floats
+    candidates: Sequence[Floats],
+    right: Sequence[Flags],
+    importance: Floats,
+    start: Floats,
+    firm: Sequence[bool],
 ) -> Floats:
-    """Maximise the softmax share of each mention's right candidates, of which it has some."""
+    """Maximise the softmax share of each mention's right candidate.
+
+    A `firm` weight may grow away from zero, but not shrink.
+    """
     features, is_right = np.vstack(candidates), np.concatenate(right)
     sizes = [len(rows) for rows in candidates]
     firsts = np.cumsum([0, *sizes[:-1]])
@@ -32,7 +39,9 @@ def ranking_weights(
         )
         return float(importance @ np.log(every / good)), slopes @ features
 
-    return _minimise(loss, start, _RANKING_PULL)
+    lowest = np.where(np.array(firm) & (start > 0), start, -np.inf)
+    highest = np.where(np.array(firm) & (start < 0), start, np.inf)
+    return _minimise(loss, start, _RANKING_PULL, Bounds(lowest, highest))
 
 
 def calibration_weights(signals: Floats, right: Flags, importance: Floats) -> Floats:
@@ -46,13 +55,15 @@ def calibration_weights(signals: Floats, right: Flags, importance: Floats) -> Fl
     return _minimise(loss, np.zeros(signals.shape[1]), _CALIBRATION_PULL)
 
 
-def _minimise(loss: Callable[[Floats], tuple[float, Floats]], start: Floats, pull: float) -> Floats:
+def _minimise(
+    loss: Callable[[Floats], tuple[float, Floats]], start: Floats, pull: float, bounds: Bounds = None
+) -> Floats:
     def pulled(weights: Floats) -> tuple[float, Floats]:
         value, slope = loss(weights)
         away = weights - start
         return value + pull * float(away @ away) / 2, slope + pull * away
 
     found = minimize(
-        pulled, start, jac=True, method="L-BFGS-B", options={"maxcor": 40, "ftol": 1e-7}
+        pulled, start, jac=True, bounds=bounds, method="L-BFGS-B", options={"maxcor": 40, "ftol": 1e-7}
     )
     return np.asarray(found.x).round(4)

@@ -26,7 +26,9 @@ RETIRED = "RETIRED"
 
 _SCHEMA = """
 PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -131072;
-CREATE TABLE names (cui, grp, norm, keys, text, lang, preferred, source, vocabulary, facts, document);
+CREATE TABLE names (
+    cui, grp, norm, keys, text, lang, preferred, source, vocabulary, facts, document
+);
 CREATE TABLE retired (cui, relation, other);
 CREATE TABLE merged (cui PRIMARY KEY, successor) WITHOUT ROWID;
 CREATE TABLE points (grp, norm, position, id, payload);

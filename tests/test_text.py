@@ -4,12 +4,14 @@ from hypothesis import strategies as st
 
 from linker.text import NORMALISERS
 from linker.text.abbreviations import definitions, expand
+from linker.text.likeness import SOUND_MARK, sound_key
 
 MEDICAL = NORMALISERS["medical"]
 
 
 def shares_a_key(mention, name):
-    return bool(set(MEDICAL.mention_keys(mention)) & set(MEDICAL.name_keys(name)))
+    shared = set(MEDICAL.mention_keys(mention)) & set(MEDICAL.name_keys(name))
+    return any(not key.startswith(SOUND_MARK) for key in shared)
 
 
 # Indexes store these strings. If one changes, the normaliser needs a new version.
@@ -88,7 +90,7 @@ def test_different_things_stay_apart(mention, name):
 @given(st.text() | st.text("аеёсХIiVxαβ12-+(), '\u0301"))
 def test_any_text_finds_itself_and_has_no_empty_norm(text):
     assert bool(MEDICAL.norm(text)) == bool(text.strip())
-    assert not MEDICAL.name_keys(text) or shares_a_key(text, text)
+    assert not MEDICAL.name_keys(text) or MEDICAL.name_keys(text)[0] in MEDICAL.mention_keys(text)
     definitions(text)
 
 
@@ -107,3 +109,15 @@ def test_any_text_finds_itself_and_has_no_empty_norm(text):
 )
 def test_abbreviations(text, mention, long_form):
     assert expand(mention, definitions(text)) == long_form
+
+
+@pytest.mark.parametrize(
+    ("russian", "english", "key"),
+    [
+        ("карбамазепина", "carbamazepine", "~krbms"),
+        ("гепарин", "heparin", "~gprn"),
+        ("ухо", "ear", None),
+    ],
+)
+def test_loan_words_sound_alike(russian, english, key):
+    assert sound_key(MEDICAL.norm(russian)) == sound_key(english) == key

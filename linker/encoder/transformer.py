@@ -13,7 +13,7 @@ import numpy as np
 import torch
 import transformers
 
-from linker.encoder import onednn
+from linker.encoder import onednn, onnx
 from linker.encoder.files import cannot_load
 from linker.encoder.presets import EncoderSpec, Pooling
 from linker.errors import ModelError, brief
@@ -80,7 +80,12 @@ class TransformerEncoder:
 
     @classmethod
     def load(cls, folder: Path, spec: EncoderSpec) -> Self:
+        backend = os.environ.get("LINKER_BACKEND") or "torch"
+        if backend not in ("torch", "onnx"):
+            raise ModelError(f"LINKER_BACKEND is {backend!r}; set it to torch or onnx")
         tokenizer, model = load_model(folder, spec.name)
+        if backend == "onnx":
+            return cls(tokenizer, [onnx.quantised(model, spec)], spec)
         devices = best_devices()
         models = [model, *(copy.deepcopy(model) for _ in devices[1:])]
         try:

@@ -57,7 +57,7 @@ class Analysis:
         ranks = [average_ranks(1 - self.gold_similarity[held]), average_ranks(self.entropy[held])]
         if held.sum() < 3 or any(np.ptp(side) == 0 for side in ranks):
             return None
-        return float(np.corrcoef(ranks)[0, 1])
+        return float(np.corrcoef(ranks[0], ranks[1])[0, 1])
 
 
 def risk_by_coverage(certainty: Floats, right: Flags) -> tuple[Floats, Floats]:

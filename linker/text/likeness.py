@@ -13,9 +13,13 @@ _ENGLISH_SOUNDS = {
     "ph": "f", "th": "t", "ch": "k", "rh": "r", "ae": "e", "oe": "e", "qu": "kv",
     "h": "g", "c": "k", "x": "ks", "y": "i", "z": "s",
 }  # fmt: skip
-_ENGLISH_SPELLING = re.compile("|".join(_ENGLISH_SOUNDS))
+_VOWELS = re.compile("[aeiou]+")
 _DOUBLED = re.compile(r"([a-z])\1")
 _STEM_LENGTH = 5
+_SHORTEST_SOUND_KEY = 4
+
+SOUND_MARK = "~"
+"""Starts a key that only suggests a candidate, and is no match."""
 
 
 class Shape(NamedTuple):
@@ -25,10 +29,22 @@ class Shape(NamedTuple):
     """Numbers and lone letters, which tell `type 1` from `type 2`."""
 
 
+def sound_key(norm: str) -> str | None:
+    """The first consonants of each word, which a loan word keeps in both languages."""
+    words = _VOWELS.sub("", _sounds(norm)).split()
+    key = " ".join(sorted([word[:_STEM_LENGTH] if word.isalpha() else word for word in words]))
+    return SOUND_MARK + key if len(key) >= _SHORTEST_SOUND_KEY else None
+
+
+def _sounds(norm: str) -> str:
+    for spelling, sound in _ENGLISH_SOUNDS.items():
+        norm = norm.replace(spelling, sound)
+    return _DOUBLED.sub(r"\1", norm if norm.isascii() else norm.translate(_RUSSIAN_SOUNDS))
+
+
 @lru_cache(maxsize=50_000)
 def shape(norm: str) -> Shape:
-    sounds = _ENGLISH_SPELLING.sub(lambda found: _ENGLISH_SOUNDS[found[0]], norm)
-    sounds = _DOUBLED.sub(r"\1", sounds.translate(_RUSSIAN_SOUNDS))
+    sounds = _sounds(norm)
     padded, words = f" {sounds} ", sounds.split()
     return Shape(
         frozenset([padded[i : i + 3] for i in range(len(padded) - 2)]),

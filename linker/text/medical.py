@@ -42,6 +42,7 @@ _NUMBERED = re.compile(
 )
 
 
+@lru_cache(maxsize=1024)
 def norm(text: str) -> str:
     """Lower-case words without punctuation, the Russian ones lemmatised."""
     return " ".join(map(lemma, tokens(text))) or " ".join(text.lower().split())

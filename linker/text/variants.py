@@ -8,7 +8,7 @@ import re
 from functools import lru_cache
 from itertools import islice, product
 
-from linker.text import medical, russian, script
+from linker.text import likeness, medical, russian, script
 
 _MOST_KEYS = 12
 _PIECES = re.compile(r"\d+(?:[.,]\d+)*|\D+")
@@ -61,7 +61,8 @@ def mention_keys(text: str) -> tuple[str, ...]:
 def _keys(text: str, face_value: bool) -> tuple[str, ...]:
     choices = [choice for token in medical.tokens(text) for choice in _choices(token, face_value)]
     keys = (_join(words) for words in islice(product(*choices), _MOST_KEYS))
-    return tuple(dict.fromkeys(key for key in keys if key))
+    sound = likeness.sound_key(medical.norm(text))
+    return tuple(dict.fromkeys(key for key in (*keys, sound) if key))
 
 
 @lru_cache(maxsize=300_000)

@@ -115,7 +115,7 @@ def _parts_at(path: Path) -> Iterator[_Part]:
                 if _PART.fullmatch(file.name) or file.suffix.lower() == ".nlm":
                     yield from _parts_at(file)
             return
-        size, opener = path.stat().st_size, partial(Path.open, path, "rb")
+        size, opener = path.stat().st_size, partial(_open_file, path)
         if named := _PART.fullmatch(path.name):
             yield _Part(named[1].upper(), (named[2] or "").lower(), str(path), size, opener)
         elif table := _table_by_content(streams.head(path)):
@@ -144,6 +144,10 @@ def _is_release_archive(name: str) -> bool:
     return (
         name.endswith(_ARCHIVES) and not name.startswith(("._", "mmsys")) and "otherks" not in name
     )
+
+
+def _open_file(path: Path) -> IO[bytes]:
+    return path.open("rb")
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""Training batches: pairs of synonyms, beside the concepts that the model now confuses with them."""
+"""Training batches: pairs of synonyms, beside the concepts that the model confuses with them."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -83,7 +83,7 @@ def make_batch(
 
 
 def _pair(names: Sequence[str], rng: np.random.Generator) -> tuple[str, str]:
-    first = names[rng.integers(len(names))]
+    first = names[int(rng.integers(len(names)))]
     others = [name for name in names if name != first]
     if rng.random() < _ACROSS_LANGUAGES:
         others = [name for name in others if language(name) != language(first)] or others

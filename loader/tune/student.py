@@ -38,6 +38,8 @@ class Student:
         self.words = torch.nn.Embedding(len(rows), rows.shape[1], self._pad, _weight=rows)
         self.model.set_input_embeddings(self.words)
         self.model.to(self.device)
+        if self.device.type == "cpu":
+            self.model.set_attn_implementation("eager")  # faster to train on such short texts
         self.precision = _mixed_precision(self.device)
 
     def vectors(self, names: Sequence[str]) -> torch.Tensor:

@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 _TEMPERATURE = 0.05
 _WORD_RATE = 2e-3
-_SMALL_MODEL_RATE = 1.5e-4  # at 384 dimensions; wider models get less
+_SMALL_MODEL_RATE = 3e-5  # at 384 dimensions; wider models get less
 _WARM_UP_STEPS = 30
 _VALIDATIONS = 4
 _CHECKPOINT_SECONDS = 60
@@ -56,7 +56,7 @@ class Trainer:
         self._student = Student(spec, chain(held_out, *(c.names for c in corpus.concepts)))
         words = self._student.words.weight
         layers = [p for p in self._student.model.parameters() if p is not words]
-        self._rates = [_WORD_RATE, _SMALL_MODEL_RATE * (384 / spec.dim) ** 2]
+        self._rates = [_WORD_RATE, _SMALL_MODEL_RATE * 384 / spec.dim]
         groups = [{"params": [words]}, {"params": layers}]
         self._optimiser = torch.optim.AdamW(groups, weight_decay=0.0, fused=True)
         self._scaler = torch.amp.GradScaler(enabled=self._student.precision == torch.float16)
@@ -93,7 +93,7 @@ class Trainer:
         )
 
     def _train(self, state: State) -> None:
-        size = 256 if self._student.device.type == "cuda" else 96
+        size = 256 if self._student.device.type == "cuda" else 64
         sampler = Sampler(self._corpus.concepts, self._corpus.owners, size, self._student.encode)
         batches = sampler.batches(np.random.default_rng([self._settings.seed, state.step]))
         used, saved = self._budget.used(state.step), time.monotonic()
@@ -117,7 +117,7 @@ class Trainer:
         """Each name must pick its synonym out of the batch's wrong names (InfoNCE)."""
         for group, rate in zip(self._optimiser.param_groups, self._rates, strict=True):
             group["lr"] = rate * pace
-        # Dropout stays off: it is slow on a CPU, and the runs are short.
+        self._student.model.train()
         vectors = self._student.vectors(batch.names)
         rows = torch.arange(len(vectors), device=vectors.device)
         allowed = torch.tensor(batch.negative, device=vectors.device)

@@ -1,0 +1,85 @@
+"""Names a second for our encoder, a plain transformers loop and sentence-transformers.
+
+python benchmarks/encoding.py DATA [--encoder NAME] [--names N]
+"""
+
+import argparse
+import os
+import random
+import time
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import torch
+from sentence_transformers import SentenceTransformer, models
+from synthetic import column
+
+from linker.encoder import LazyEncoder
+from linker.encoder.files import describe, locate
+from linker.encoder.transformer import best_devices, load_model
+from linker.text import NORMALISERS
+
+
+def plain_loop(tokenizer, model, spec, names):
+    """Batches of 512 in the given order, padded to the longest."""
+    parts = []
+    for start in range(0, len(names), 512):
+        tokens = tokenizer(
+            names[start : start + 512],
+            padding=True,
+            truncation=True,
+            max_length=spec.max_length,
+            return_tensors="pt",
+        ).to(model.device)
+        with torch.inference_mode():
+            states = model(**tokens).last_hidden_state
+        mask = tokens["attention_mask"][..., None]
+        parts.append(states[:, 0] if spec.pooling == "cls" else (states * mask).sum(dim=1))
+    return torch.nn.functional.normalize(torch.cat(parts)).cpu().numpy()
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--encoder", default="mini")
+    parser.add_argument("--names", type=int, default=2048)
+    args = parser.parse_args()
+    texts = column(args.data / "open_vocab.tsv", "name")
+    texts += column(args.data / "bionnel/ru_train.tsv", "text")
+    distinct = sorted(set(map(NORMALISERS["medical"].norm, texts)))
+    names = random.Random(0).sample(distinct, args.names)
+    spec, device = describe(args.encoder), best_devices()[0]
+    print(f"{spec.name}, {spec.dim}-d, {spec.pooling}, on {device}; {len(names)} distinct names")
+
+    def measure(encode):
+        encode(distinct[:32])
+        started = time.perf_counter()
+        vectors = encode(names)
+        return len(names) / (time.perf_counter() - started), vectors
+
+    tokenizer, model = load_model(locate(spec), spec.name)
+    plain, truth = measure(partial(plain_loop, tokenizer, model.to(device), spec))
+    print(f"plain loop: {plain:.0f} names/s")
+    modules = [
+        models.Transformer(str(locate(spec)), max_seq_length=spec.max_length),
+        models.Pooling(spec.dim, spec.pooling),
+    ]
+    library = SentenceTransformer(modules=modules, device=str(device))
+    rates = {
+        size: measure(partial(library.encode, batch_size=size))[0] for size in (16, 32, 64, 128)
+    }
+    print("sentence-transformers, by batch size:", {size: round(r) for size, r in rates.items()})
+    for backend in ("torch", "onnx"):
+        os.environ["LINKER_BACKEND"] = backend
+        rate, vectors = measure(LazyEncoder(spec).encode)
+        cosines = np.sum(vectors * truth, axis=1)
+        print(
+            f"ours on {backend}: {rate:.0f} names/s, {rate / plain:.1f} times the plain loop, "
+            f"{rate / max(rates.values()):.1f} times sentence-transformers; cosine "
+            f"{cosines.mean():.5f} on average, {cosines.min():.5f} at least"
+        )
+
+
+if __name__ == "__main__":
+    main()
