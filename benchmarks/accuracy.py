@@ -19,10 +19,11 @@ from linker.encoder import LazyEncoder
 from linker.evaluation import metrics
 from linker.evaluation.outcomes import link_gold
 from linker.files.mentions import read_gold
-from linker.rank import DEFAULT_WEIGHTS, weight_vector
+from linker.rank import DEFAULT_WEIGHTS, language_weights
 from linker.release import Release
 from linker.store import open_store
 from linker.store.manifest import Fit
+from linker.text.script import LANGUAGES
 from loader import releases
 from loader.fit import learn_from, make_examples
 from loader.ingest import Options, ingest
@@ -30,6 +31,7 @@ from loader.ingest import Options, ingest
 WEIGHTED_LEVERS = {
     "original spelling": ["same_spelling"],
     "likeness of spelling": ["trigrams", "stems_found", "stems_covered", "marks_differ"],
+    "likeness of sound": ["sounds_alike"],
     "document counts": [
         "name_documents",
         "name_share",
@@ -137,7 +139,10 @@ def levers(benchmark, best):
     benchmark.row("without doubting sources", altered(best, sources=believed))
     for title, features in WEIGHTED_LEVERS.items():
         weights = {name: w for name, w in DEFAULT_WEIGHTS.items() if name not in features}
-        benchmark.row(f"without {title}", altered(best, fit=Fit(FIT_VERSION, weights, {}, {}, 0)))
+        benchmark.row(
+            f"without {title}",
+            altered(best, fit=Fit(FIT_VERSION, dict.fromkeys(LANGUAGES, weights), {}, {}, 0)),
+        )
 
 
 def cross_validate(examples):
@@ -146,7 +151,7 @@ def cross_validate(examples):
     rows = []
     for train, test in (folds, folds[::-1]):
         fit = learn_from(train)
-        for example in (e.reranked(weight_vector(fit.ranking)) for e in test if not e.borrowed):
+        for example in (e.reranked(language_weights(fit)) for e in test if not e.borrowed):
             sure = confidence(fit, example.reading, example.ranking)
             rows.append((bool(example.answer), example.right[0], example.right[:5].any(), sure))
     linkable, first, five, sure = map(np.array, zip(*rows, strict=True))

@@ -9,6 +9,8 @@ from linker import neighbours
 from linker.evidence import Evidence, Features, gather
 from linker.reading import ENTROPY_CONCEPTS, Reading
 from linker.retrieve import Hit, Query
+from linker.store.manifest import Fit
+from linker.text.script import LANGUAGES
 from linker.types import Floats
 
 FEATURES = (*Features._fields, *neighbours.FEATURES)
@@ -63,6 +65,12 @@ def weight_vector(weights: Mapping[str, float], names: Sequence[str] = FEATURES)
     return np.array([weights.get(name, 0.0) for name in names])
 
 
+def language_weights(fit: Fit | None) -> dict[str, Floats]:
+    return {
+        lang: weight_vector(fit.ranking[lang] if fit else DEFAULT_WEIGHTS) for lang in LANGUAGES
+    }
+
+
 def softmax(scores: Floats) -> Floats:
     powers = np.exp(scores - scores.max(initial=-np.inf))
     shares: Floats = powers / powers.sum()
@@ -80,7 +88,7 @@ def rank_document(
     readings: Sequence[Reading],
     found: Mapping[Query, Sequence[Hit]],
     doubted: Collection[str],
-    weights: Floats,
+    weights: Mapping[str, Floats],
     gathered: dict[object, tuple[Evidence, float | None]],
 ) -> list[Ranking]:
     """Rank each mention alone, then again with its neighbours' first choices in view.
@@ -92,11 +100,17 @@ def rank_document(
             entropy = _entropy(_nearest_names(found[reading.meaning]))
             gathered[reading[:3]] = gather(reading, found, doubted), entropy
     evidence, entropies = zip(*(gathered[reading[:3]] for reading in readings), strict=True)
-    alone = [softmax(own.features @ weights[: len(Features._fields)]) for own in evidence]
+    used = [weights[reading.lang] for reading in readings]
+    alone = [
+        softmax(own.features @ w[: len(Features._fields)])
+        for own, w in zip(evidence, used, strict=True)
+    ]
     around = neighbours.features(readings, evidence, alone)
     return [
-        Ranking(own.hits, shares, np.hstack([own.features, more]), entropy).by(weights)
-        for own, shares, more, entropy in zip(evidence, alone, around, entropies, strict=True)
+        Ranking(own.hits, shares, np.hstack([own.features, more]), entropy).by(w)
+        for own, shares, more, entropy, w in zip(
+            evidence, alone, around, entropies, used, strict=True
+        )
     ]
 
 

@@ -8,6 +8,7 @@ from linker.errors import InputError
 from linker.retrieve import Query
 from linker.text import Normaliser
 from linker.text.abbreviations import definitions, expand
+from linker.text.script import language
 from linker.types import MAX_NAME_LENGTH, Mention, Mode
 from linker.umls import parse_group, parse_language
 
@@ -28,6 +29,10 @@ class Reading(NamedTuple):
     @property
     def meaning(self) -> Query:
         return self.long_form or self.query
+
+    @property
+    def lang(self) -> str:
+        return language(self.query.norm)
 
     @property
     def queries(self) -> list[Query]:

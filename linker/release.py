@@ -8,12 +8,11 @@ from linker.encoder import Encoder, LazyEncoder
 from linker.errors import StoreError
 from linker.evidence import Evidence
 from linker.progress import progress
-from linker.rank import DEFAULT_WEIGHTS, Ranking, rank_as_published, rank_document, weight_vector
+from linker.rank import Ranking, language_weights, rank_as_published, rank_document
 from linker.reading import Reading, batches, read
 from linker.retrieve import Hit, Retriever
 from linker.store.base import Store
 from linker.store.manifest import Manifest, Pointer
-from linker.text.script import language
 from linker.types import Candidate, Mention, Mode, Result
 
 
@@ -32,7 +31,7 @@ class Release:
         self.normaliser = manifest.normaliser
         self.retriever = Retriever(store, manifest, encoder)
         self.doubted = frozenset(source.name for source in manifest.sources if source.doubted)
-        self._weights = weight_vector(manifest.fit.ranking if manifest.fit else DEFAULT_WEIGHTS)
+        self._weights = language_weights(manifest.fit)
 
     @classmethod
     def live(cls, store: Store, encoder_copy: str | None = None) -> Self:
@@ -68,7 +67,7 @@ class Release:
         return Result(
             text=reading.text,
             type=reading.query.group,
-            lang=language(reading.query.norm),
+            lang=reading.lang,
             norm=reading.query.norm,
             release=self.manifest.release,
             entropy=ranking.entropy,

@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -15,12 +15,20 @@ from linker.evaluation.metrics import Flags
 from linker.evaluation.outcomes import RANKS, follow_merges
 from linker.files.mentions import Gold, read_gold
 from linker.progress import progress
-from linker.rank import DEFAULT_WEIGHTS, FEATURES, Ranking, rank_document, weight_vector
+from linker.rank import (
+    DEFAULT_WEIGHTS,
+    FEATURES,
+    Ranking,
+    language_weights,
+    rank_document,
+    weight_vector,
+)
 from linker.reading import Reading, batches, read
 from linker.release import Release
 from linker.retrieve import Hit
 from linker.store.base import Store
 from linker.store.manifest import Fit, Pointer
+from linker.text.script import LANGUAGES
 from linker.types import Floats
 from loader import learn, releases
 from loader.holdout import Holdout
@@ -47,8 +55,8 @@ class Example:
     def right(self) -> Flags:
         return np.array([hit.entry.cui == self.answer for hit in self.ranking.hits])
 
-    def reranked(self, weights: Floats) -> "Example":
-        return replace(self, ranking=self.ranking.by(weights))
+    def reranked(self, weights: Mapping[str, Floats]) -> "Example":
+        return replace(self, ranking=self.ranking.by(weights[self.reading.lang]))
 
 
 @dataclass(frozen=True)
@@ -85,7 +93,7 @@ def fit(
             replace(live, release=name, id=id_, created=created, parent=live.release, fit=learned)
         )
     linkable = [e for e in examples if e.answer and not e.borrowed]
-    weights = weight_vector(learned.ranking)
+    weights = language_weights(learned)
     return Report(
         release=name,
         mentions=len(examples),
@@ -145,13 +153,12 @@ def learn_from(examples: Sequence[Example]) -> Fit:
             f"document, and these files have {usable}; give more gold mentions, from documents "
             "that the encoder was not tuned on and sources that are not doubted"
         )
-    weights = learn.ranking_weights(
-        [example.ranking.features for example in solvable],
-        [example.right for example in solvable],
-        np.array([example.importance for example in solvable]),
-        weight_vector(DEFAULT_WEIGHTS),
-        [name in _FIRM for name in FEATURES],
-    )
+    common = _ranking_weights(solvable, weight_vector(DEFAULT_WEIGHTS))
+    # A language with few examples stays near what all of them together taught.
+    weights = {
+        lang: _ranking_weights([e for e in solvable if e.reading.lang == lang], common)
+        for lang in LANGUAGES
+    }
     reranked = [example.reranked(weights) for example in examples]
     keys = [no_match_key(e.ranking.hits[0].group, e.reading.query.norm) for e in reranked]
     unmatched: dict[str, set[str]] = {}
@@ -169,10 +176,22 @@ def learn_from(examples: Sequence[Example]) -> Fit:
     )
     return Fit(
         version=FIT_VERSION,
-        ranking=dict(zip(FEATURES, weights.tolist(), strict=True)),
+        ranking={k: dict(zip(FEATURES, w.tolist(), strict=True)) for k, w in weights.items()},
         calibration=dict(zip(SIGNALS, calibration.tolist(), strict=True)),
         no_match={key: len(families) for key, families in sorted(unmatched.items())},
         mentions=len(examples),
+    )
+
+
+def _ranking_weights(examples: Sequence[Example], start: Floats) -> Floats:
+    if not examples:
+        return start
+    return learn.ranking_weights(
+        [example.ranking.features for example in examples],
+        [example.right for example in examples],
+        np.array([example.importance for example in examples]),
+        start,
+        [name in _FIRM for name in FEATURES],
     )
 
 
@@ -201,7 +220,7 @@ def _rank_held_out(
     release: Release, holdout: Holdout, gold: Sequence[Gold]
 ) -> Iterator[tuple[Gold, Reading, Ranking, list[Hit]]]:
     """Each mention's ranking, and its hits before anything was hidden."""
-    weights = weight_vector(DEFAULT_WEIGHTS)
+    weights = language_weights(None)
     with progress("fitting", "mentions", len(gold)) as bar:
         for batch in batches([row.mention for row in gold]):
             documents = [[gold[i] for i in positions] for positions in batch]

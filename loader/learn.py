@@ -56,7 +56,10 @@ def calibration_weights(signals: Floats, right: Flags, importance: Floats) -> Fl
 
 
 def _minimise(
-    loss: Callable[[Floats], tuple[float, Floats]], start: Floats, pull: float, bounds: Bounds = None
+    loss: Callable[[Floats], tuple[float, Floats]],
+    start: Floats,
+    pull: float,
+    bounds: Bounds = None,
 ) -> Floats:
     def pulled(weights: Floats) -> tuple[float, Floats]:
         value, slope = loss(weights)
@@ -64,6 +67,11 @@ def _minimise(
         return value + pull * float(away @ away) / 2, slope + pull * away
 
     found = minimize(
-        pulled, start, jac=True, bounds=bounds, method="L-BFGS-B", options={"maxcor": 40, "ftol": 1e-7}
+        pulled,
+        start,
+        jac=True,
+        bounds=bounds,
+        method="L-BFGS-B",
+        options={"maxcor": 40, "ftol": 1e-7},
     )
     return np.asarray(found.x).round(4)

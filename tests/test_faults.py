@@ -238,10 +238,12 @@ def full(disk, but):
 def test_a_full_disk_under_the_embedded_store(tmp_path, update, free):
     with small_disk(tmp_path / "disk") as disk:
         start(disk / "index", update)
-        with Linker.open(disk / "index") as reader, full(disk, but=free):
-            with pytest.raises(StoreError, match="space"):
-                load(disk / "index", update, force=True)
-            assert reader.link("cough").release == "old"
+        with Linker.open(disk / "index") as reader:
+            reader.link("asthma")
+            with full(disk, but=free):
+                with pytest.raises(StoreError, match="space"):
+                    load(disk / "index", update, force=True)
+                assert reader.link("cough").release == "old"
         assert whole_release(disk / "index") == "old"
         finish(disk / "index", update)
 

@@ -166,7 +166,7 @@ def test_ties_go_to_spelling_and_to_documents_but_in_paper_mode_to_file_order(ti
 def test_neighbours_settle_a_tie(tied):
     def cold(*others):
         mentions = [
-            Mention(t, document_id=d, spans=s) for t, d, s in [("cold", "1", "5-9"), *others]
+            Mention(t, document_id=d, spans=s) for t, d, s in [("cold", "1", "5-9,15-18"), *others]
         ]
         with Linker.open(tied) as linker:
             return cuis(linker.link_many(mentions)[0])[0][-1]
@@ -174,8 +174,8 @@ def test_neighbours_settle_a_tie(tied):
     assert cold() == "1"
     assert cold(("coryza", "1", "20-26")) == "2"
     assert cold(("coryza", "2", "20-26")) == "1"
-    assert cold(("chill", "1", "0-9")) == "2"  # nested in it, so another concept
-    assert cold(("chill", "1", "0-3,12-14")) == "1"  # only in its gap
+    assert cold(("chill", "1", "5-7")) == "2"  # nested in it, so another concept
+    assert cold(("chill", "1", "10-12")) == "1"  # only in its gap
 
 
 def test_a_source_that_contradicts_the_others_is_found_and_overruled(tmp_path):

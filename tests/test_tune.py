@@ -37,6 +37,11 @@ def labelled(tmp_path):
     return annotations(tmp_path / "labelled.tsv", rows)
 
 
+def heed_interrupts():
+    """A suite started in the background would pass its deafness to Ctrl-C on."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def test_shared_names_are_not_negatives():
     concepts = [
         Concept(c, n.split(), 1, False)
@@ -72,7 +77,10 @@ def test_an_interrupted_run_resumes_into_a_model_that_ingest_and_fit_understand(
     out, index = tmp_path / "tuned", tmp_path / "index"
     arguments = ["tune", SAMPLE, labelled, "--encoder", "mini", "-o", out, "--max-steps", "12"]
     with subprocess.Popen(
-        [command("loader"), *arguments], stderr=subprocess.PIPE, text=True
+        [command("loader"), *arguments],
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=heed_interrupts,
     ) as first:
         assert any(line.startswith("step 3") for line in first.stderr)
         first.send_signal(signal.SIGINT)

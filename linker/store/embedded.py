@@ -15,7 +15,7 @@ import qdrant_edge as edge
 from linker.errors import StoreError
 from linker.store import schema
 from linker.store.base import Layout, Point, Scored
-from linker.store.folder import Folder, bytes_on_disk, copy_sparse
+from linker.store.folder import Folder, bytes_on_disk, copy_sparse, read_ahead
 from linker.types import Vectors
 
 _PAGE = 10_000
@@ -81,6 +81,7 @@ class EmbeddedStore(Folder):
         with self._shard(collection, "index") as shard:
             shard.optimize()
             shard.flush()
+            read_ahead(self._path(collection).rglob("*"))  # indexing leaves nothing in the cache
         self.release(collection)
 
     def faults(self, collection: str, dim: int) -> list[str]:
@@ -101,6 +102,8 @@ class EmbeddedStore(Folder):
             return shard.count(edge.CountRequest(exact=True))
 
     def scan(self, collection: str, fields: Sequence[str]) -> Iterator[list[Point]]:
+        with self._reporting(f"read {collection}"):
+            read_ahead(self._path(collection).glob("segments/*/payload_storage/*"))
         return self._scroll(collection, None, fields, vectors=False)
 
     def find(

@@ -3,7 +3,7 @@
 import json
 import os
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -107,6 +107,16 @@ def bytes_on_disk(folder: Path) -> int:
     """What the files occupy: the engine's are sparse."""
     sizes = (path.stat() for path in folder.rglob("*") if path.is_file())
     return sum(512 * size.st_blocks if os.name == "posix" else size.st_size for size in sizes)
+
+
+def read_ahead(paths: Iterable[Path]) -> None:
+    """Bring files into the page cache in order. The engine would fault them in page by page."""
+    buffer = bytearray(1 << 20)
+    for path in paths:
+        if path.is_file():
+            with path.open("rb", buffering=0) as file:
+                while file.readinto(buffer):
+                    pass
 
 
 def copy_sparse(source: str, target: str) -> None:

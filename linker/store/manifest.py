@@ -40,14 +40,15 @@ class Source:
 
 @dataclass(frozen=True)
 class Fit:
-    """What `loader fit` learned. Weights are keyed by feature name.
+    """What `loader fit` learned. Weights are keyed by feature name; those for ranking, first by
+    the mention's language.
 
     `no_match` counts, by a hash of type and normal form, the documents that left a mention
     without a concept.
     """
 
     version: int
-    ranking: dict[str, float]
+    ranking: dict[str, dict[str, float]]
     calibration: dict[str, float]
     no_match: dict[str, int]
     mentions: int

@@ -2,6 +2,7 @@
 
 import re
 
+LANGUAGES = ("ENG", "RUS")
 CYRILLIC = re.compile("[\u0400-\u04ff]")
 _LATIN = re.compile("[A-Za-z]")
 _LATIN_TWINS, _CYRILLIC_TWINS = "ABCEHIKMOPTXYacekopxy", "АВСЕНІКМОРТХУасекорху"
