@@ -86,3 +86,10 @@ def test_a_model_that_cannot_be_loaded_names_the_alternatives(tmp_path, name):
     done = run("loader", "ingest", SAMPLE, "--encoder", name, "--index", tmp_path / "i", status=1)
     assert done.stderr.count("\n") == 1
     assert "bergamot, gebert, sapbert, mini" in done.stderr
+
+
+def test_the_onnx_back_end_is_close(reference, monkeypatch):
+    monkeypatch.setenv("LINKER_BACKEND", "onnx")
+    spec = mini()[0]
+    vectors = TransformerEncoder.load(locate(spec), spec).encode(TEXTS)
+    assert (vectors * reference[2]["mean"]).sum(axis=1).mean() > 0.99

@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 import sys
@@ -212,3 +213,42 @@ def test_sixteen_clients_through_an_update_a_rollback_and_a_restart(own_server, 
             for finished in clients:
                 finished.result()
     assert all(sent < up and got > down for release, sent, got in answers if release is None)
+
+
+def test_the_direct_read_contract(own_server):
+    load(own_server.url, SAMPLE, release="one")
+    with httpx.Client(
+        base_url=f"{own_server.url}/collections", headers={"api-key": READ_KEY}
+    ) as rest:
+
+        def scroll(collection, key, value):
+            only = {"must": [{"key": key, "match": {"value": value}}]}
+            answer = rest.post(f"/{collection}/points/scroll", json={"filter": only})
+            return answer.json()["result"]["points"][0]["payload"]
+
+        pointer = rest.get("/umls__meta/points/0").json()["result"]["payload"]
+        assert json.loads(pointer["json"])["live"] == "one"
+        manifest = json.loads(scroll("umls__meta", "key", "release/one")["json"])
+        assert (manifest["format"], manifest["encoder"]["dim"], manifest["preprocess"]) == (
+            1,
+            384,
+            "medical",
+        )
+        point = scroll("umls_DISO", "norm", "кашель")
+        assert point == scroll(manifest["groups"]["DISO"]["name"], "norm", "кашель")
+        assert (
+            point.items()
+            >= {
+                "cui": "C0010200",
+                "lang": "RUS",
+                "langs": ["RUS"],
+                "names": ["кашель"],
+                "order": 0,
+                "preferred": {"ENG": "cough", "RUS": "кашель"},
+            }.items()
+        )
+        indexes = rest.get("/umls_DISO").json()["result"]["payload_schema"]
+        assert {indexes[field]["data_type"] for field in ("cui", "norm", "lang", "langs")} == {
+            "keyword"
+        }
+        assert rest.delete("/umls__meta").status_code == 403

@@ -62,6 +62,7 @@ def names(rows):
     return [Name(cui, group, text, lang) for cui, lang, group, text in rows]
 
 
+SAVED_BY_AN_EDITOR = delimited(TABLE).replace(" ", "\xa0").replace("ё", "е\u0308") + "\x1a"
 SAVED = {
     "unquoted": "\n".join(map("\t".join, TABLE)),
     "csv": delimited(TABLE, ","),
@@ -75,6 +76,7 @@ SAVED = {
     "header case": delimited([("cui", "LANG", "Semantic Type", " Concept_Name"), *ROWS]),
     "column order": delimited([(*row[::-1], "note") for row in TABLE]),
     "title and empty rows": delimited([["Names, 2026"], [], *TABLE[:2], [""] * 4, *TABLE[2:], []]),
+    "invisible changes": SAVED_BY_AN_EDITOR,
     "other codes": delimited(TABLE).replace("RUS", "ru").replace("ANATOMY", "anat"),
     "gzip": gzip.compress(delimited(TABLE).encode("cp1251")),
     "xlsx": workbook([["Read me"]], [["Title"], [], *TABLE]),
@@ -104,6 +106,7 @@ def test_every_form_reads_as_the_clean_file(tmp_path, form):
         (delimited(ROWS), "no header"),
         ("", "no header"),
         (delimited([row[1:] for row in TABLE]), "no CUI column"),
+        (delimited([row[:3] for row in TABLE]), "no concept_name column"),
         (delimited([(*row, row[0]) for row in TABLE]), "two columns"),
         (workbook(TABLE, TABLE), "each hold a table"),
         (delimited([*TABLE, (*ROWS[0][:3], "x" * 10_001)]), "row 6.*10,000 characters"),

@@ -25,7 +25,7 @@ def _plain(cell: str) -> str:
 
 def is_header(cells: Sequence[str]) -> bool:
     found = positions(cells, None)
-    return ("name" in found or "text" in found) and (len(found) > 1 or len(cells) == 1)
+    return len(found) > 1 or (len(cells) == 1 and "text" in found)
 
 
 def positions(cells: Sequence[str], path: Path | None) -> dict[str, int]:

@@ -3,6 +3,7 @@
 import io
 import json
 import re
+import unicodedata
 import warnings
 import zipfile
 from collections.abc import Iterator, Sequence
@@ -15,6 +16,7 @@ from linker.errors import InputError
 from linker.files import charsets, columns, delimited, streams
 
 _MOST_ROWS_ABOVE_HEADER = 50
+_CLOSING_LINES = ("\x1a", "```")  # left by DOS tools, and by copying from Markdown
 
 
 class Row(NamedTuple):
@@ -74,8 +76,15 @@ def _rows(raw: _Raw, header: Sequence[str], found: dict[str, int]) -> Iterator[R
             # The context keeps its white space, which spans count.
             yield Row(
                 number,
-                {c: cells[i] if c == "context" else cells[i].strip() for c, i in found.items()},
+                {c: cells[i] if c == "context" else _tidy(cells[i]) for c, i in found.items()},
             )
+
+
+def _tidy(cell: str) -> str:
+    """Undo what editors and exports do to text without showing it."""
+    if not cell.isascii():
+        cell = unicodedata.normalize("NFC", cell.replace("\xa0", " ").replace("\ufeff", ""))
+    return cell.strip("\0").strip()
 
 
 def _text(path: Path) -> _Raw:
@@ -89,9 +98,11 @@ def _text(path: Path) -> _Raw:
         if columns.is_header(header := splits[delimiter]):
             yield number, header, None
             for at, cells, ended in delimited.rows(lines, delimiter, len(header), number + 1):
-                if not ended and len(cells) < len(header) and "".join(cells).strip(" \x1a"):
+                if len(cells) == 1 and cells[0] in _CLOSING_LINES:
+                    continue
+                if not ended and len(cells) < len(header) and "".join(cells).strip():
                     raise _cut_short(path, at)
-                yield at, cells if cells != ["\x1a"] else [], None
+                yield at, cells, None
             return
 
 

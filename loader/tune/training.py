@@ -24,8 +24,8 @@ from loader.tune.student import Student
 log = logging.getLogger(__name__)
 
 _TEMPERATURE = 0.05
-_WORD_RATE = 2e-3
-_SMALL_MODEL_RATE = 3e-5  # at 384 dimensions; wider models get less
+_WORD_RATE = 1e-4
+_SMALL_MODEL_RATE = 6e-5  # at 384 dimensions; wider models get less
 _WARM_UP_STEPS = 30
 _VALIDATIONS = 4
 _CHECKPOINT_SECONDS = 60
