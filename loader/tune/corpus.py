@@ -27,7 +27,7 @@ _HELD_OUT_MENTIONS = 700
 _POOL_CONCEPTS = 1200
 _POOL_NAMES_EACH = 3
 # Concepts that documents use get at most this share of the training, however few they are.
-_ANNOTATED_SHARE = 0.65
+_ANNOTATED_SHARE = 0.55
 _MOST_BOOST = 100
 
 
@@ -68,7 +68,7 @@ def read_corpus(paths: Sequence[Path], settings: Settings) -> Corpus:
         for name in sorted(doubted):
             log.info("%s is doubted: its labels stay out", name)
         for rows in staging.concepts():
-            believed = [row for row in rows if row.source not in doubted]
+            believed = _believed(rows, doubted)
             trained = [row for row in believed if not _left_for_fit(row, settings.fit_share)]
             if trained:
                 known.append(concept := _concept(trained))
@@ -78,6 +78,12 @@ def read_corpus(paths: Sequence[Path], settings: Settings) -> Corpus:
     _split(corpus, known, unseen, random.Random(settings.seed))
     _balance(corpus.concepts)
     return corpus
+
+
+def _believed(rows: Sequence[StagedName], doubted: set[str]) -> list[StagedName]:
+    """A doubted row counts only where a believed source gave its translation the same concept."""
+    confirmed = {row.document for row in rows if row.source not in doubted}
+    return [row for row in rows if row.source not in doubted or row.document in confirmed]
 
 
 def _left_for_fit(row: StagedName, share: float) -> bool:

@@ -24,7 +24,7 @@ from loader.tune.student import Student
 log = logging.getLogger(__name__)
 
 _TEMPERATURE = 0.05
-_WORD_RATE = 1e-4
+_WORD_RATE = 1e-4  # any higher, and word embeddings learn the training names by heart
 _SMALL_MODEL_RATE = 6e-5  # at 384 dimensions; wider models get less
 _WARM_UP_STEPS = 30
 _VALIDATIONS = 4
