@@ -38,9 +38,9 @@ DEFAULT_WEIGHTS = {
     "concept_doubted": -4.5,
     "short_form": 2.6,
     "short_form_documents": 0.7,
-    "in_document": 1.2,
-    "is_inner_concept": -2.2,
-    "is_outer_concept": -1.1,
+    "in_document": 0.2,
+    "is_inner_concept": -1.4,
+    "is_outer_concept": -0.3,
 }
 """Used until a release has a fit, and the point from which a fit starts."""
 

@@ -36,8 +36,17 @@ from loader.holdout import Holdout
 log = logging.getLogger(__name__)
 
 FEWEST_MENTIONS = 50
-# Whatever the gold says, a match and its spelling stay evidence, and a doubted label stays doubted.
-_FIRM = {"exact", "variant", "same_spelling", "name_preferred", "doubted_match"}
+# The lowest and highest that a fit may make a weight. Whatever the gold says, a match and its
+# spelling stay evidence, and a doubted label stays doubted. The document's other concepts only
+# break ties: labels borrowed from a translation would make them look like far more.
+_LIMITS: dict[str, tuple[float | None, float | None]] = {
+    **{
+        n: (DEFAULT_WEIGHTS[n], None)
+        for n in ("exact", "variant", "same_spelling", "name_preferred")
+    },
+    "doubted_match": (None, DEFAULT_WEIGHTS["doubted_match"]),
+    "in_document": (DEFAULT_WEIGHTS["in_document"], DEFAULT_WEIGHTS["in_document"]),
+}
 
 
 @dataclass(frozen=True)
@@ -191,7 +200,7 @@ def _ranking_weights(examples: Sequence[Example], start: Floats) -> Floats:
         [example.right for example in examples],
         np.array([example.importance for example in examples]),
         start,
-        [name in _FIRM for name in FEATURES],
+        [_LIMITS.get(name, (None, None)) for name in FEATURES],
     )
 
 

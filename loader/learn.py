@@ -3,11 +3,13 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from scipy.optimize import Bounds, minimize
+from scipy.optimize import minimize
 from scipy.special import expit
 
 from linker.evaluation.metrics import Flags
 from linker.types import Floats
+
+Limits = Sequence[tuple[float | None, float | None]]
 
 # How hard each weight is pulled to its starting value, in units of one example's loss.
 _RANKING_PULL = 20.0
@@ -19,12 +21,9 @@ def ranking_weights(
     right: Sequence[Flags],
     importance: Floats,
     start: Floats,
-    firm: Sequence[bool],
+    limits: Limits,
 ) -> Floats:
-    """Maximise the softmax share of each mention's right candidate.
-
-    A `firm` weight may grow away from zero, but not shrink.
-    """
+    """Maximise the softmax share of each mention's right candidate."""
     features, is_right = np.vstack(candidates), np.concatenate(right)
     sizes = [len(rows) for rows in candidates]
     firsts = np.cumsum([0, *sizes[:-1]])
@@ -39,9 +38,7 @@ def ranking_weights(
         )
         return float(importance @ np.log(every / good)), slopes @ features
 
-    lowest = np.where(np.array(firm) & (start > 0), start, -np.inf)
-    highest = np.where(np.array(firm) & (start < 0), start, np.inf)
-    return _minimise(loss, start, _RANKING_PULL, Bounds(lowest, highest))
+    return _minimise(loss, start, _RANKING_PULL, limits)
 
 
 def calibration_weights(signals: Floats, right: Flags, importance: Floats) -> Floats:
@@ -59,7 +56,7 @@ def _minimise(
     loss: Callable[[Floats], tuple[float, Floats]],
     start: Floats,
     pull: float,
-    bounds: Bounds = None,
+    limits: Limits | None = None,
 ) -> Floats:
     def pulled(weights: Floats) -> tuple[float, Floats]:
         value, slope = loss(weights)
@@ -70,7 +67,7 @@ def _minimise(
         pulled,
         start,
         jac=True,
-        bounds=bounds,
+        bounds=limits,
         method="L-BFGS-B",
         options={"maxcor": 40, "ftol": 1e-7},
     )
