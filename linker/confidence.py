@@ -24,6 +24,7 @@ SIGNALS = (
     "margin",
     "words",
     "acronym",
+    "russian",
     "spelt_out",
     "no_match",
 )
@@ -44,6 +45,7 @@ def signals(reading: Reading, ranking: Ranking, no_match_documents: int) -> Floa
         min(margin, 8.0) / 4,
         log1p(reading.meaning.norm.count(" ")),
         reading.text.isupper(),
+        reading.lang == "RUS",
         reading.long_form is not None,
         log1p(no_match_documents),
     ]

@@ -181,7 +181,6 @@ def learn_from(examples: Sequence[Example]) -> Fit:
     calibration = learn.calibration_weights(
         np.array(rows),
         np.array([example.right[0] for example in reranked]),
-        np.array([example.importance for example in reranked]),
     )
     return Fit(
         version=FIT_VERSION,

@@ -41,13 +41,13 @@ def ranking_weights(
     return _minimise(loss, start, _RANKING_PULL, limits)
 
 
-def calibration_weights(signals: Floats, right: Flags, importance: Floats) -> Floats:
-    """Logistic regression."""
+def calibration_weights(signals: Floats, right: Flags) -> Floats:
+    """Logistic regression. Every mention counts alike, since each gets a probability."""
 
     def loss(weights: Floats) -> tuple[float, Floats]:
         logits = signals @ weights
-        value = importance @ (np.logaddexp(0, logits) - right * logits)
-        return float(value), (importance * (expit(logits) - right)) @ signals
+        value = (np.logaddexp(0, logits) - right * logits).sum()
+        return float(value), (expit(logits) - right) @ signals
 
     return _minimise(loss, np.zeros(signals.shape[1]), _CALIBRATION_PULL)
 
