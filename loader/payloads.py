@@ -46,11 +46,15 @@ def retired_payloads(rows: Iterator[tuple[str, str, str | None]]) -> Iterator[Js
 
 
 def _best_first(rows: Sequence[StagedName]) -> Sequence[StagedName]:
-    """Preferred names, other listed names, then annotated spellings, the commonest first."""
+    """Preferred names, other listed names, then annotated ones: the commonest, acronyms last."""
     if len(rows) == 1:
         return rows
     uses = Counter(row.text for row in rows if row.document)
-    return sorted(rows, key=lambda r: (not r.preferred, -uses[r.text] if r.document else -1e9))
+
+    def place(row: StagedName) -> tuple[int, ...]:
+        return (2, row.text.isupper(), -uses[row.text]) if row.document else (not row.preferred,)
+
+    return sorted(rows, key=place)
 
 
 def _name_fields(rows: Sequence[StagedName]) -> Json:
