@@ -30,6 +30,7 @@ from loader.releases import live_manifest
 K = 20
 QUERIES = 2000
 BASELINE_QUERIES = 512
+MOST_ROWS_FOR_FAISS = 500_000
 
 
 @contextmanager
@@ -112,7 +113,7 @@ def recall(found, truth):
     )
 
 
-def measure_search(args, index, rows, languages, with_faiss=False):
+def measure_search(args, index, rows, languages):
     encoder = encoder_of(args)
     texts = Vocabulary(args.data).mentions(rows, 2 * QUERIES)
     warm_up, queries = np.split(encoder.encode([*map(NORMALISERS["medical"].norm, texts)]), 2)
@@ -131,6 +132,7 @@ def measure_search(args, index, rows, languages, with_faiss=False):
             for at in range(0, len(norms), 50_000):
                 vectors[at : at + 50_000] = encoder.encode(norms[at : at + 50_000])
             truth, baseline = timed(chunked_cosine, queries[:BASELINE_QUERIES], vectors)
+            with_faiss = lang is None and rows <= MOST_ROWS_FOR_FAISS
             if not with_faiss:
                 del vectors
             store.search(name, warm_up, K, lang)
@@ -229,7 +231,7 @@ def main():
         tenth = measure_ingest(args, small, args.rows // 10)
         print(f"ratio of times: {measure_ingest(args, large, args.rows) / tenth:.1f}")
     if "search" in args.steps:
-        apart(measure_search, args, small, args.rows // 10, [None], True)
+        apart(measure_search, args, small, args.rows // 10, [None])
         apart(measure_search, args, large, args.rows, [None, "ENG", "RUS"])
     if "cold" in args.steps:
         measure_cold_start(args, large)
