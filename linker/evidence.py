@@ -8,8 +8,7 @@ import numpy as np
 
 from linker.reading import Reading
 from linker.retrieve import Hit, Query
-from linker.text import likeness
-from linker.text.likeness import Shape, shape
+from linker.text.likeness import Shape, shape, sound_key
 from linker.types import Floats
 
 
@@ -82,7 +81,7 @@ def gather(
     all_documents = sum(believed(hit.entry.counts) for hit in looked_up)
     nearest, farthest = (found[query][i].similarity if found[query] else 0.0 for i in (0, -1))
     mention, in_latin = shape(query.norm), query.norm.isascii()
-    sound_key = likeness.sound_key(query.norm)
+    consonants = sound_key(query.norm)
     shown, rows = [], []
     for cui, hits in by_concept.items():
         matched = [hit for hit in hits if hit.match != "search"]
@@ -107,7 +106,7 @@ def gather(
                 across,
                 across * (similarity - 0.8),
                 spelling[0] ** 2,
-                not matched and any(sound_key in hit.entry.keys for hit in hits),
+                not matched and any(consonants in hit.entry.keys for hit in hits),
                 exact,
                 bool(sound) and not exact,
                 bool(matched) and not sound,

@@ -1,6 +1,6 @@
 """Linking against one release: the whole flow."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Self
 
 from linker.confidence import FIT_VERSION, confidence
@@ -10,7 +10,7 @@ from linker.evidence import Evidence
 from linker.progress import progress
 from linker.rank import Ranking, language_weights, rank_as_published, rank_document
 from linker.reading import Reading, batches, read
-from linker.retrieve import Hit, Retriever
+from linker.retrieve import Hit, Query, Retriever
 from linker.store.base import Store
 from linker.store.manifest import Manifest, Pointer
 from linker.types import Candidate, Mention, Mode, Result
@@ -42,12 +42,7 @@ class Release:
     def link(self, mentions: Sequence[Mention], mode: Mode, top_k: int) -> list[Result]:
         results: dict[int, Result] = {}
         with progress("linking", "mentions", len(mentions)) as bar:
-            for batch in batches(mentions):
-                documents = [
-                    read([mentions[i] for i in positions], self.normaliser, mode, top_k)
-                    for positions in batch
-                ]
-                found = self.retriever.retrieve(q for d in documents for r in d for q in r.queries)
+            for batch, documents, found in self.retrieve(mentions, mode, top_k):
                 gathered: dict[object, tuple[Evidence, float | None]] = {}
                 for positions, readings in zip(batch, documents, strict=True):
                     if mode == "paper":
@@ -60,6 +55,18 @@ class Release:
                         results[at] = self._result(reading, ranking, mode, top_k)
                     bar.update(len(positions))
         return [results[position] for position in range(len(mentions))]
+
+    def retrieve(
+        self, mentions: Sequence[Mention], mode: Mode, top_k: int
+    ) -> Iterator[tuple[list[list[int]], list[list[Reading]], dict[Query, list[Hit]]]]:
+        """Batch by batch: each document's positions, its readings, and the hits of them all."""
+        for batch in batches(mentions):
+            documents = [
+                read([mentions[i] for i in positions], self.normaliser, mode, top_k)
+                for positions in batch
+            ]
+            queries = (query for d in documents for reading in d for query in reading.queries)
+            yield batch, documents, self.retriever.retrieve(queries)
 
     def _result(self, reading: Reading, ranking: Ranking, mode: Mode, top_k: int) -> Result:
         fit = self.manifest.fit if mode == "best" else None

@@ -23,7 +23,7 @@ from linker.rank import (
     rank_document,
     weight_vector,
 )
-from linker.reading import Reading, batches, read
+from linker.reading import Reading
 from linker.release import Release
 from linker.retrieve import Hit
 from linker.store.base import Store
@@ -230,16 +230,9 @@ def _rank_held_out(
     """Each mention's ranking, and its hits before anything was hidden."""
     weights = language_weights(None)
     with progress("fitting", "mentions", len(gold)) as bar:
-        for batch in batches([row.mention for row in gold]):
-            documents = [[gold[i] for i in positions] for positions in batch]
-            read_documents = [
-                read([row.mention for row in rows], release.normaliser, "best", RANKS)
-                for rows in documents
-            ]
-            found = release.retriever.retrieve(
-                q for d in read_documents for r in d for q in r.queries
-            )
-            for rows, readings in zip(documents, read_documents, strict=True):
+        for batch, documents, found in release.retrieve([r.mention for r in gold], "best", RANKS):
+            for positions, readings in zip(batch, documents, strict=True):
+                rows = [gold[i] for i in positions]
                 queries = {query for reading in readings for query in reading.queries}
                 visible = {q: holdout.hide(_family(rows[0]), found[q]) for q in queries}
                 rankings = rank_document(readings, visible, release.doubted, weights, {})

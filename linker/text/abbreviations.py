@@ -18,10 +18,11 @@ _LOOK_BACK = 200
 
 def short_key(short: str) -> str:
     """One key for `AED` and `AEDs`, in whichever script look-alike letters were typed."""
-    short = short.strip()
-    if short.endswith("s") and short[:-1].isupper():
-        short = short[:-1]
-    return script.to_latin(short)
+    return script.to_latin(_singular(short.strip()))
+
+
+def _singular(short: str) -> str:
+    return short[:-1] if short.endswith("s") and short[:-1].isupper() else short
 
 
 def definitions(text: str) -> dict[str, str]:
@@ -69,8 +70,7 @@ def _is_short_form(text: str) -> bool:
 
 def _long_form(short: str, words: list[str]) -> str | None:
     """The words at the end of `words` that `short` abbreviates."""
-    if short.endswith("s") and short[:-1].isupper():
-        short = short[:-1]
+    short = _singular(short)
     words = words[-min(len(short) + 5, len(short) * 2) :]
     for spelling in dict.fromkeys([script.mend(short), script.to_latin(short)]):
         letters = [character for character in spelling.lower() if character.isalnum()]
