@@ -14,10 +14,11 @@ import sys
 import threading
 import time
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
+import psutil
 from synthetic import SPEC, SyntheticEncoder, Vocabulary, real_embeddings
 
 from linker.release import Release
@@ -33,19 +34,25 @@ BASELINE_QUERIES = 512
 MOST_ROWS_FOR_FAISS = 500_000
 
 
+def anonymous(pid):
+    """GB in a process and its workers."""
+    total = 0
+    with suppress(psutil.Error):
+        for process in [pid, *(child.pid for child in psutil.Process(pid).children(True))]:
+            with suppress(OSError, IndexError):
+                status = Path(f"/proc/{process}/status").read_text()
+                total += int(status.split("RssAnon:")[1].split()[0]) * 1024
+    return total / 1e9
+
+
 @contextmanager
-def watching(pid, disk):
+def watching(pid, disk, interval=0.25):
     """Peak anonymous memory of a process, and peak growth of a disk, in GB."""
     peaks, done, start = {"memory": 0.0, "disk": 0.0}, threading.Event(), shutil.disk_usage(disk)
 
     def watch():
-        while not done.wait(0.02):
-            try:
-                status = Path(f"/proc/{pid}/status").read_text()
-                memory = int(status.split("RssAnon:")[1].split()[0]) * 1024
-            except (OSError, IndexError):
-                return
-            peaks["memory"] = max(peaks["memory"], memory / 1e9)
+        while not done.wait(interval):
+            peaks["memory"] = max(peaks["memory"], anonymous(pid))
             peaks["disk"] = max(peaks["disk"], (shutil.disk_usage(disk).used - start.used) / 1e9)
 
     watcher = threading.Thread(target=watch)
@@ -187,7 +194,7 @@ def measure_cold_start(args, index):
         for _ in range(5):
             started = time.perf_counter()
             process = subprocess.Popen([sys.executable, "-c", *command], stdout=subprocess.DEVNULL)
-            with watching(process.pid, args.work) as peaks:
+            with watching(process.pid, args.work, 0.05) as peaks:
                 assert process.wait() == 0
                 times.append(time.perf_counter() - started)
             memory = max(memory, peaks["memory"])

@@ -1,4 +1,4 @@
-"""Building one collection beside the live ones, embedding only strings that no other holds.
+"""Building collections beside the live ones, embedding only strings that no other holds.
 
 A collection that was left unfinished is never completed in place, since a crash may have torn
 it. It only lends its vectors to the next attempt, which is how an ingest resumes.
@@ -7,29 +7,34 @@ it. It only lends its vectors to the next attempt, which is how an ingest resume
 import logging
 import secrets
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, closing
 from dataclasses import asdict, dataclass, replace
 from itertools import compress, groupby
 
 import numpy as np
 
-from linker.encoder import Encoder
 from linker.encoder.presets import EncoderSpec
 from linker.errors import StoreError, UnavailableError
 from linker.progress import progress
-from linker.store.base import Layout, Point, Store
+from linker.store.base import Layout, Store
 from linker.store.manifest import Collection, Manifest
 from linker.types import Vectors
-from loader import releases, verify
+from loader import releases, verify, writing
 from loader.diff import Diff
+from loader.embedding import Embedder
 from loader.overlap import ahead
 from loader.staging import RETIRED, StagedPoint, Staging
+from loader.workers import Here, Worker
 
 log = logging.getLogger(__name__)
 
+WORKER_FROM_POINTS = 20_000
 _MOST_CHANGED_IN_A_COPY = 0.2
 _NO_VECTOR = np.ones(1, dtype=np.float32)
 
 _Chunk = tuple[list[StagedPoint], dict[str, Vectors]]
+_Writer = Worker[Store] | Here[Store]
 
 
 @dataclass(frozen=True)
@@ -57,24 +62,30 @@ class Claim:
     verified: bool = False
 
 
+def nothing_to_reuse(store: Store, spec: EncoderSpec) -> bool:
+    return all(claim["space"] != spec.space for claim in store.records("collection").values())
+
+
 class Builder:
+    """A large collection has a process of its own, and is indexed while the next is filled."""
+
     def __init__(
         self,
         store: Store,
         staging: Staging,
         live: Manifest | None,
         spec: EncoderSpec,
-        encoder: Encoder,
+        embedder: Embedder,
         layout: Layout,
         rebuild: bool,
     ) -> None:
-        self.embedded = 0
         self._store = store
         self._staging = staging
         self._spec = spec
-        self._encoder = encoder
+        self._embedder = embedder
         self._layout = layout
         self._rebuild = rebuild
+        self._shared = staging.strings_in_several_groups()
         self._claims = {name: Claim(**c) for name, c in store.records("collection").items()}
         current = [collection.name for collection in live.collections] if live else []
         self._donors = [
@@ -82,56 +93,86 @@ class Builder:
             for name in [*current, *releases.unpublished(store)]
             if (claim := self._claims.get(name)) and claim.space == spec.space
         ]
+        self._indexing: Future[None] | None = None
 
-    def build(self, plan: Plan) -> Collection:
-        """A verified collection with the plan's contents: one that exists already, or a new one."""
-        retired = plan.group == RETIRED
-        space, dim = ("", 1) if retired else (self._spec.space, self._spec.dim)
-        claim = Claim(plan.group, space, plan.digest, asdict(self._layout))
-        finished = replace(claim, verified=True)
+    def build(self, plans: Sequence[Plan]) -> dict[str, Collection]:
+        """For each group, a verified collection with its contents: an existing one, or a new."""
+        built, earlier = {}, 0
+        # Workers are stopped first, so that a failure does not wait for a graph.
+        with ThreadPoolExecutor(1) as background, ExitStack() as workers:
+            for plan in sorted(plans, key=lambda plan: -plan.points):
+                if name := self._existing(plan):
+                    built[plan.group] = Collection(name, plan.points, plan.digest)
+                    continue
+                # Each step checks for room as if it were alone, so two need room to spare.
+                if self._store.room() < (earlier + plan.points) * (8 * self._spec.dim + 4096):
+                    self._await_indexing()
+                large, earlier = plan.points >= WORKER_FROM_POINTS, plan.points
+                writer: _Writer = Here(self._store)
+                if large:
+                    writer = workers.enter_context(closing(Worker(self._store.opener())))
+                built[plan.group] = collection = self._write(writer, plan)
+                self._await_indexing()
+                if large:
+                    self._indexing = background.submit(self._seal, writer, plan, collection)
+                else:
+                    self._seal(writer, plan, collection)
+            self._await_indexing()
+        return dict(sorted(built.items()))
+
+    def _claim(self, plan: Plan, verified: bool) -> Claim:
+        space = "" if plan.group == RETIRED else self._spec.space
+        return Claim(plan.group, space, plan.digest, asdict(self._layout), verified)
+
+    def _dim(self, plan: Plan) -> int:
+        return len(_NO_VECTOR) if plan.group == RETIRED else self._spec.dim
+
+    def _existing(self, plan: Plan) -> str | None:
         known = [plan.live.name] if plan.live else []
-        for name in [] if self._rebuild else [*known, *self._claims]:
-            if self._claims.get(name) == finished:
-                return Collection(name, plan.points, plan.digest)
+        names = [] if self._rebuild else [*known, *self._claims]
+        return next((n for n in names if self._claims.get(n) == self._claim(plan, True)), None)
 
+    def _write(self, writer: _Writer, plan: Plan) -> Collection:
         name = self._store.collection_name(f"{plan.group}_{secrets.token_hex(5)}")
-        collection = Collection(name, plan.points, plan.digest)
-        self._store.write(f"collection/{name}", asdict(claim))
+        self._store.write(f"collection/{name}", asdict(self._claim(plan, False)))
         points: Iterable[StagedPoint] = self._staging.points(plan.group)
-        if self._start_from_copy(plan, finished, name):
+        source = self._worth_copying(plan)
+        if source and writer.call(writing.copy, source, name, plan.diff.removed):
             points, total = compress(points, plan.diff.pending), int(plan.diff.pending.sum())
         else:
-            self._store.create(name, dim, self._layout)
+            writer.call(writing.create, name, self._dim(plan), self._layout)
             total = plan.points
-        self._fill(name, plan.group, points, total)
+        self._fill(writer, name, plan.group, points, total)
+        return Collection(name, plan.points, plan.digest)
+
+    def _seal(self, writer: _Writer, plan: Plan, collection: Collection) -> None:
         log.info("indexing %s: %d points", plan.group, plan.points)
-        self._store.finish(name)
-        if faults := verify.check(self._store, collection, dim).faults:
+        if faults := writer.call(writing.finish, collection, self._dim(plan)):
             raise StoreError(
                 f"the new {plan.group} collection failed verification ({'; '.join(faults)}), so "
                 "nothing was published; run the command again with --rebuild"
             )
-        self._store.write(f"collection/{name}", asdict(finished))
-        self._store.release(name)
-        if not retired:
-            self._donors.append(name)
-        return collection
+        if isinstance(writer, Worker):
+            writer.close()  # its memory is wanted for the next
+        self._store.write(f"collection/{collection.name}", asdict(self._claim(plan, True)))
 
-    def _start_from_copy(self, plan: Plan, finished: Claim, name: str) -> bool:
+    def _await_indexing(self) -> None:
+        if self._indexing:
+            self._indexing.result()
+
+    def _worth_copying(self, plan: Plan) -> str | None:
         """After a small change, a copy of the live collection spares rebuilding its graph."""
         if self._rebuild or plan.live is None:
-            return False
-        alike = self._claims.get(plan.live.name) == replace(finished, digest=plan.live.digest)
+            return None
+        alike = replace(self._claim(plan, True), digest=plan.live.digest)
         stale = plan.diff.changed + len(plan.diff.removed)
-        if not alike or stale > _MOST_CHANGED_IN_A_COPY * plan.live.points:
-            return False
-        if not self._store.clone(plan.live.name, name):
-            return False
-        self._store.delete(name, plan.diff.removed)
-        return True
+        small = stale <= _MOST_CHANGED_IN_A_COPY * plan.live.points
+        return plan.live.name if small and self._claims.get(plan.live.name) == alike else None
 
-    def _fill(self, name: str, group: str, points: Iterable[StagedPoint], total: int) -> None:
-        """Look-up, encoding and writing each have a thread, so the slowest sets the pace."""
+    def _fill(
+        self, writer: _Writer, name: str, group: str, points: Iterable[StagedPoint], total: int
+    ) -> None:
+        """Look-up, encoding and writing go on side by side, so the slowest sets the pace."""
         chunks = _chunks(points, size=min(max(total // 16, 512), 8192))
         vectors = self._placeholders if group == RETIRED else self._borrow
         with (
@@ -139,9 +180,11 @@ class Builder:
             ahead((chunk, vectors(chunk)) for chunk in chunks) as borrowed,
             ahead(map(self._embed_missing, borrowed)) as embedded,
         ):
-            for chunk, found in embedded:
-                self._store.upsert(name, [Point(p.id, p.payload(), found[p.norm]) for p in chunk])
+            for chunk, matrix in embedded:
+                writer.call(writing.upsert, name, chunk, matrix)
                 bar.update(len(chunk))
+                if self._indexing and self._indexing.done():
+                    self._await_indexing()  # a failure there need not wait for hours of encoding
 
     @staticmethod
     def _placeholders(chunk: Sequence[StagedPoint]) -> dict[str, Vectors]:
@@ -166,12 +209,11 @@ class Builder:
             }
         return found
 
-    def _embed_missing(self, borrowed: _Chunk) -> _Chunk:
+    def _embed_missing(self, borrowed: _Chunk) -> tuple[list[StagedPoint], Vectors]:
         chunk, found = borrowed
-        if missing := list(dict.fromkeys(p.norm for p in chunk if p.norm not in found)):
-            found |= zip(missing, self._encoder.encode(missing), strict=True)
-            self.embedded += len(missing)
-        return borrowed
+        missing = (point.norm for point in chunk if point.norm not in found)
+        found |= self._embedder.vectors(missing, wanted_again=self._shared)
+        return chunk, np.array([found[point.norm] for point in chunk], dtype=np.float32)
 
 
 def _chunks(points: Iterable[StagedPoint], size: int) -> Iterator[list[StagedPoint]]:

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -14,8 +14,9 @@ from linker.store.base import Layout, Store
 from linker.store.manifest import Collection, Fit, Manifest, Source
 from linker.text import NORMALISERS, Normaliser
 from loader import releases, trust
-from loader.build import Builder, Plan
+from loader.build import Builder, Plan, nothing_to_reuse
 from loader.diff import Contents, diff
+from loader.embedding import open_embedder
 from loader.sources import open_sources
 from loader.sources.records import OpenSource, Selection
 from loader.staging import RETIRED, Staging, open_staging
@@ -77,37 +78,39 @@ def ingest(
     """Make `paths` the whole new release. `model` stands in for the encoder in benchmarks."""
     releases.check_name(options.release)
     sources = open_sources(paths, options.selection)
-    with (
-        nullcontext() if options.dry_run else releases.editing(store) as editor,
-        open_staging() as staging,
-    ):
+    with ExitStack() as stack:
+        editor = None if options.dry_run else stack.enter_context(releases.editing(store))
+        staging = stack.enter_context(open_staging())
         live = releases.live_manifest(store)
         given = _given_trust(sources, live, options)
         normaliser = _normaliser(live, options)
-        # The encoder is resolved first: it is the likelier to fail, and the quicker.
-        if editor:
-            model = model or _model(live, options)
-        staging.load(sources, options.selection, normaliser)
-        warn_of_skipped(staging)
-        plans = _plans(store, staging, live, options.rebuild)
-        report = _report(staging, plans, live, trust.judge(staging, sources, given))
+        with ExitStack() as reading:
+            offer = None
+            # The encoder is resolved first: it is the likelier to fail, and the quicker.
+            if editor:
+                spec, encoder = model or _model(live, options)
+                embedder = stack.enter_context(open_embedder(encoder, spec.dim))
+                if nothing_to_reuse(store, spec):
+                    offer = reading.enter_context(embedder.head_start())
+            staging.load(sources, options.selection, normaliser, offer)
+            warn_of_skipped(staging)
+            plans = _plans(store, staging, live, options.rebuild)
+            report = _report(staging, plans, live, trust.judge(staging, sources, given))
         objection = live and not options.force and _objection(report, staging, live, normaliser)
-        if editor is None or model is None:
+        if editor is None:
             if objection:
                 log.warning("%s", objection)
             return report
         if objection:
             raise InputError(objection)
 
-        spec, encoder = model
         before = live.layout if live else Layout()
         layout = Layout(options.shards or before.shards, options.replicas or before.replicas)
         if report.added or report.removed:
             releases.new_identity(store, options.release)  # a taken name stops it before the work
-        builder = Builder(store, staging, live, spec, encoder, layout, options.rebuild)
-        built = {plan.group: builder.build(plan) for plan in plans}
-        reused = staging.distinct_strings() - builder.embedded
-        report = replace(report, embedded=builder.embedded, reused=reused)
+        built = Builder(store, staging, live, spec, embedder, layout, options.rebuild).build(plans)
+        reused = staging.distinct_strings() - embedder.count
+        report = replace(report, embedded=embedder.count, reused=reused)
         draft = _draft(store, live, built, spec, normaliser, report.sources, layout, options)
         if live is None or _substance(draft) != _substance(live):
             name, id_, created = releases.new_identity(store, options.release)

@@ -2,11 +2,13 @@
 
 import hashlib
 import sqlite3
+import zlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from itertools import groupby, islice
+from functools import partial
+from itertools import groupby, starmap
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -18,6 +20,7 @@ from linker.progress import progress
 from linker.store.base import Json
 from linker.store.schema import point_id
 from linker.text import Normaliser
+from loader.normalising import normalised
 from loader.payloads import StagedName, concept_payloads, retired_payloads
 from loader.sources.records import Name, OpenSource, Retirement, Selection, Skip
 
@@ -31,7 +34,7 @@ CREATE TABLE names (
 );
 CREATE TABLE retired (cui, relation, other);
 CREATE TABLE merged (cui PRIMARY KEY, successor) WITHOUT ROWID;
-CREATE TABLE points (grp, norm, position, id, payload);
+CREATE TABLE points (grp, shuffle, norm, position, id, payload);
 """
 
 
@@ -78,15 +81,22 @@ class Staging:
         self.without_concept = Skipped()
 
     def load(
-        self, sources: Sequence[OpenSource], selection: Selection, normaliser: Normaliser
+        self,
+        sources: Sequence[OpenSource],
+        selection: Selection,
+        normaliser: Normaliser,
+        on_norms: Callable[[Sequence[str]], None] | None = None,
     ) -> None:
+        """`on_norms` is given the normal forms, batch by batch, as they are made."""
         for source in sources:
-            rows = self._name_rows(source, selection, normaliser)
             with progress(f"reading {source.name}", "names") as bar:
-                while batch := list(islice(rows, 4096)):
-                    self._db.executemany("INSERT INTO names VALUES (?,?,?,?,?,?,?,?,?,?,?)", batch)
-                    self.rows[source.name] += len(batch)
-                    bar.update(len(batch))
+                for names, forms in normalised(self._names(source, selection), normaliser):
+                    rows = list(map(partial(_name_row, source.name), names, forms))
+                    self._db.executemany("INSERT INTO names VALUES (?,?,?,?,?,?,?,?,?,?,?)", rows)
+                    self.rows[source.name] += len(rows)
+                    bar.update(len(rows))
+                    if on_norms:
+                        on_norms([norm for norm, _ in forms])
         self._follow_merges([source.name for source in sources if source.kind == "umls"])
 
     def concepts(self) -> Iterator[list[StagedName]]:
@@ -105,20 +115,22 @@ class Staging:
                 for payload in retired_payloads(self._retirements()):
                     yield RETIRED, payload["cui"], 0, payload
 
-            self._db.executemany(
-                "INSERT INTO points VALUES (?,?,?,?,?)",
-                (
-                    (group, norm, at, point_id(group, norm, payload["cui"]), orjson.dumps(payload))
-                    for group, norm, at, payload in points()
-                ),
-            )
-        self._db.execute("CREATE INDEX by_name ON points (grp, norm, position)")
+            rows = starmap(_point_row, points())
+            self._db.executemany("INSERT INTO points VALUES (?,?,?,?,?,?)", rows)
+        # With every column in the index, a group is read from the disk in order.
+        self._db.execute(
+            "CREATE INDEX by_name ON points (grp, shuffle, norm, position, id, payload)"
+        )
         return [group for (group,) in self._db.execute("SELECT DISTINCT grp FROM points")]
 
     def points(self, group: str) -> Iterator[StagedPoint]:
-        """By normal form; those that share one, in the order in which the sources gave them."""
+        """Normal forms come shuffled, so that any stretch is a fair sample.
+
+        Points that share one are together, in the order in which the sources gave them.
+        """
         rows = self._db.execute(
-            "SELECT norm, id, payload FROM points WHERE grp = ? ORDER BY norm, position", [group]
+            "SELECT norm, id, payload FROM points WHERE grp = ? ORDER BY shuffle, norm, position",
+            [group],
         )
         for norm, tied in groupby(rows, itemgetter(0)):
             for order, (_, id_, content) in enumerate(tied):
@@ -129,6 +141,10 @@ class Staging:
         query = "SELECT count(*) FROM (SELECT 1 FROM points WHERE grp != ? GROUP BY norm)"
         return int(self._db.execute(query, [RETIRED]).fetchone()[0])
 
+    def strings_in_several_groups(self) -> set[str]:
+        query = "SELECT norm FROM points WHERE grp != ? GROUP BY norm HAVING min(grp) != max(grp)"
+        return {norm for (norm,) in self._db.execute(query, [RETIRED])}
+
     def labels(self) -> Iterator[Label]:
         """What every source says of each annotated name, name by name."""
         query = """
@@ -137,17 +153,11 @@ class Staging:
         """
         return map(Label._make, self._db.execute(query))
 
-    def _name_rows(
-        self, source: OpenSource, selection: Selection, normaliser: Normaliser
-    ) -> Iterator[tuple[object, ...]]:
+    def _names(self, source: OpenSource, selection: Selection) -> Iterator[Name]:
         for record in source.records:
             if isinstance(record, Name):
                 if selection.takes(record):
-                    cui, group, text, lang, preferred, vocabulary, codes, types, document = record
-                    norm, keys = normaliser.norm(text), "\n".join(normaliser.name_keys(text))
-                    facts = orjson.dumps([codes, types]) if codes or types else None
-                    origin = (source.name, vocabulary, facts, document)
-                    yield cui, group, norm, keys, text, lang, preferred, *origin
+                    yield record
             elif isinstance(record, Retirement):
                 self._db.execute("INSERT INTO retired VALUES (?,?,?)", record)
             else:
@@ -179,6 +189,17 @@ class Staging:
         return self._db.execute(
             "SELECT cui, other, successor FROM retired LEFT JOIN merged USING (cui) ORDER BY cui"
         )
+
+
+def _name_row(source: str, name: Name, forms: tuple[str, str]) -> tuple[object, ...]:
+    cui, group, text, lang, preferred, vocabulary, codes, types, document = name
+    facts = orjson.dumps([codes, types]) if codes or types else None
+    return cui, group, *forms, text, lang, preferred, source, vocabulary, facts, document
+
+
+def _point_row(group: str, norm: str, position: int, payload: Json) -> tuple[object, ...]:
+    id_ = point_id(group, norm, payload["cui"])
+    return group, zlib.crc32(norm.encode()), norm, position, id_, orjson.dumps(payload)
 
 
 @contextmanager

@@ -35,6 +35,12 @@ class Store(Protocol):
     def engine(self) -> str:
         """The storage format that this store reads and writes."""
 
+    def opener(self) -> Callable[[], "Store"]:
+        """Opens this store again, in any process that it is pickled to. It may hold the key."""
+
+    def room(self) -> float:
+        """Free bytes; infinite where they are not ours to watch."""
+
     def read(self, key: str) -> Json | None: ...
 
     def write(self, key: str, record: Json) -> None:
@@ -63,7 +69,7 @@ class Store(Protocol):
     def delete(self, collection: str, ids: Sequence[int]) -> None: ...
 
     def finish(self, collection: str) -> None:
-        """Build the graph and wait for it."""
+        """Build the graph and indexes, and wait. Until then `find` is quick on `norm` only."""
 
     def faults(self, collection: str, dim: int) -> list[str]:
         """What is wrong with a finished collection's settings or indexes."""

@@ -46,7 +46,7 @@ class Failure(Exception):
 
 
 class RefusedError(StoreError):
-    def __init__(self, message: str, status: int) -> None:
+    def __init__(self, message: str, status: int = 0) -> None:  # unpickling sets it afterwards
         super().__init__(message)
         self.status = status
 
@@ -70,6 +70,11 @@ class Connection:
         self._key = key
         self._patience = patience
         self._answered = False
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """In another process it connects anew, and knows whether the server has ever answered."""
+        arguments = self.location, self._key, self._patience
+        return Connection.open, arguments, {"_answered": self._answered}
 
     @classmethod
     def open(cls, location: str, key: str | None, patience: float) -> Self:

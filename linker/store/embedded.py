@@ -2,9 +2,9 @@
 
 import shutil
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from functools import cached_property
+from functools import cached_property, partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -13,24 +13,30 @@ import numpy as np
 import qdrant_edge as edge
 
 from linker.errors import StoreError
-from linker.store import schema
-from linker.store.base import Layout, Point, Scored
+from linker.store import regions, schema
+from linker.store.base import Layout, Point, Scored, Store
 from linker.store.folder import Folder, bytes_on_disk, copy_sparse, read_ahead
 from linker.types import Vectors
 
 _PAGE = 10_000
 _SEARCH_BATCH = 256
+# A rerun borrows vectors by `norm`, and the graph needs `langs`. Other indexes are cheaper later.
+_INDEXED_WHILE_FILLING = ("norm", "langs")
 
 
 class EmbeddedStore(Folder):
     def __init__(self, root: Path) -> None:
         super().__init__(root)
         self._shards: dict[str, edge.EdgeShard] = {}
+        self._regions: dict[str, regions.Regions] = {}
         self._opening = threading.Lock()
 
     @cached_property
     def engine(self) -> str:
         return "qdrant-edge-py " + ".".join(version("qdrant-edge-py").split(".")[:2])
+
+    def opener(self) -> Callable[[], Store]:
+        return partial(EmbeddedStore, self._root)
 
     def collection_name(self, suffix: str) -> str:
         return suffix
@@ -41,9 +47,12 @@ class EmbeddedStore(Folder):
             self._path(collection).mkdir(parents=True)
             shard = edge.EdgeShard.create(str(self._path(collection)), _config(dim))
             self._shards[collection] = shard
-            for field, links in schema.INDEXED_FIELDS.items():
-                index = edge.KeywordIndexParams(memory=edge.Memory.Cold, enable_hnsw=links)
-                shard.update(edge.UpdateOperation.create_field_index(field, index))
+            _index_fields(shard, _INDEXED_WHILE_FILLING)
+            # The engine lays points out in the order of a principal field.
+            order = edge.IntegerIndexParams(
+                range=False, is_principal=True, enable_hnsw=False, memory=edge.Memory.Cold
+            )
+            shard.update(edge.UpdateOperation.create_field_index(regions.FIELD, order))
             shard.flush()
 
     def clone(self, source: str, collection: str) -> bool:
@@ -65,8 +74,15 @@ class EmbeddedStore(Folder):
 
     def upsert(self, collection: str, points: Sequence[Point]) -> None:
         self._require_room(len(points) * 8192)
+        vectors = np.array([point.vector for point in points], dtype=np.float32)
+        if collection not in self._regions:
+            self._regions[collection] = regions.Regions(vectors)
+        placed = zip(points, vectors, self._regions[collection].of(vectors), strict=True)
         with self._shard(collection, "write") as shard:
-            batch = [edge.Point(p.id, np.asarray(p.vector).tolist(), p.payload) for p in points]
+            batch = [
+                edge.Point(point.id, _floats(vector), point.payload | {regions.FIELD: region})
+                for point, vector, region in placed
+            ]
             shard.update(edge.UpdateOperation.upsert_points(batch))
             shard.flush()
 
@@ -80,8 +96,9 @@ class EmbeddedStore(Folder):
         self._require_room(bytes_on_disk(self._path(collection)) * 3 // 2)
         with self._shard(collection, "index") as shard:
             shard.optimize()
-            shard.flush()
             read_ahead(self._path(collection).rglob("*"))  # indexing leaves nothing in the cache
+            _index_fields(shard, schema.INDEXED_FIELDS.keys() - shard.info().payload_schema.keys())
+            shard.flush()
         self.release(collection)
 
     def faults(self, collection: str, dim: int) -> list[str]:
@@ -149,6 +166,7 @@ class EmbeddedStore(Folder):
         return [[(hit.id, hit.score) for hit in hits] for hits in found]
 
     def release(self, collection: str) -> None:
+        self._regions.pop(collection, None)
         shard = self._shards.pop(collection, None)
         # Every write has been flushed, and the folder may have been pruned under a reader.
         if shard is not None:
@@ -204,7 +222,8 @@ def _config(dim: int) -> edge.EdgeConfig:
             edge.ScalarType.Int8, memory=edge.Memory.Cold
         ),
         optimizers=edge.EdgeOptimizersConfig(
-            default_segment_number=2,
+            # The main segment, one for updates, and the empty one that the engine keeps.
+            default_segment_number=3,
             max_segment_size=schema.SEGMENT_LIMIT_KB,
             indexing_threshold=schema.INDEXING_THRESHOLD_KB,
         ),
@@ -213,6 +232,18 @@ def _config(dim: int) -> edge.EdgeConfig:
         # The log would lock the shard against a second reader.
         wal_enabled=False,
     )
+
+
+def _index_fields(shard: edge.EdgeShard, fields: Iterable[str]) -> None:
+    for field in sorted(fields):
+        links = schema.INDEXED_FIELDS[field]
+        index = edge.KeywordIndexParams(memory=edge.Memory.Cold, enable_hnsw=links)
+        shard.update(edge.UpdateOperation.create_field_index(field, index))
+
+
+def _floats(vector: Vectors) -> Any:
+    """The engine takes any sequence, and this one is the quickest for it to read."""
+    return vector.data
 
 
 def _any_of(field: str, values: Sequence[str]) -> edge.Filter:

@@ -65,12 +65,15 @@ class Folder:
         finally:
             lock.release()
 
+    def room(self) -> float:
+        return shutil.disk_usage(self._root).free
+
     def _record(self, key: str) -> Path:
         return self._root / "records" / f"{key}.json"
 
     def _require_room(self, needed: int) -> None:
         """The engine writes through memory maps, where a full disk would kill the process."""
-        free = shutil.disk_usage(self._root).free
+        free = int(self.room())
         if free < needed + _SPARE_BYTES:
             raise StoreError(
                 f"the disk of {self.location} is too full: the next step needs "

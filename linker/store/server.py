@@ -1,7 +1,8 @@
 """A Qdrant server or cluster, over REST or gRPC."""
 
+import math
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any, Self
 
@@ -10,7 +11,7 @@ from qdrant_client import QdrantClient, models
 
 from linker.errors import StoreError
 from linker.store import schema
-from linker.store.base import Layout, Point, Scored
+from linker.store.base import Layout, Point, Scored, Store
 from linker.store.connection import Connection, tolerating
 from linker.store.server_records import ServerRecords, completed, match
 from linker.types import Vectors
@@ -27,6 +28,12 @@ class ServerStore(ServerRecords):
     @classmethod
     def connect(cls, location: str, key: str | None, patience: float) -> Self:
         return cls(Connection.open(location, key, patience))
+
+    def opener(self) -> Callable[[], Store]:
+        return partial(ServerStore, self._connection)
+
+    def room(self) -> float:
+        return math.inf
 
     def collection_name(self, suffix: str) -> str:
         return f"{self._connection.namespace}__{suffix}"
