@@ -102,14 +102,22 @@ def measure_ingest(args, index, rows, changed=0.0):
     return seconds
 
 
-def chunked_cosine(queries, vectors):
+def chunked_cosine(queries, vectors, wanted=None):
     """The published search: the top 100 of each 100,000 rows, merged. Gives the best K cosines."""
     best = []
     for start in range(0, len(vectors), 100_000):
         scores = queries @ vectors[start : start + 100_000].T
+        if wanted is not None:
+            scores = scores.compress(wanted[start : start + 100_000], axis=1)
         top = np.argpartition(scores, -min(100, scores.shape[1]), axis=1)[:, -100:]
         best.append(np.take_along_axis(scores, top, axis=1))
     return np.sort(np.hstack(best), axis=1)[:, -K:]
+
+
+def numpy_rate(queries, vectors, wanted=None):
+    """The true cosines, and queries a second in the better of two passes."""
+    passes = [timed(chunked_cosine, queries, vectors, wanted) for _ in range(2)]
+    return passes[0][0], len(queries) / min(seconds for _, seconds in passes)
 
 
 def recall(found, truth):
@@ -132,30 +140,36 @@ def measure_search(args, index, rows, languages):
             for page in store.scan(name, ["norm", "langs"])
             for point in page
         ]
+        vectors = np.empty((len(points), SPEC.dim), dtype=np.float32)
+        for at in range(0, len(points), 50_000):
+            vectors[at : at + 50_000] = encoder.encode([p[0] for p in points[at : at + 50_000]])
+        sample = queries[:BASELINE_QUERIES]
         for lang in languages:
-            # The baseline gets its rows filtered beforehand, free of charge.
-            norms = [norm for norm, langs in points if lang is None or lang in langs]
-            vectors = np.empty((len(norms), SPEC.dim), dtype=np.float32)
-            for at in range(0, len(norms), 50_000):
-                vectors[at : at + 50_000] = encoder.encode(norms[at : at + 50_000])
-            truth, baseline = timed(chunked_cosine, queries[:BASELINE_QUERIES], vectors)
-            with_faiss = lang is None and rows <= MOST_ROWS_FOR_FAISS
-            if not with_faiss:
-                del vectors
+            wanted = np.array([lang in langs for _, langs in points]) if lang else None
+            truth, baseline = numpy_rate(sample, vectors, wanted)
             store.search(name, warm_up, K, lang)
-            found, seconds = timed(store.search, name, queries, K, lang)
-            ours = recall([[score for _, score in hits] for hits in found], truth)
-            rate, numpy_rate = QUERIES / seconds, BASELINE_QUERIES / baseline
+            passes = [timed(store.search, name, queries, K, lang) for _ in range(2)]
+            rate = QUERIES / min(seconds for _, seconds in passes)
+            ours = recall([[score for _, score in hits] for hits in passes[0][0]], truth)
             print(
-                f"search of {len(norms)} DISO names, filter {lang}: {rate:.0f} q/s at recall@{K} "
-                f"{ours:.3f}; NumPy {numpy_rate:.0f} q/s; ratio {rate / numpy_rate:.1f}",
+                f"search of {len(points)} DISO names, filter {lang}: {rate:.0f} q/s at recall@{K} "
+                f"{ours:.3f}; NumPy {baseline:.1f} q/s; ratio {rate / baseline:.1f}",
                 flush=True,
             )
-            if with_faiss:
+            if lang:
+                _, baseline = numpy_rate(sample, vectors[wanted])
+                print(
+                    f"  NumPy given only the {wanted.sum()} {lang} names: {baseline:.1f} q/s; "
+                    f"ratio {rate / baseline:.1f}",
+                    flush=True,
+                )
+            elif rows <= MOST_ROWS_FOR_FAISS:
                 compare_faiss(vectors, queries, truth, ours, store, name)
-        release = Release(store, manifest, encoder)
-        _, seconds = timed(release.link, [Mention(t, "DISO") for t in texts[QUERIES:]], "best", 5)
-        print(f"whole linking of new mentions: {QUERIES / seconds:.0f} a second", flush=True)
+        del vectors, points
+        for mode in ("paper", "best"):
+            release = Release(store, manifest, encoder)
+            _, seconds = timed(release.link, [Mention(t, "DISO") for t in texts[QUERIES:]], mode, 5)
+            print(f"linking new mentions, {mode}: {QUERIES / seconds:.0f} a second", flush=True)
 
 
 def compare_faiss(vectors, queries, truth, wanted, store, name):
@@ -244,6 +258,7 @@ def main():
         measure_cold_start(args, large)
     if "update" in args.steps:
         measure_ingest(args, large, args.rows, changed=0.05)
+        apart(measure_search, args, large, args.rows, [None])
 
 
 if __name__ == "__main__":

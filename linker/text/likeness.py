@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from operator import itemgetter
 from typing import NamedTuple
 
 # Both scripts are reduced to the sounds that Greek and Latin loan words keep in each.
@@ -15,6 +16,8 @@ _ENGLISH_SOUNDS = {
 }  # fmt: skip
 _VOWELS = re.compile("[aeiou]+")
 _DOUBLED = re.compile(r"([a-z])\1")
+_LETTER = itemgetter(1)  # quicker than a template
+_MARKS = re.compile(r"\d+|\b[a-z]$")
 _STEM_LENGTH = 5
 _SHORTEST_SOUND_KEY = 4
 
@@ -39,7 +42,7 @@ def sound_key(norm: str) -> str | None:
 def _sounds(norm: str) -> str:
     for spelling, sound in _ENGLISH_SOUNDS.items():
         norm = norm.replace(spelling, sound)
-    return _DOUBLED.sub(r"\1", norm if norm.isascii() else norm.translate(_RUSSIAN_SOUNDS))
+    return _DOUBLED.sub(_LETTER, norm if norm.isascii() else norm.translate(_RUSSIAN_SOUNDS))
 
 
 @lru_cache(maxsize=50_000)
@@ -49,5 +52,5 @@ def shape(norm: str) -> Shape:
     return Shape(
         frozenset([padded[i : i + 3] for i in range(len(padded) - 2)]),
         frozenset([word[:_STEM_LENGTH] for word in words] or [""]),
-        frozenset(re.findall(r"\d+|\b[a-z]$", sounds)),
+        frozenset(_MARKS.findall(sounds)),
     )
