@@ -16,6 +16,7 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import psutil
@@ -32,6 +33,7 @@ K = 20
 QUERIES = 2000
 BASELINE_QUERIES = 512
 MOST_ROWS_FOR_FAISS = 500_000
+PACED_RATE = 2000
 
 
 def anonymous(pid):
@@ -87,11 +89,15 @@ def run_ingest(args, index, source):
         return ingest(store, [source], Options(), (SPEC, encoder_of(args)))
 
 
-def measure_ingest(args, index, rows, changed=0.0):
+def source_of(args, rows, changed=0.0):
     source = args.work / f"vocabulary-{rows}-{changed}.tsv"
     if not source.exists():
         Vocabulary(args.data).write(source, rows, changed)
-    report, seconds, peaks = apart(run_ingest, args, index, source)
+    return source
+
+
+def measure_ingest(args, index, rows, changed=0.0):
+    report, seconds, peaks = apart(run_ingest, args, index, source_of(args, rows, changed))
     print(
         f"{'update' if changed else 'ingest'} of {rows} rows: {seconds:.0f} s, "
         f"{report.names / seconds:.0f} names/s, {peaks['memory']:.2f} GB anonymous, "
@@ -100,6 +106,35 @@ def measure_ingest(args, index, rows, changed=0.0):
         f"changed {sum(change.changed for change in report.groups.values())}"
     )
     return seconds
+
+
+class Paced:
+    """Takes as long as an accelerator of some speed would, and likewise leaves the CPU free."""
+
+    def __init__(self, encoder):
+        self.encoder, self.calls = encoder, []
+
+    def encode(self, texts):
+        started = time.perf_counter()
+        vectors = self.encoder.encode(texts)
+        time.sleep(max(started + len(texts) / PACED_RATE - time.perf_counter(), 0))
+        self.calls.append((started, time.perf_counter()))
+        return vectors
+
+
+def measure_overlap(args, rows):
+    source, encoder = source_of(args, rows), Paced(encoder_of(args))
+    with TemporaryDirectory(dir=args.work) as index, closing(open_store(index)) as store:
+        started = time.perf_counter()
+        ingest(store, [source], Options(), (SPEC, encoder))
+        ended = time.perf_counter()
+    first, last = encoder.calls[0][0], encoder.calls[-1][1]
+    busy = sum(end - start for start, end in encoder.calls)
+    print(
+        f"ingest of {rows} rows at {PACED_RATE} encoded a second: {ended - started:.0f} s; the "
+        f"encoder worked {busy:.0f} s, and waited {first - started:.0f} s before its first name, "
+        f"{last - first - busy:.0f} s between names and {ended - last:.0f} s after its last"
+    )
 
 
 def chunked_cosine(queries, vectors, wanted=None):
@@ -232,7 +267,7 @@ def main():
     parser.add_argument("--rows", type=int, default=4_047_990)
     parser.add_argument("--server", help="the URL of an empty index on a local server")
     parser.add_argument("--server-pid", type=int)
-    steps = ["ingest", "search", "cold", "update"]
+    steps = ["ingest", "search", "cold", "update", "overlap"]
     parser.add_argument("--steps", nargs="+", choices=steps, default=steps)
     args = parser.parse_args()
     sys.stdout.reconfigure(line_buffering=True)
@@ -259,6 +294,8 @@ def main():
     if "update" in args.steps:
         measure_ingest(args, large, args.rows, changed=0.05)
         apart(measure_search, args, large, args.rows, [None])
+    if "overlap" in args.steps:
+        measure_overlap(args, args.rows // 10)
 
 
 if __name__ == "__main__":
