@@ -45,7 +45,7 @@ def concept_named(norm):
 
 def nearest_name(vector):
     rescore = models.QuantizationSearchParams(rescore=True, oversampling=2.0)
-    params = models.SearchParams(hnsw_ef=128, quantization=rescore)
+    params = models.SearchParams(hnsw_ef=192, quantization=rescore)
     found = qdrant.query_points(
         alias, vector, limit=20, search_params=params, with_payload=["norm"]
     )

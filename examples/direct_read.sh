@@ -35,7 +35,7 @@ cui=$(concept_named "$(field norm "$embedding")")
 if [[ -z $cui ]]; then
   nearest=$(qdrant query '{"query": '"$(field vector "$embedding")"', "limit": 20,
     "with_payload": ["norm"],
-    "params": {"hnsw_ef": 128, "quantization": {"rescore": true, "oversampling": 2.0}}}')
+    "params": {"hnsw_ef": 192, "quantization": {"rescore": true, "oversampling": 2.0}}}')
   cui=$(concept_named "$(field norm "$nearest")")
 fi
 echo "${cui//\"/}"

@@ -15,7 +15,8 @@ INDEXED_FIELDS = {
 
 GRAPH_LINKS = 16
 GRAPH_BUILD_BEAM = 100
-SEARCH_BEAM = 128
+SEARCH_BEAM = 192
+"""At 1.8 million points, 128 leaves recall@20 under 0.98 with a filter."""
 OVERSAMPLING = 2.0
 """int8 misorders near ties, so twice the wanted points are rescored with the stored vectors."""
 INDEXING_THRESHOLD_KB = 10_000
