@@ -1,8 +1,8 @@
 """Rough regions of the vector space, by which a shard orders its points on disk.
 
 Without them the engine orders points by id, which is a hash. With neighbours side by side, graph
-building stays in the processor's cache, and a search reads few pages. No result depends on a
-point's region, so the regions of two collections need not agree.
+building stays in the processor's cache, and a search reads few pages. A region is only this
+hint, so those of two collections, or of two updates, need not agree.
 """
 
 import numpy as np
