@@ -125,13 +125,16 @@ def test_sigkill_at_twenty_seeded_points(location, update, short_lease):
     assert "old" in survivors and set(survivors) <= {"old", "new"}
 
 
-def test_a_rerun_does_not_embed_written_points_again(location, update, short_lease):
+@pytest.mark.parametrize("written", [["DISO"], ["DISO", "CHEM"]], ids="+".join)
+def test_a_rerun_does_not_embed_written_points_again(location, update, short_lease, written):
     start(location, update)
     with doomed(location, update) as (steps, _):
-        assert "finish" in steps  # CHEM is written but not indexed
+        for _ in written:  # the larger group comes first, and the last is not yet indexed
+            assert "finish" in steps
     mini()[1].asked.clear()
     finish(location, update)
-    assert mini()[1].asked == ["glass fever"]
+    salts = {NORMALISERS["medical"].norm(f"{r[3]} salt") for r in ROWS[3:] if r[2] == "CHEM"}
+    assert sorted(mini()[1].asked) == ([] if "CHEM" in written else sorted(salts))
 
 
 def test_a_second_loader_is_refused_while_the_first_lives(location, update):
