@@ -3,20 +3,19 @@
 import os
 from collections.abc import Callable, Iterable
 from functools import partial
-from itertools import chain, islice
-from numbers import Integral
 from typing import Any, Self, TypeVar
 
 from linker.document import checked, checked_texts
 from linker.errors import InputError
 from linker.index import Filter
+from linker.options import LinkOptions
 from linker.pipeline import Pipeline
 from linker.ranking import Abstention
 from linker.releases import OpenReleases
 from linker.retrieval import Corrections, FollowedCorrections
 from linker.store import Reader, open_reader
 from linker.terminology import concept_of, concepts_by_code, parse_cui, parse_group
-from linker.types import MAX_TOP_K, Concept, Embedding, Mention, Mode, Result
+from linker.types import Concept, Embedding, Mention, Mode, Result
 
 T = TypeVar("T")
 
@@ -127,16 +126,13 @@ class Linker:
         """
         if isinstance(mentions, str) or not isinstance(mentions, Iterable):
             raise InputError("link_many takes a list of mentions; use link for one")
-        _check_top_k(top_k)
         abstention = Abstention(min_confidence, max_entropy, entropy_percentile)
-        if quick:
-            _check_quick(top_k, abstention, self._mode)
         batch = checked(Mention(m) if isinstance(m, str) else m for m in mentions)
 
         def link(pipeline: Pipeline) -> list[Result]:
             only = Filter.of(pipeline.release.manifest, source, tui)
-            own = self._own(release, corrections)
-            return pipeline.link(batch, top_k, abstention, only, own, bool(quick))
+            decided = self._corrections_for(release, corrections)
+            return pipeline.link(batch, LinkOptions(top_k, abstention, only, decided, bool(quick)))
 
         return self._run(link, release)
 
@@ -170,20 +166,15 @@ class Linker:
     ) -> list[list[Result]]:
         """The same for several texts at once. Without `min_confidence`, it abstains below 0.3."""
         batch = checked_texts(texts)
-        _check_top_k(top_k)
         groups = [parse_group(str(t)) for t in ([types] if isinstance(types, str) else types or ())]
         if min_confidence is None and self._mode == "best":
             min_confidence = ANNOTATING_MIN_CONFIDENCE
         abstention = Abstention(min_confidence, max_entropy)
 
         def annotate(pipeline: Pipeline) -> list[list[Result]]:
-            only, own = (
-                Filter.of(pipeline.release.manifest, source, tui),
-                self._own(release, corrections),
-            )
-            found = pipeline.detect(batch, groups, longest)
-            results = iter(pipeline.link(list(chain(*found)), top_k, abstention, only, own))
-            return [list(islice(results, len(mentions))) for mentions in found]
+            only = Filter.of(pipeline.release.manifest, source, tui)
+            options = LinkOptions(top_k, abstention, only, self._corrections_for(release, corrections))
+            return pipeline.annotate(batch, groups, longest, options)
 
         return self._run(annotate, release)
 
@@ -255,24 +246,10 @@ class Linker:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _own(self, release: str | None, asked: bool | None) -> Corrections | None:
+    def _corrections_for(self, release: str | None, asked: bool | None) -> Corrections | None:
         live = release is None and self._release is None
         wanted = next(w for w in (asked, self._with_corrections, live) if w is not None)
         return self._corrections.current() if wanted and self._mode == "best" else None
 
     def _run(self, work: Callable[[Pipeline], T], release: str | None = None) -> T:
         return self._releases.run(self._release if release is None else release, work)
-
-
-def _check_top_k(top_k: object) -> None:
-    if not isinstance(top_k, Integral) or not 1 <= int(top_k) <= MAX_TOP_K:
-        raise InputError(f"top_k is {top_k!r}; give a number from 1 to {MAX_TOP_K}")
-
-
-def _check_quick(top_k: int, abstention: Abstention, mode: Mode) -> None:
-    if top_k != 1:
-        raise InputError(
-            "quick gives one concept a mention; ask for that with --top-k 1 or top_k=1"
-        )
-    if mode != "best" or (abstention.max_entropy, abstention.entropy_percentile) != (None, None):
-        raise InputError("quick gives no entropy; use mode best, and a minimum confidence")

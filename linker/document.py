@@ -6,10 +6,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from math import isnan
 from numbers import Real
-from typing import Any
+from typing import Any, Self
 
 from linker.errors import InputError
-from linker.pacing import each
 from linker.terminology import parse_group, parse_language
 from linker.text import definitions, fingerprint
 from linker.types import MAX_NAME_LENGTH, Mention
@@ -29,20 +28,27 @@ class Text:
 
     @cached_property
     def definitions(self) -> Mapping[str, str]:
-        return definitions(self.content, each)
+        return definitions(self.content)
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Document:
-    """Mentions that are linked with each other in view, and their places in the caller's list."""
+    """Mentions that are linked with each other in view, and their places in the caller's list.
+
+    `spans` holds each mention's offsets in the text; none for a mention that was given without.
+    """
 
     text: Text
     mentions: list[Mention]
     positions: list[int]
+    spans: list[Spans]
 
-    @cached_property
-    def spans(self) -> list[Spans]:
-        return [parse_spans(mention.spans) if mention.spans else () for mention in self.mentions]
+    @classmethod
+    def found(cls, text: Text, spans: Sequence[tuple[int, int, str]], first: int) -> Self:
+        """From the start, end and group of each mention. Their positions count from `first`."""
+        mentions = [Mention(text.content[a:b], group, spans=f"{a}-{b}") for a, b, group in spans]
+        positions = list(range(first, first + len(spans)))
+        return cls(text, mentions, positions, [((start, end),) for start, end, _ in spans])
 
 
 def documents_of(mentions: Sequence[Mention]) -> list[Document]:
@@ -51,8 +57,9 @@ def documents_of(mentions: Sequence[Mention]) -> list[Document]:
     documents: dict[object, Document] = {}
     for position, mention in enumerate(mentions):
         key = (mention.document_id, mention.context)
-        empty = Document(texts[mention.context], [], [])
+        empty = Document(texts[mention.context], [], [], [])
         document = documents.setdefault(key if any(key) else position, empty)
+        document.spans.append(parse_spans(mention.spans) if mention.spans else ())
         document.mentions.append(mention)
         document.positions.append(position)
     return list(documents.values())
@@ -73,7 +80,7 @@ def in_batches(documents: Iterable[Document], wanted: int = _BATCH) -> Iterator[
 
 def checked(mentions: Iterable[Mention]) -> list[Mention]:
     """The mentions, if all can be linked. NaN, a data frame's empty cell, becomes None."""
-    batch = [_checked(mention) for mention in each(mentions)]
+    batch = [_checked(mention) for mention in mentions]
     try:
         for text in {text for m in batch for text in (m.text, m.context) if text}:
             text.encode()

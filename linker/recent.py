@@ -1,9 +1,11 @@
 """Recent results, for a service or a loop that asks about the same terms again and again."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 
 import msgspec
 
+from linker.caches import SharedCache
+from linker.options import LinkOptions
 from linker.types import Mention, Result
 
 MOST_BYTES = 32 << 20
@@ -12,37 +14,29 @@ _RESULT = msgspec.json.Decoder(Result)
 
 
 class RecentResults:
-    """Of one release. They are kept encoded, so that each caller gets a copy of its own."""
+    """Of one release, before abstention. They are kept encoded, so each caller gets its own copy."""
 
     def __init__(self) -> None:
-        self._encoded: dict[Hashable, bytes] = {}
-        self._bytes = 0
+        self._encoded = SharedCache[Hashable, bytes](MOST_BYTES, len)
 
-    def linked(
-        self,
-        mentions: Sequence[Mention],
-        settings: Hashable,
-        link: Callable[[Sequence[Mention]], list[Result]],
-    ) -> list[Result]:
-        """`settings` are all else that the results of `link` depend on."""
+    def find(self, mentions: Sequence[Mention], options: LinkOptions) -> list[Result | None]:
         if len(mentions) > _LARGEST_CALL:
-            return link(mentions)
-        keys = [
-            None if m.context or m.document_id else (m.text, m.type, m.lang, settings)
-            for m in mentions
-        ]
-        known = list(map(self._encoded.get, keys))
-        others = [mention for mention, found in zip(mentions, known, strict=True) if not found]
-        new = iter(link(others) if others else ())
-        return [
-            _RESULT.decode(found) if found else self._keep(key, next(new))
-            for key, found in zip(keys, known, strict=True)
-        ]
+            return [None] * len(mentions)
+        keys = [_key(mention, options) for mention in mentions]
+        known = self._encoded.known(keys)
+        return [_RESULT.decode(known[key]) if key in known else None for key in keys]
 
-    def _keep(self, key: Hashable, result: Result) -> Result:
-        if self._bytes > MOST_BYTES:
-            self._encoded, self._bytes = {}, 0
-        if key is not None:
-            self._encoded[key] = encoded = msgspec.json.encode(result)
-            self._bytes += len(encoded)
-        return result
+    def keep(
+        self, mentions: Sequence[Mention], options: LinkOptions, results: Sequence[Result], asked: int
+    ) -> None:
+        """`asked` is the size of the call. A large one would only push the others' results out."""
+        if asked <= _LARGEST_CALL:
+            pairs = zip((_key(mention, options) for mention in mentions), results, strict=True)
+            self._encoded.keep({key: msgspec.json.encode(result) for key, result in pairs if key})
+
+
+def _key(mention: Mention, options: LinkOptions) -> Hashable:
+    """None for a mention of a document, whose result depends on the others."""
+    if mention.context or mention.document_id:
+        return None
+    return mention, options.top_k, options.only, options.corrections, options.quick

@@ -1,47 +1,75 @@
-"""Mentions that match no name as they stand: a drug with its dosing, or a list of findings."""
+"""Mentions that match no name as they stand: a drug with its dosing, or a list of findings.
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+Their pieces are linked in the same batch as the mentions, each by itself.
+"""
 
-from linker.pacing import each
-from linker.text import doses, parts_of, shorter_forms
-from linker.types import Mention, Result
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, Self
 
-Link = Callable[[Sequence[Mention]], list[Result]]
+import numpy as np
 
-
-def link_untidy(mentions: Sequence[Mention], link: Link) -> list[Result]:
-    results = _link_drugs(mentions, link)
-    unmatched = (at for at, result in enumerate(results) if not _is_matched(result))
-    parts = {at: parts_of(mentions[at].text) for at in each(unmatched)}
-    for at, found in _link_pieces(mentions, parts, lambda m: _link_drugs(m, link)).items():
-        results[at] = replace(results[at], parts=tuple(found))
-    return results
+from linker.retrieval import Queries, Query
+from linker.text import Normaliser, doses, parts_of, shorter_forms
+from linker.types import Flags, Result
 
 
-def _link_drugs(mentions: Sequence[Mention], link: Link) -> list[Result]:
-    results = link(mentions)
-    unmatched = (
-        at for at, r in enumerate(results) if r.type in ("CHEM", None) and not _is_matched(r)
-    )
-    shorter = {at: shorter_forms(mentions[at].text) for at in each(unmatched)}
-    for at, found in _link_pieces(mentions, shorter, link).items():
-        results[at] = _best_reading(results[at], found)
-    return results
+class _Reading(NamedTuple):
+    """A text and its forms without dosing, as places among a batch's results."""
+
+    whole: int
+    shorter: list[int]
 
 
-def _link_pieces(
-    mentions: Sequence[Mention], pieces: dict[int, list[str]], link: Link
-) -> dict[int, list[Result]]:
-    """Each piece has its mention's type, language and context."""
-    wanted = [replace(mentions[at], text=text, spans=None) for at in pieces for text in pieces[at]]
-    found = iter(link(wanted) if wanted else ())
-    return {at: [next(found) for _ in texts] for at, texts in pieces.items() if texts}
+@dataclass
+class Pieces:
+    """`queries` follow the batch's `mentions`, and `cuts` says whose pieces they are."""
+
+    mentions: int
+    queries: list[Query] = field(default_factory=list)
+    cuts: list[tuple[_Reading, list[_Reading]]] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, queries: Queries, matched: Flags, normaliser: Normaliser) -> Self:
+        """`matched` has a flag for each distinct query."""
+        places: dict[Query, int] = {}
+        count, documents = len(queries.of_mention), queries.document_of_mention
+
+        def place(text: str, query: Query, at: int) -> int:
+            defined = queries.documents[documents[at]].text.definitions
+            piece = Query.of(text, query.group, query.only_lang, defined, normaliser)
+            return places.setdefault(piece, count + len(places))
+
+        def reading(whole: int, text: str, query: Query, at: int) -> _Reading:
+            forms = shorter_forms(text) if query.group in ("CHEM", None) else []
+            return _Reading(whole, [place(form, query, at) for form in forms])
+
+        cuts = []
+        for at in np.flatnonzero(~matched[queries.of_mention]).tolist():
+            query = queries.distinct[queries.of_mention[at]]
+            own = reading(at, query.text, query, at)
+            parts = [reading(place(p, query, at), p, query, at) for p in parts_of(query.text)]
+            if own.shorter or parts:
+                cuts.append((own, parts))
+        return cls(count, list(places), cuts)
+
+    def put_together(self, results: Sequence[Result]) -> list[Result]:
+        """From the results of the mentions and then of the pieces, one for each mention."""
+        linked = list(results[: self.mentions])
+        for own, parts in self.cuts:
+            linked[own.whole] = best = _best_reading(own, results)
+            if parts and not _is_matched(best):
+                found = tuple(_best_reading(part, results) for part in parts)
+                linked[own.whole] = replace(best, parts=found)
+        return linked
 
 
-def _best_reading(whole: Result, shorter: Sequence[Result]) -> Result:
+def _best_reading(reading: _Reading, results: Sequence[Result]) -> Result:
     """The longest form that is a drug's name; else the bare one, if that is the surer guess."""
-    drugs = [result for result in shorter if _may_stand_for(result, whole)]
+    whole = results[reading.whole]
+    if _is_matched(whole):
+        return whole
+    drugs = [results[at] for at in reading.shorter if _may_stand_for(results[at], whole)]
     best = next(filter(_is_matched, drugs), None)
     if best is None and drugs and (drugs[-1].confidence or 0) > (whole.confidence or 0):
         best = drugs[-1]

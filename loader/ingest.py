@@ -5,8 +5,10 @@ from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
+from linker.index import NAME_TABLE
 from linker.store import Writer
 from loader import publishing
+from loader.artifacts import name_table
 from loader.corrections import without_concept
 from loader.indexing import Builder
 from loader.lexicon import learn_lexicon
@@ -40,6 +42,8 @@ def ingest(
             builder = Builder(store, staging, live, spec, encoder, settings.layout, options.rebuild)
             built = builder.build(plans)
             draft = settings.manifest(store.engine, spec, built, judged, staging.filters)
+            table = name_table(store, staging, draft, None if options.rebuild else live)
+            draft = replace(draft, artifacts={NAME_TABLE: table})
             report = replace(report, embedded=builder.embedded, reused=builder.reused)
         if live is None or publishing.differs(draft, live):
             published = publisher.publish(draft, options.release)

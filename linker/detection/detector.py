@@ -1,14 +1,14 @@
 """The mentions of a text: by the release's tagger where it has one, and by its names otherwise."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from linker.detection.dictionary import Dictionary, names_in
 from linker.detection.tagger import Tagger
 from linker.detection.words import Span, Words
+from linker.document import Text
 from linker.index import Release
-from linker.pacing import each
 from linker.terminology import GROUP_TITLES
-from linker.text import definitions, short_key
+from linker.text import short_key
 
 _LONGEST_SHORT_FORM = 13
 
@@ -19,16 +19,17 @@ class Detector:
         stored = release.tagger()
         self._tagger = Tagger(release, stored) if stored else None
 
-    def find(self, texts: Sequence[str], groups: Collection[str] = ()) -> list[list[Span]]:
+    def find(self, texts: Sequence[Text], groups: Collection[str] = ()) -> list[list[Span]]:
         """Each text's mentions, nested ones included, in order. Outer ones come first."""
-        wanted, split = set(groups or GROUP_TITLES), [Words(text) for text in texts]
+        wanted, split = set(groups or GROUP_TITLES), [Words(text.content) for text in texts]
         matches = self._dictionary.matches(split)
         taught = self._tagger.groups if self._tagger else []
         tagged = self._tagger.tag(split, matches) if self._tagger else ([] for _ in split)
         found = []
-        for words, own, learned in zip(split, matches, tagged, strict=True):
+        for text, words, own, learned in zip(texts, split, matches, tagged, strict=True):
             spans = {span[:2]: span for span in (*names_in(words, own, wanted, taught), *learned)}
-            kept = (s for s in _with_abbreviations(words, spans.values()) if s.group in wanted)
+            every = _with_abbreviations(words, text.definitions, spans.values())
+            kept = (span for span in every if span.group in wanted)
             found.append(sorted(kept, key=lambda span: (span.start, -span.end)))
         return found
 
@@ -43,10 +44,10 @@ def longest_only(spans: Sequence[Span]) -> list[Span]:
     return sorted(kept)
 
 
-def _with_abbreviations(words: Words, spans: Iterable[Span]) -> list[Span]:
+def _with_abbreviations(words: Words, defined: Mapping[str, str], spans: Iterable[Span]) -> list[Span]:
     """What the text defines is a mention only if its long form is, or ends in, one."""
     text, spans = words.text, list(spans)
-    if not (defined := definitions(text, each)):
+    if not defined:
         return spans
     named = {" ".join(text[span.start : span.end].lower().split()): span.group for span in spans}
     types = {}
@@ -57,7 +58,7 @@ def _with_abbreviations(words: Words, spans: Iterable[Span]) -> list[Span]:
         starts = [] if long.isascii() else [parts[:at] for at in range(len(parts) - 1, 0, -1)]
         types[short] = next(filter(None, (named.get(" ".join(p)) for p in (*ends, *starts))), None)
     found = [span for span in spans if short_key(text[span.start : span.end]) not in types]
-    for first, (start, word) in each(enumerate(zip(words.starts, words.written, strict=True))):
+    for first, (start, word) in enumerate(zip(words.starts, words.written, strict=True)):
         for end in words.ends[first : first + 3] if len(word) <= _LONGEST_SHORT_FORM else ():
             short = text[start:end]
             if (

@@ -7,14 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from linker.caches import SharedCache
 from linker.detection.words import Span, Words, places
-from linker.index import Release
-from linker.pacing import each, slices
+from linker.index import NORM_MARK, Release
 from linker.text import WORD, grammar, language, phrase_hash, plain_word, same_meaning
 
 _CACHED_PHRASES = 100_000
 _LONGEST_ACRONYM = 5
-_FIELDS = ["norm", "keys", "names", "listed", "counts", "is_preferred"]
 _NOT_NAMES = frozenset(
     {"VERB", "INFN", "GRND", "ADVB", "PRED", "PREP", "CONJ", "PRCL", "NPRO", "PRTS", "ADJS"}
 )
@@ -35,7 +34,7 @@ class Dictionary:
     def __init__(self, release: Release) -> None:
         self._release = release
         self._hashes = release.gazetteer()
-        self._known: dict[str, list[Support]] = {}
+        self._known = SharedCache[str, list[Support]](_CACHED_PHRASES)
 
     def matches(self, texts: Sequence[Words]) -> list[dict[int, list[Support]]]:
         """For each text, its runs that look-up accepts."""
@@ -46,38 +45,24 @@ class Dictionary:
             }
             for words in texts
         ]
-        wanted = {phrase for runs in likely for phrase in runs.values()}
-        found = {phrase: self._known[phrase] for phrase in wanted if phrase in self._known}
-        for part in slices(sorted(wanted - found.keys())):
-            found |= self._look_up(part)
-        if len(self._known) > _CACHED_PHRASES:
-            self._known.clear()
-        self._known |= found
+        found = self._known.get((p for runs in likely for p in runs.values()), self._look_up)
         return [{run: found[p] for run, p in runs.items() if found[p]} for runs in likely]
 
-    def _look_up(self, phrases: Sequence[str]) -> dict[str, list[Support]]:
-        release = self._release
-        asked: dict[str, dict[str, list[str]]] = {"norm": {}, "keys": {}}
-        for phrase in each(phrases):
-            asked["norm"].setdefault(release.normaliser.norm(phrase), []).append(phrase)
-            for key in release.normaliser.mention_keys(phrase):
-                if key[0].isalnum():
-                    asked["keys"].setdefault(key, []).append(phrase)
-        found: dict[str, list[Support]] = {phrase: [] for phrase in phrases}
-        for group in release.groups:
-            points = {
-                p.id: p.payload
-                for f, by in asked.items()
-                for p in release.find(group, f, list(by), _FIELDS)
-            }
-            for name in each(points.values()):
-                counts = name.get("counts", {})
-                documents = sum(n for s, n in counts.items() if s not in release.doubted_sources)
-                support = Support(documents, "listed" in name, "is_preferred" in name, group)
-                by_key = (p for key in name.get("keys", ()) for p in asked["keys"].get(key, ()))
-                for phrase in {*asked["norm"].get(name["norm"], ()), *by_key}:
-                    if (documents or support.listed) and _is_spelling_of(phrase, name["names"]):
-                        found[phrase].append(support)
+    def _look_up(self, phrases: Sequence[str]) -> list[list[Support]]:
+        table, normaliser = self._release.table, self._release.normaliser
+        keys = [(at, NORM_MARK + normaliser.norm(phrase)) for at, phrase in enumerate(phrases)]
+        for at, phrase in enumerate(phrases):
+            keys += [(at, key) for key in normaliser.mention_keys(phrase) if key[0].isalnum()]
+        of_key, rows = table.rows_of_keys(key for _, key in keys)
+        pairs = np.column_stack([np.array([at for at, _ in keys])[of_key], rows])
+        of_phrase, rows = np.unique(pairs, axis=0).T
+        facts = table.facts(rows)[["documents", "listed", "is_preferred"]].tolist()
+        found: list[list[Support]] = [[] for _ in phrases]
+        for at, name, group, (documents, listed, preferred) in zip(
+            of_phrase.tolist(), table.names(rows), table.group_of(rows), facts, strict=True
+        ):
+            if (documents or listed) and _is_spelling_of(phrases[at], name.spellings):
+                found[at].append(Support(documents, listed > 0, preferred > 0, table.groups[group]))
         return found
 
 
@@ -85,7 +70,7 @@ def names_in(
     words: Words, matches: dict[int, list[Support]], wanted: Container[str], taught: Container[str]
 ) -> Iterator[Span]:
     """With no training: each match, unless it is an ordinary word or of a type that is `taught`."""
-    for run, supports in each(matches.items()):
+    for run, supports in matches.items():
         best = max(supports, key=lambda support: (support.group in wanted, support))
         if best.group not in taught and not _is_ordinary(words.of_run(run)):
             yield Span(*words.offsets(run), best.group)

@@ -9,6 +9,7 @@ import numpy as np
 from linker.document import document_language
 from linker.formats import Gold
 from linker.index import NO_FILTER, Filter, Release
+from linker.options import LinkOptions
 from linker.pipeline import Pipeline
 from linker.ranking import Abstention
 from linker.retrieval import Corrections
@@ -84,7 +85,8 @@ def link_gold(
     """With `cosines`, also measure how far each mention is from its gold concept."""
     release = pipeline.release
     gold = follow_merges(release, gold)
-    results = pipeline.link([g.mention for g in gold], RANKS, abstention, only, corrections)
+    options = LinkOptions(RANKS, abstention, only, corrections)
+    results = pipeline.link([g.mention for g in gold], options)
     names: dict[str | None, str] = {}
     vectors: dict[str | None, list[Vectors]] = {}
     cuis = sorted({g.cui for g in gold if g.cui})

@@ -1,5 +1,6 @@
-"""What is stored: the points' schema, manifests, and a release opened for reading."""
+"""What is stored: the points' schema, manifests, the name table, and a release opened for reading."""
 
+from linker.index.artifacts import Artifact
 from linker.index.corrections import Correction, append_to_log, in_force, log_size, read_log
 from linker.index.filters import NO_FILTER, Filter
 from linker.index.gazetteer import GAZETTEER, Hashes, gazetteer_payloads
@@ -9,6 +10,7 @@ from linker.index.lexical import (
     SPELLINGS,
     Entry,
     entry_id,
+    spelling_query,
     spelling_vector,
 )
 from linker.index.manifest import (
@@ -21,6 +23,8 @@ from linker.index.manifest import (
     Pointer,
     Source,
 )
+from linker.index.name_table import NAME_TABLE, NORM_MARK, ConceptRecord, NameRecord, NameTable, keys_of_word, marks_hash, whole_fact
+from linker.index.name_table_writer import concept_record, made_from, write_name_table
 from linker.index.release import Release
 from linker.index.schema import (
     CONCEPT_FIELDS,
@@ -28,7 +32,6 @@ from linker.index.schema import (
     FORMAT_1_INDEXES,
     INDEXED_FIELDS,
     NAME_FIELDS,
-    RANKED_FIELDS,
     IndexedName,
     code_key,
     point_id,
@@ -36,6 +39,19 @@ from linker.index.schema import (
 from linker.index.tagger import StoredTagger
 
 __all__ = [
+    "Artifact",
+    "spelling_query",
+    "NAME_TABLE",
+    "NORM_MARK",
+    "ConceptRecord",
+    "NameRecord",
+    "NameTable",
+    "keys_of_word",
+    "marks_hash",
+    "whole_fact",
+    "concept_record",
+    "made_from",
+    "write_name_table",
     "CONCEPT_FIELDS",
     "FILTER_FIELDS",
     "FIT_VERSION",
@@ -47,7 +63,6 @@ __all__ = [
     "LEXICON",
     "NAME_FIELDS",
     "NO_FILTER",
-    "RANKED_FIELDS",
     "SPELLINGS",
     "Collection",
     "Correction",

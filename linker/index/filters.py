@@ -29,8 +29,8 @@ class Filter(NamedTuple):
             tuple(sorted(known_values(manifest, "semantic_types", semantic_types))),
         )
 
-    def keeps(self, name: IndexedName) -> bool:
-        pairs = (self.sources, name.sources), (self.semantic_types, name.semantic_types)
+    def keeps(self, concept: IndexedName) -> bool:
+        pairs = (self.sources, concept.sources), (self.semantic_types, concept.semantic_types)
         return all(any(value in own for value in wanted) for wanted, own in pairs if wanted)
 
     def where(self, lang: str | None) -> Where:

@@ -1,11 +1,11 @@
-"""The two sparse collections of a release: its names' spellings, and its lexicon.
+"""The lexicon's entries, and the trigrams by which names and words are found.
 
-A name has the same id in `SPELLINGS` as in its group's collection. The number in a purpose is the
-version of all that is stored for it; a program ignores a version that it does not know.
+Linking reads both from the name table. The sparse collections `SPELLINGS` and `LEXICON` hold them
+too, for linkers of version 0.2. A name has the same id in `SPELLINGS` as in its group's collection.
 """
 
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 
@@ -43,14 +43,19 @@ def entry_id(word: str) -> int:
     return point_id(LEXICON, headword(word), "")
 
 
+def spelling_trigrams(group: str, norm: str) -> Sequence[int]:
+    """The distinct trigrams of a name or a word."""
+    words = words_of(norm) or [norm]
+    return list(set().union(*[_dimensions(group, word) for word in words]))
+
+
 def spelling_vector(group: str, norm: str) -> Sparse:
-    """What is stored for a name or a word: its trigrams, scaled to unit length."""
-    indices = sorted({at for word in words_of(norm) or [norm] for at in _dimensions(group, word)})
+    indices = sorted(spelling_trigrams(group, norm))
     return Sparse(indices, [len(indices) ** -0.5] * len(indices))
 
 
 def spelling_query(group: str, words: Iterable[tuple[str, float]]) -> Sparse:
-    """Each trigram counts as much as the weightiest of the words that have it."""
+    """Each trigram counts as much as the heaviest of the words that have it."""
     weights: dict[int, float] = {}
     for word, weight in sorted(words, key=lambda pair: pair[1]):
         weights |= dict.fromkeys(_dimensions(group, word), weight)

@@ -14,6 +14,7 @@ from linker.errors import (
     NoIndexError,
     StoreError,
 )
+from linker.index.artifacts import Artifact
 from linker.index.lexical import LEXICAL_INDEXES
 from linker.index.schema import FORMAT_1_INDEXES
 from linker.store import CollectionConfig, Json, Layout, Reader, Writer
@@ -62,7 +63,7 @@ class Fit:
     the mention's language.
 
     `no_match` counts, by a hash of type and normal form, the documents that left a mention
-    without a concept.
+    without a concept. `settled` is the calibration for a mention that look-up alone has settled.
     """
 
     version: int
@@ -70,6 +71,7 @@ class Fit:
     calibration: dict[str, float]
     no_match: dict[str, int]
     mentions: int
+    settled: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,8 @@ class Manifest:
     """Unknown fields are ignored on reading, and each new field needs a default.
 
     `additions` is for collections that are neither a group's nor the retired concepts', by purpose.
-    `fit` stays as stored until it is needed, since another version may have another shape.
+    `artifacts` is for files, also by purpose. `fit` stays as stored until it is needed, since
+    another version may have another shape.
     """
 
     release: str
@@ -98,6 +101,7 @@ class Manifest:
     additions: dict[str, Collection] = field(default_factory=dict)
     filters: FilterCounts | None = None
     tagger: str | None = None
+    artifacts: dict[str, Artifact] = field(default_factory=dict)
 
     @property
     def names(self) -> int:
@@ -110,7 +114,19 @@ class Manifest:
 
     @property
     def collection_names(self) -> set[str]:
-        return {collection.name for collection in self.collections}
+        """On a server an artifact is a collection too, so they are named and dropped alike."""
+        return {part.name for part in (*self.collections, *self.artifacts.values())}
+
+    @property
+    def doubted_sources(self) -> frozenset[str]:
+        return frozenset(source.name for source in self.sources if source.doubted)
+
+    def check(self, store: Reader) -> None:
+        """Raise `DamagedError` unless every part looks whole."""
+        for collection in self.collections:
+            store.check(collection.name, collection.points)
+        for artifact in self.artifacts.values():
+            store.check_artifact(artifact.name, artifact.size)
 
     def config(self, collection: Collection) -> CollectionConfig:
         """Only the groups' collections hold the encoder's vectors."""
@@ -120,7 +136,7 @@ class Manifest:
 
     @property
     def lexical(self) -> bool:
-        """Whether it has spellings and a lexicon, which a release of `ce8999f` lacks."""
+        """Whether it has spellings and a lexicon, which a release of version 0.1 lacks."""
         return self.additions.keys() >= LEXICAL_INDEXES.keys()
 
     def lacks(self, what: str) -> InputError:

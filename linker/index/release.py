@@ -1,25 +1,33 @@
 """A release opened for reading: its collections by group, its normaliser and its encoder."""
 
+import logging
+import threading
 import time
-from collections.abc import Iterable, Sequence
-from functools import cached_property
-from typing import Self
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from typing import BinaryIO, Self
 
-from linker.encoder import Encoder, LazyEncoder
-from linker.index import rarity
+import numpy as np
+
+from linker.encoder import Encoder, LazyEncoder, approximate
+from linker.index.artifacts import cached_file
 from linker.index.gazetteer import GAZETTEER, Hashes, gazetteer_hashes
-from linker.index.lexical import LEXICON, SPELLINGS, Entry, entry_id, spelling_query
+from linker.index.lexical import LEXICON, Entry
 from linker.index.manifest import Collection, Manifest
-from linker.index.schema import SHOWN_FIELDS, IndexedName, point_id
+from linker.index.name_table import NAME_TABLE, NameTable
+from linker.index.name_table_writer import made_from, write_name_table
+from linker.index.schema import NAME_FIELDS, IndexedName
 from linker.index.tagger import StoredTagger
-from linker.store import Json, Point, Reader, Scored, Sparse, Where
+from linker.store import Json, Point, Reader, Scored, Where
 from linker.types import Vectors
 
-_EXACT_SEARCH_POINTS = 50_000
-"""A search among up to so many points is a scan: that is as fast, and every store then agrees."""
-_RECHECK_SECONDS = 2.0
+log = logging.getLogger(__name__)
 
-WeightedWords = Sequence[tuple[str, float]]
+_EXACT_SEARCH_POINTS = 50_000
+"""A search among up to so many points is a scan, so that every store agrees."""
+_LEAN_EXACT_SEARCH_POINTS = 4_000
+"""Above this the graph is faster than a scan, unless a filter keeps few of its points."""
+_RECHECK_SECONDS = 2.0
 
 
 class Release:
@@ -27,11 +35,12 @@ class Release:
         self._store = store
         self._encoder = encoder
         self._checked_at: dict[str, float] = {}
+        self._table: NameTable | None = None
+        self._opening = threading.Lock()
         self.manifest = manifest
         self.name = manifest.release
         self.groups = sorted(manifest.groups)
         self.normaliser = manifest.normaliser
-        self.doubted_sources = frozenset(s.name for s in manifest.sources if s.doubted)
 
     @classmethod
     def live(cls, store: Reader, encoder_copy: str | None = None, name: str | None = None) -> Self:
@@ -39,14 +48,29 @@ class Release:
         manifest = Manifest.kept(store, name)
         return cls(store, manifest, LazyEncoder(manifest.encoder, encoder_copy))
 
-    def check(self) -> None:
-        """Raise unless every collection looks whole now."""
-        self._checked_at.clear()
-        for collection in self.manifest.collections:
-            self._whole(collection)
+    @property
+    def table(self) -> NameTable:
+        """A release that has none stored gets one from its payloads, which the cache then keeps."""
+        stored = self.manifest.artifacts.get(NAME_TABLE)
+        if stored:
+            self._recheck(stored.name, partial(self._store.check_artifact, stored.name, stored.size))
+        with self._opening:
+            if self._table is None:
+                self._table = NameTable(
+                    stored.open(self._store)
+                    if stored
+                    else cached_file(made_from(self.manifest), self._write_table)
+                )
+            return self._table
 
-    def encode(self, norms: Sequence[str]) -> Vectors:
-        return self._encoder.encode(norms)
+    def check(self) -> None:
+        """Raise unless every part looks whole now."""
+        self._checked_at.clear()
+        self.manifest.check(self._store)
+
+    def encode(self, norms: Sequence[str], exact: bool = True) -> Vectors:
+        """Vectors that need not be `exact` may come from a faster, quantised model."""
+        return (self._encoder if exact else approximate(self._encoder)).encode(norms)
 
     def find(
         self,
@@ -62,42 +86,22 @@ class Release:
             raise self.manifest.lacks(f"index on {field}")
         return self._store.find(self._whole(collection), field, values, fields, vectors)
 
-    def fetch(self, group: str, ids: Sequence[int], fields: Sequence[str]) -> list[Point]:
-        return self._store.fetch(self._whole(self.manifest.groups[group]), ids, fields)
+    def vectors(self, group: str, ids: Sequence[int]) -> dict[int, Vectors]:
+        name = self._whole(self.manifest.groups[group])
+        points = self._store.fetch(name, ids, [], vectors=True)
+        return {point.id: np.asarray(point.vector) for point in points}
 
-    def search(self, group: str, vectors: Vectors, limit: int, where: Where) -> list[Scored]:
-        collection = self.manifest.groups[group]
-        counts = self.manifest.filters or {}
+    def search(
+        self, group: str, vectors: Vectors, limit: int, where: Where, lean: bool = False
+    ) -> list[Scored]:
+        collection, counts = self.manifest.groups[group], self.manifest.filters or {}
         passing = (
             sum(counts[field][value].get(group, 0) for value in where[field])
             for field in where.keys() & counts.keys()
         )
-        exact = min([collection.points, *passing]) <= _EXACT_SEARCH_POINTS
-        return self._store.search(self._whole(collection), vectors, limit, where, exact)
-
-    def cosines(self, group: str, vectors: Vectors, ids: Sequence[Sequence[int]]) -> list[Scored]:
-        return self._store.cosines(self._whole(self.manifest.groups[group]), vectors, ids)
-
-    def spelt_like(
-        self, group: str, texts: Sequence[WeightedWords], limit: int, where: Where
-    ) -> list[list[int]]:
-        """For each text, the ids of the group's names that share its rarest trigrams."""
-        queries = [spelling_query(group, words) for words in texts]
-        if self.manifest.groups[group].points > rarity.LARGE_GROUP:
-            queries = list(map(self._rarity.rarest, queries))
-        return self._by_spelling(SPELLINGS, queries, limit, where)
-
-    def entries(self, words: Iterable[str]) -> dict[str, Entry]:
-        """A word that the lexicon lacks gets an empty entry."""
-        ids = {word: entry_id(word) for word in words}
-        found = self._entries(list(set(ids.values())))
-        return {word: found.get(id_) or Entry(word) for word, id_ in ids.items()}
-
-    def entries_like(self, words: Sequence[str], limit: int) -> list[list[Entry]]:
-        queries = [spelling_query("", [(word, 1.0)]) for word in words]
-        found = self._by_spelling(LEXICON, queries, limit, {})
-        entries = self._entries(list({id_ for ids in found for id_ in ids}))
-        return [[entries[id_] for id_ in ids] for ids in found]
+        small = collection.points <= (_LEAN_EXACT_SEARCH_POINTS if lean else _EXACT_SEARCH_POINTS)
+        exact = small or any(count <= _EXACT_SEARCH_POINTS for count in passing)
+        return self._store.search(self._whole(collection), vectors, limit, where, exact, lean)
 
     def gazetteer(self) -> Hashes:
         if (collection := self.manifest.additions.get(GAZETTEER)) is None:
@@ -109,17 +113,6 @@ class Release:
         name = self.manifest.tagger
         return StoredTagger.read(self._store, name) if name else None
 
-    def complete(self, names: Iterable[IndexedName]) -> None:
-        """Give each name all that a result shows, and all of its concept's codes."""
-        wanting = [name for name in names if name.is_partial or name.codes_at is not None]
-        own = self._shown([(name, name.norm) for name in wanting])
-        cut_short = [(name, payload["codes_at"]) for name, payload in own if "codes_at" in payload]
-        whole = [(name, payload) for name, payload in own if "codes_at" not in payload]
-        for name, payload in whole + self._shown(cut_short):
-            name.semantic_types = payload.get("semantic_types", ())
-            name.codes, name.term_types = payload.get("codes", {}), payload.get("term_types", {})
-            name.codes_at, name.is_partial = None, False
-
     def retired(self, cuis: Iterable[str]) -> dict[str, Json]:
         """The `successor` or the `related` concepts of each of `cuis` that has been retired."""
         if self.manifest.retired is None:
@@ -129,45 +122,32 @@ class Release:
         points = self._store.find(name, "cui", sorted(set(cuis)), fields)
         return {point.payload["cui"]: point.payload for point in points}
 
-    def _shown(self, wanted: Sequence[tuple[IndexedName, str]]) -> list[tuple[IndexedName, Json]]:
-        """Each name with the payload of its concept's point for a normal form."""
-        found = []
-        for group in {name.group for name, _ in wanted}:
-            here = [(n, point_id(group, norm, n.cui)) for n, norm in wanted if n.group == group]
-            points = self.fetch(group, list({id_ for _, id_ in here}), SHOWN_FIELDS)
-            payloads = {point.id: point.payload for point in points}
-            found += [(name, payloads[id_]) for name, id_ in here]
-        return found
+    def _write_table(self, file: BinaryIO) -> None:
+        log.info(
+            "release %s has no name table, so one is made for this machine's cache; "
+            "`loader ingest` on its sources stores it in the index",
+            self.name,
+        )
+        lexicon = self.manifest.additions[LEXICON] if self.manifest.lexical else None
+        points = self._scan(lexicon, Entry.__slots__) if lexicon else ()
+        names = {group: self._names(group) for group in self.groups}
+        write_name_table(file, self.manifest, names, (Entry(**p.payload) for p in points))
 
-    def _entries(self, ids: Sequence[int]) -> dict[int, Entry]:
-        if not (ids and self.manifest.lexical):
-            return {}
-        name = self._whole(self.manifest.additions[LEXICON])
-        points = self._store.fetch(name, ids, Entry.__slots__)
-        return {point.id: Entry(**point.payload) for point in points}
+    def _names(self, group: str) -> Iterator[tuple[int, IndexedName]]:
+        for point in self._scan(self.manifest.groups[group], NAME_FIELDS):
+            yield point.id, IndexedName(group, **point.payload)
 
-    @cached_property
-    def _rarity(self) -> rarity.Rarity:
-        """Ids are hashes, so the first points are a fair sample, and the same in every store."""
-        spellings = self.manifest.additions[SPELLINGS]
-        sample = self._store.first(self._whole(spellings), rarity.SAMPLE)
-        return rarity.Rarity(sample, spellings.points)
-
-    def _by_spelling(
-        self, purpose: str, queries: Sequence[Sparse], limit: int, where: Where
-    ) -> list[list[int]]:
-        name = self._whole(self.manifest.additions[purpose])
-        found = self._store.search_sparse(name, queries, limit, where)
-        # Points that tie with the last are left out, since the store chose among them at random.
-        return [
-            sorted(id_ for id_, score in hits if len(hits) < limit or score > hits[-1][1] * 1.0001)
-            for hits in found
-        ]
+    def _scan(self, collection: Collection, fields: Sequence[str]) -> Iterator[Point]:
+        for page in self._store.scan(self._whole(collection), fields):
+            yield from page
 
     def _whole(self, collection: Collection) -> str:
         """The collection's name, once a recent check has found no damage in it."""
-        checked = self._checked_at.get(collection.name)
-        if checked is None or time.monotonic() - checked > _RECHECK_SECONDS:
-            self._store.check(collection.name, collection.points)
-            self._checked_at[collection.name] = time.monotonic()
+        self._recheck(collection.name, partial(self._store.check, collection.name, collection.points))
         return collection.name
+
+    def _recheck(self, name: str, check: Callable[[], None]) -> None:
+        checked = self._checked_at.get(name)
+        if checked is None or time.monotonic() - checked > _RECHECK_SECONDS:
+            check()
+            self._checked_at[name] = time.monotonic()

@@ -3,6 +3,9 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
+from typing import Self
+
+from linker.store import Json
 
 FORMAT_1_INDEXES = {
     "norm": False,
@@ -27,7 +30,7 @@ def point_id(group: str, norm: str, cui: str) -> int:
 
 @dataclass(slots=True)
 class IndexedName:
-    """One normal form of one concept: its group, and the part of its payload that linking reads.
+    """One normal form of one concept: its group, and what the name table is made from.
 
     Old collections lack newer fields, so each field that is added needs a default.
     """
@@ -52,14 +55,14 @@ class IndexedName:
     term_types: dict[str, dict[str, str]] = field(default_factory=dict)
     codes_at: str | None = None
     """Where `codes` is cut short, the `norm` of the concept's point in this group that has all."""
-    is_partial: bool = False
-    """Only the `RANKED_FIELDS` have been read."""
+
+    @classmethod
+    def of(cls, group: str, payload: Json) -> Self:
+        return cls(group, **{name: payload[name] for name in payload.keys() & _NAME_FIELDS})
 
 
-NAME_FIELDS = [f.name for f in fields(IndexedName) if f.name not in ("group", "is_partial")]
-SHOWN_FIELDS = ["semantic_types", "codes", "term_types", "codes_at"]
-RANKED_FIELDS = [f for f in NAME_FIELDS if f not in (*SHOWN_FIELDS, "langs", "keys", "sources")]
-"""A search finds hundreds of names, of which a result shows a few."""
+NAME_FIELDS = [f.name for f in fields(IndexedName) if f.name != "group"]
+_NAME_FIELDS = frozenset(NAME_FIELDS)
 
 CONCEPT_FIELDS = ["obsolete_codes", "parents", "children"]
 """Only one point of a concept in each group has these, and `all_codes`."""

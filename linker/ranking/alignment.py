@@ -1,24 +1,23 @@
 """How well the words of a mention and of a name account for each other, in either language."""
 
-from array import array
-from collections.abc import Mapping, Sequence
-from itertools import accumulate, pairwise
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from linker.index import Entry
-from linker.pacing import each
-from linker.ranking.runs import Runs
-from linker.retrieval import Lexicon, Names, Table, Word
-from linker.text import family, headword, trigrams, words_of
-from linker.types import Floats, Ints, Objects
+from linker.compiled import compiled
+from linker.index import NameTable, keys_of_word
+from linker.retrieval import Word, importance
+from linker.runs import Runs
+from linker.types import Floats, Ints
 
 _CHANCE_LIKENESS = 0.25
 """Unrelated words share up to this much of their trigrams."""
 _SAME_FAMILY = 0.9
-_SURE_TRANSLATION = 0.4
-_SURE_SYNONYM = 0.3
+_SLOTS = 1 << 12
+
+_Keys = NDArray[np.uint32]
 
 
 class Alignment(NamedTuple):
@@ -33,112 +32,125 @@ class Alignment(NamedTuple):
     stray: Floats
 
 
-def aligned(
-    names: Names, texts: Objects, query: Ints, mentions: Sequence[Sequence[Word]], lexicon: Lexicon
-) -> Alignment:
-    """Compares each of `texts`, as `numbered_words` gives them, with the mention of its `query`.
+class _Mentions(NamedTuple):
+    """Mentions have words, words have readings, and readings have keys.
 
-    A text has a word as far as one of its own, or a translation, is spelt like it.
+    The first three arrays hold the offsets of those lists.
     """
-    order = np.argsort(query, kind="stable")
-    of_text, tokens = _unpacked(texts[order])
-    of_query = Runs.of(query, len(mentions))
-    # A word is compared with a mention once, however many of its names have it.
-    count = len(names.words)
-    pairs, pair = np.unique(query[order][of_text.owner] * count + tokens, return_inverse=True)
-    pair_query, word = np.divmod(pairs, max(count, 1))
-    theirs = _Spellings(names, word)
-    glosses = list({word.gloss for words in mentions for word in words})
-    of_gloss = dict(zip(glosses, lexicon.importance(glosses).tolist(), strict=True))
-    entries = lexicon.entries(glosses)
-    readings = [[_readings(word, entries) for word in words] for words in mentions]
-    flat = [reading for words in readings for own in words for reading in own]
-    ours = _Spellings(names, np.array([names.words.add(w, w) for w, _ in flat], np.int64))
-    sureness = np.array([weight for _, weight in flat])[:, None]
 
-    found, best = np.zeros(len(texts)), np.zeros(len(pairs))
-    token_starts = np.append(of_text.starts, len(tokens))
-    reading_runs = Runs(np.array([sum(map(len, words)) for words in readings], np.int64))
-    pair_runs = Runs.of(pair_query, len(mentions))
-    spans = zip(of_query.slices, pair_runs.slices, reading_runs.slices, strict=True)
-    for words, own, (rows, near, read) in each(zip(mentions, readings, spans, strict=True)):
-        if not words or rows.start == rows.stop:
-            continue
-        likeness = ours.likeness(read, theirs, near) * sureness[read]
-        ends = pairwise(accumulate(map(len, own), initial=0))
-        likeness = np.array([likeness[start:end].max(axis=0) for start, end in ends])
-        best[near] = likeness.max(axis=0)
-        starts, end = token_starts[rows], token_starts[rows.stop]
-        of_token = likeness.take(pair[starts[0] : end] - near.start, axis=1)
-        weights = np.array([of_gloss[word.gloss] for word in words])
-        of_name = np.maximum.reduceat(of_token, starts - starts[0], axis=1)
-        found[rows] = weights @ of_name / weights.sum()
-
-    importance = names.words.column_at_once("importance", lexicon.importance, word, float)
-    covered = of_text.sum((best * importance)[pair]) / of_text.sum(importance[pair])
-    stray = of_text.max(((1 - best) * np.minimum(4 * importance, 1) ** 2)[pair])
-    has_words = np.array([bool(words) for words in mentions])[query]
-    columns = np.empty((3, len(texts)))
-    columns[:, order] = found, covered, stray
-    return Alignment(*columns * has_words)
+    words: Ints
+    readings: Ints
+    key_offsets: Ints
+    keys: _Keys
+    importance: Floats
+    sureness: Floats
 
 
-def numbered_words(text: str, words: Table[str]) -> bytes:
-    """The rows of a text's words, packed so that many texts' are quickly joined."""
-    return _packed(words, words_of(text) or [""])
+def aligned(
+    table: NameTable, texts: Ints, query: Ints, mentions: Sequence[Sequence[Word]]
+) -> Alignment:
+    """Compares each of `texts`, which are rows of the table's, with the mention of its `query`.
 
-
-class _Spellings:
-    """Some words as numbers: their trigrams, and their families."""
-
-    def __init__(self, names: Names, words: Ints) -> None:
-        self._alphabet = names.trigrams
-        runs, self._trigrams = _unpacked(
-            names.words.column(_trigrams, words, object, names.trigrams)
+    A text has a mention's word as far as one of its own words is spelt like a reading of it.
+    """
+    columns = np.zeros((3, len(texts)))
+    rows = np.flatnonzero(np.fromiter(map(bool, mentions), bool)[query])
+    if len(rows):
+        rows = rows[np.argsort(query[rows], kind="stable")]
+        of_text, words = table.texts.take(texts[rows].astype(np.int64))
+        words = words.astype(np.int64)
+        table.word_keys.need(words)
+        columns[:, rows] = _align(
+            *_numbered(mentions),
+            Runs.of(query[rows], len(mentions)).offsets,
+            of_text.offsets,
+            words,
+            importance(table.word_concepts.take(words), len(table)),
+            table.word_keys.offsets.values,
+            table.word_keys.items.values,
         )
-        self._sizes, self._starts = runs.sizes, np.append(runs.starts, len(self._trigrams))
-        self._family = names.words.column(_family, words, int)
-
-    def likeness(self, ours: slice, other: "_Spellings", theirs: slice) -> Floats:
-        """How like each of our words, in rows, is to each of theirs."""
-        sizes = self._sizes[ours]
-        has = np.zeros((len(self._alphabet), -(-len(sizes) // 8) * 8), np.uint8)
-        has[self._of(ours), np.arange(len(sizes)).repeat(sizes)] = 1
-        # One addition of 64 bits counts the shared trigrams of eight words.
-        starts = other._starts[theirs] - other._starts[theirs.start]
-        sums = np.add.reduceat(has.view(np.uint64).take(other._of(theirs), axis=0), starts)
-        shared = np.ascontiguousarray(sums.view(np.uint8).T[: len(sizes)], float)
-        dice = 2 * shared / (sizes[:, None] + other._sizes[theirs])
-        related = _SAME_FAMILY * (self._family[ours, None] == other._family[theirs])
-        return np.asarray(np.maximum((dice - _CHANCE_LIKENESS) / (1 - _CHANCE_LIKENESS), related))
-
-    def _of(self, words: slice) -> Ints:
-        return self._trigrams[self._starts[words.start] : self._starts[words.stop]]
+    return Alignment(*columns)
 
 
-def _trigrams(word: str, alphabet: Table[str]) -> bytes:
-    return _packed(alphabet, trigrams(headword(word)) or [""])
+def _numbered(mentions: Sequence[Sequence[Word]]) -> _Mentions:
+    words = [word for own in mentions for word in own]
+    readings = [reading for word in words for reading in word.readings]
+    keys = [keys_of_word(text) for text, _ in readings]
+    sizes = map(len, mentions), (len(word.readings) for word in words), (len(k) // 4 for k in keys)
+    of_mention, of_word, of_reading = (Runs(np.fromiter(s, np.int64)).offsets for s in sizes)
+    return _Mentions(
+        of_mention,
+        of_word,
+        of_reading,
+        np.frombuffer(b"".join(keys), np.uint32),
+        np.array([word.importance for word in words]),
+        np.array([sureness for _, sureness in readings]),
+    )
 
 
-def _family(word: str) -> int:
-    return hash(family(word))
-
-
-def _packed(table: Table[str], items: Sequence[str]) -> bytes:
-    try:
-        return array("i", map(table.rows.__getitem__, items)).tobytes()
-    except KeyError:
-        return array("i", map(table.add, items, items)).tobytes()
-
-
-def _unpacked(lists: Objects) -> tuple[Runs, Ints]:
-    packed = lists.tolist()
-    sizes = np.fromiter(map(len, packed), np.int64, len(packed)) // 4
-    return Runs(sizes), np.frombuffer(b"".join(packed), np.int32).astype(np.int64)
-
-
-def _readings(word: Word, entries: Mapping[str, Entry]) -> list[tuple[str, float]]:
-    """The word, its translations, and the synonyms of its gloss, each with how sure it is."""
-    others = [(w, p / _SURE_TRANSLATION) for w, p in word.english]
-    others += [(w, p / _SURE_SYNONYM) for w, p in entries[word.gloss].synonyms.items()]
-    return [(word.text, 1.0)] + [(w, min(p, 1.0) ** 0.5) for ws, p in others for w in ws.split()]
+@compiled
+def _align(
+    our_words: Ints,
+    readings: Ints,
+    our_offsets: Ints,
+    our_keys: _Keys,
+    our_importance: Floats,
+    sureness: Floats,
+    of_mention: Ints,
+    of_text: Ints,
+    words: Ints,
+    word_importance: Floats,
+    offsets: _Keys,
+    keys: _Keys,
+) -> Floats:
+    """The three rows of an `Alignment`. A word's first key is its family, and the rest trigrams."""
+    columns = np.zeros((3, len(of_text) - 1))
+    # A hash table of one mention's keys: `newest` starts each slot's chain, and `older` links it.
+    newest, older = np.full(_SLOTS, -1), np.empty(len(our_keys), np.int64)
+    reading_of, word_of = np.empty(len(our_keys), np.int64), np.empty(len(sureness), np.int64)
+    shared, related = np.zeros(len(sureness)), np.zeros(len(sureness))
+    touched, has = np.empty(len(sureness), np.int64), np.zeros(len(our_importance))
+    for mention in range(len(our_words) - 1):
+        first_word, last_word = our_words[mention], our_words[mention + 1]
+        for word in range(first_word, last_word):
+            for reading in range(readings[word], readings[word + 1]):
+                word_of[reading] = word
+                for at in range(our_offsets[reading], our_offsets[reading + 1]):
+                    slot = our_keys[at] % _SLOTS
+                    reading_of[at], older[at], newest[slot] = reading, newest[slot], at
+        for text in range(of_mention[mention], of_mention[mention + 1]):
+            covered, total, stray = 0.0, 0.0, 0.0
+            for token in range(of_text[text], of_text[text + 1]):
+                start, end, count = int(offsets[words[token]]), int(offsets[words[token] + 1]), 0
+                for theirs in range(start, end):
+                    at = newest[keys[theirs] % _SLOTS]
+                    while at >= 0:
+                        if our_keys[at] == keys[theirs]:
+                            reading = reading_of[at]
+                            if shared[reading] + related[reading] == 0:
+                                touched[count] = reading
+                                count += 1
+                            if theirs == start:
+                                related[reading] = _SAME_FAMILY
+                            else:
+                                shared[reading] += 1
+                        at = older[at]
+                best = 0.0
+                for at in range(count):
+                    reading = touched[at]
+                    trigrams = our_offsets[reading + 1] - our_offsets[reading] + end - start - 2
+                    dice = (2 * shared[reading] / trigrams - _CHANCE_LIKENESS) / (1 - _CHANCE_LIKENESS)
+                    likeness = max(dice, related[reading]) * sureness[reading]
+                    best, has[word_of[reading]] = max(best, likeness), max(has[word_of[reading]], likeness)
+                    shared[reading] = related[reading] = 0
+                weight = word_importance[token]
+                covered, total = covered + best * weight, total + weight
+                stray = max(stray, (1 - best) * min(4 * weight, 1.0) ** 2)
+            found, ours = 0.0, 0.0
+            for word in range(first_word, last_word):
+                found, ours = found + has[word] * our_importance[word], ours + our_importance[word]
+                has[word] = 0
+            columns[0, text], columns[1, text], columns[2, text] = found / ours, covered / total, stray
+        for at in range(our_offsets[readings[first_word]], our_offsets[readings[last_word]]):
+            newest[our_keys[at] % _SLOTS] = -1
+    return columns

@@ -55,7 +55,7 @@ def margin(r: _Ranked) -> Column:
 
 @signal()
 def words(r: _Ranked) -> Column:
-    return np.log1p(r.of_query(lambda query: query.meaning.norm.count(" ")))
+    return np.log1p(r.of_query(lambda query: query.meaning.count(" ")))
 
 
 @signal()
@@ -70,7 +70,7 @@ def russian(r: _Ranked) -> Column:
 
 @signal()
 def spelt_out(r: _Ranked) -> Column:
-    return r.of_query(lambda query: query.long_form is not None)
+    return r.of_query(lambda query: bool(query.long_text))
 
 
 @signal()
@@ -97,7 +97,7 @@ def words_lead(r: _Ranked) -> Column:
 @signal()
 def short(r: _Ranked) -> Column:
     """A few letters resemble many names by chance."""
-    return r.of_query(lambda query: 4 / max(len(query.meaning.norm), 4)) * ~matched(r)
+    return r.of_query(lambda query: 4 / max(len(query.meaning), 4)) * ~matched(r)
 
 
 @signal()
@@ -107,32 +107,26 @@ def no_match(r: _Ranked) -> Column:
 
 SIGNALS: list[Feature[Any]] = [*FEATURES, *_MENTION_SIGNALS]
 
-WHEN_SETTLED = {
-    "nearness": 1.0, "support": 0.06, "preferred_covered": 0.86,
-    "share": 0.96, "log_share": -0.04, "margin": 1.25, "words_lead": 0.23,
-}  # fmt: skip
-"""Stands in for the signals that need a search, where look-up has settled a mention without one.
-
-These are their means over such mentions of the training files, from `benchmarks/look_up.py`.
-"""
-_NEEDING_SEARCH = [[each.name for each in SIGNALS].index(name) for name in WHEN_SETTLED]
+SETTLED_SIGNALS = frozenset(
+    {
+        "bias", "words", "acronym", "no_match", "same_spelling", "name_documents", "name_share",
+        "is_listed", "name_preferred", "concept_documents", "preferred_length", "is_inner_concept",
+    }
+)  # fmt: skip
+"""The signals that need no search, for the confidence of a mention that look-up has settled."""
 
 
 def signals(ranking: Ranking, no_match_documents: Floats) -> Floats:
     """For each mention: its first candidate's features, how clearly that won, and its kind."""
     first = ranking.top(1)
     about = _MENTION_SIGNALS.matrix(_Ranked(ranking, first, no_match_documents))
-    matrix = np.hstack([first.runs.at(first.features, 0, 0.0), about])
-    unsearched = np.isnan(ranking.entropy) & (ranking.sizes > 0)
-    matrix[np.flatnonzero(unsearched)[:, None], _NEEDING_SEARCH] = list(WHEN_SETTLED.values())
-    return matrix
+    return np.hstack([first.runs.at(first.features, 0, 0.0), about])
 
 
 def no_match_keys(ranking: Ranking) -> list[str]:
     """The key under which a fit counts each mention: a hash of its group and normal form."""
-    first = ranking.top(1)
-    firsts = first.runs.at(first.name, 0, None)
+    groups = ranking.runs.at(ranking.described.group[ranking.row], 0, "")
     return [
-        fingerprint(f"{name.group} {query.written.norm}") if name else ""
-        for query, name in zip(ranking.query, firsts, strict=True)
+        fingerprint(f"{group} {query.norm}") if group else ""
+        for query, group in zip(ranking.query, groups, strict=True)
     ]

@@ -6,12 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from linker.document import Spans
-from linker.pacing import each, slices
 from linker.ranking.feature import Column, FeatureList
-from linker.ranking.runs import Runs
+from linker.runs import Runs
 from linker.retrieval import Queries, within
 from linker.types import Floats, Ints
 
+_PAIRS_AT_ONCE = 4096
 _DEEPEST_NESTING = 16
 """A mention is compared with this many of those around it, the nearest ones."""
 
@@ -45,8 +45,8 @@ class Context:
         """For each pair, gives the second mention's first concept its share in the first's list."""
         shares = np.zeros(len(self.concept))
         first_concept, first_share = self.first_concept, self.first_share
-        for part in slices(pairs):
-            mention, other = np.array(part).T
+        for start in range(0, len(pairs), _PAIRS_AT_ONCE):
+            mention, other = np.array(pairs[start : start + _PAIRS_AT_ONCE]).T
             runs, rows = self.runs.take(mention)
             same = self.concept[rows] == first_concept[other][runs.owner]
             np.maximum.at(shares, rows[same], first_share[other][runs.owner[same]])
@@ -62,14 +62,14 @@ feature = CONTEXT_FEATURES.add
 def in_document(c: Context) -> Column:
     """The document names the concept in other words too."""
     queries, documents = c.queries, c.queries.document_of_mention
-    if len(queries.documents) == len(documents):
+    if documents[-1] + 1 == len(documents):
         return np.zeros(len(c.concept))
-    norms = np.array([hash(query.meaning.norm) for query in queries.distinct])[queries.of_mention]
+    norms = np.array([hash(query.meaning) for query in queries.distinct])[queries.of_mention]
     named: dict[int, dict[int, float]] = {}
     choices = within(documents, c.first_concept).tolist(), norms.tolist(), c.first_share.tolist()
     for key, norm, share in zip(*choices, strict=True):
         named.setdefault(key, {})[norm] = share
-    # One of the two surest wordings differs from any mention's own.
+    # A mention counts the surest wording, or the second surest if the first is its own.
     keys = sorted(named)
     surest = [[*sorted(named[key].items(), key=lambda item: -item[1]), (0, 0.0)] for key in keys]
     norm_of_first = np.array([wordings[0][0] for wordings in surest])
@@ -100,7 +100,7 @@ def _nested(spans: Sequence[Spans]) -> Iterator[tuple[int, int]]:
         if own
     )
     open_mentions: list[tuple[int, int]] = []
-    for start, negative_end, position in each(extents):
+    for start, negative_end, position in extents:
         open_mentions = [(end, other) for end, other in open_mentions if end > start]
         del open_mentions[:-_DEEPEST_NESTING]
         for _, other in open_mentions:

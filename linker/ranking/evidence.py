@@ -1,22 +1,20 @@
 """The columns that several features share. Each is worked out once a batch, when first used."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable
 from functools import cached_property
-from operator import attrgetter
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from linker.index import IndexedName
-from linker.ranking.alignment import Alignment, aligned, numbered_words
-from linker.ranking.runs import Runs
-from linker.retrieval import Candidates, Found, Lexicon, Query, Route, Table
+from linker.index import whole_fact
+from linker.ranking.alignment import Alignment, aligned
+from linker.retrieval import Candidates, Found, Query, Route
+from linker.runs import Runs
 from linker.text import sides_of, trigram_overlap, word_overlap
 from linker.types import Flags, Floats, Ints
 
 _FLOOR_NAME = 100
-_LISTED, _CONCEPT_LISTED = attrgetter("listed"), attrgetter("concept_listed")
 
 
 class Evidence:
@@ -25,33 +23,35 @@ class Evidence:
     A name is trusted if a vocabulary lists it or a source that is not doubted annotated it.
     """
 
-    def __init__(self, candidates: Candidates, doubted: frozenset[str], lexicon: Lexicon) -> None:
+    def __init__(self, candidates: Candidates) -> None:
         self.candidates = candidates
         self.hits = hits = candidates.hits
-        self._doubted = doubted
-        self.lexicon = lexicon
+        self.facts_hits = facts = candidates.facts
+        self.similarity_hits = candidates.similarity
         self.meaning_hits = ~hits.short_form
         self.matched_hits = self.meaning_hits & (hits.found <= Found.VARIANT)
-        self.documents_hits = hits.of_name(_name_documents, float, doubted)
-        self.listed_hits = hits.of_name(_LISTED)
+        self.documents_hits = facts["documents"].astype(float)
+        self.listed_hits = facts["listed"].astype(float)
         self.trusted_hits = (self.listed_hits + self.documents_hits) > 0
         self.trusted_match_hits = self.matched_hits & self.trusted_hits
         self.matched = candidates.any(self.matched_hits)
         self.trusted_match = candidates.any(self.trusted_match_hits)
 
     def of_query(self, value: Callable[[Query], Any], dtype: type = float) -> NDArray[Any]:
-        column: NDArray[Any] = np.fromiter(map(value, self.candidates.queries), dtype)
-        return column[self.candidates.query]
+        """It is 0 for a query that look-up has settled, since that has only its match."""
+        candidates = self.candidates
+        column: NDArray[Any] = np.zeros(len(candidates.queries), dtype)
+        rows = np.flatnonzero(~candidates.settled)
+        column[rows] = [value(candidates.queries[row]) for row in rows.tolist()]
+        return column[candidates.query]
 
-    def of_shown_name(self, value: Callable[..., Any], *more: Any) -> Floats:
-        return self.hits.names.column(value, self.hits.name[self.shown], float, *more)
+    def of_shown_name(self, fact: str) -> NDArray[Any]:
+        column: NDArray[Any] = self.facts_hits[fact][self.shown]
+        return column
 
-    def any_hit(self, among: Flags, test: Callable[[Query, IndexedName], bool]) -> Flags:
-        """Whether one of a candidate's hits `among` those flagged passes a test."""
-        hits, queries, passed = self.hits, self.candidates.queries, among.copy()
-        pairs = zip(hits.query[among].tolist(), hits.names.take(hits.name[among]), strict=True)
-        passed[among] = [test(queries[query], name) for query, name in pairs]
-        return self.candidates.any(passed)
+    def of_best_aligned(self, fact: str) -> NDArray[Any]:
+        column: NDArray[Any] = self.facts_hits[fact][self.best_aligned]
+        return column
 
     @cached_property
     def shown(self) -> Ints:
@@ -63,7 +63,7 @@ class Evidence:
 
     @cached_property
     def spelt_out(self) -> Flags:
-        return self.of_query(lambda query: query.long_form is not None, bool)
+        return self.of_query(lambda query: bool(query.long_text), bool)
 
     @cached_property
     def exact(self) -> Flags:
@@ -75,7 +75,7 @@ class Evidence:
         """The similarity of each query's first and last hit."""
         own = self.meaning_hits & (self.hits.routes & (Route.LOOK_UP | Route.VECTOR) > 0)
         runs = Runs.of(self.hits.query[own], len(self.candidates.queries))
-        cosines = self.hits.similarity[own]
+        cosines = self.similarity_hits[own]
         return runs.at(cosines, 0, 0.0), Runs(runs.sizes[::-1]).at(cosines[::-1], 0, 0.0)[::-1]
 
     @cached_property
@@ -83,15 +83,22 @@ class Evidence:
         """A concept that only the short form found is taken to be as far as the farthest hit."""
         first, farthest = self.candidates.first_hit, self.similarity_range[1]
         nearest = np.where(
-            self.meaning_hits[first], self.hits.similarity[first], farthest[self.candidates.query]
+            self.meaning_hits[first], self.similarity_hits[first], farthest[self.candidates.query]
         )
         return np.where(self.matched, 1.0, nearest)
 
     @cached_property
     def other_script(self) -> Flags:
-        in_latin = self.of_query(lambda query: query.meaning.norm.isascii())
-        differs: Flags = self.of_shown_name(in_ascii) != in_latin
+        in_latin = self.of_query(lambda query: query.meaning.isascii())
+        differs: Flags = self.of_shown_name("is_ascii") != in_latin
         return ~self.matched & differs
+
+    @cached_property
+    def settles(self) -> Flags:
+        """The candidate that look-up would settle on: its query's only exact match, and trusted."""
+        query, exact = self.candidates.query, self.candidates.any(self.hits.found == Found.EXACT)
+        alone: Flags = np.bincount(query, exact)[query] == 1
+        return alone & self.exact & ~self.spelt_out
 
     @cached_property
     def name_documents(self) -> Floats:
@@ -99,19 +106,19 @@ class Evidence:
 
     @cached_property
     def concept_documents(self) -> Floats:
-        return self.of_shown_name(_concept_documents, self._doubted)
+        return self.of_shown_name("concept_documents")
 
     @cached_property
     def concept_listed(self) -> Floats:
-        return self.of_shown_name(_CONCEPT_LISTED)
+        return self.of_shown_name("concept_listed")
 
     @cached_property
     def spelling(self) -> Floats:
         """Shared trigrams, then `word_overlap`, for the name that shares most trigrams."""
         hits, candidates = self.hits, self.candidates
-        mentions = [query.meaning.norm for query in candidates.queries]
+        mentions = [query.meaning for query in candidates.queries]
         distinct, name = np.unique(hits.name, return_inverse=True)
-        names = [each.norm for each in hits.names.take(distinct)]
+        names = [each.norm for each in candidates.table.names(distinct)]
         rows = np.flatnonzero(self.meaning_hits & ~self.matched[candidates.of_hit])
         dice = trigram_overlap(mentions, names, hits.query[rows], name[rows])
         order = np.argsort(-dice, kind="stable")
@@ -135,14 +142,10 @@ class Evidence:
     @cached_property
     def _aligned(self) -> Alignment:
         """For each hit's name, and then for each candidate's preferred name."""
-        hits, names, firsts = self.hits, self.hits.names, self.candidates.first_hit
-        mentions = [query.meaning.words for query in self.candidates.queries]
-        if not any(mentions):
-            return Alignment(*np.zeros((3, len(hits.name) + len(firsts))))
-        own = hits.of_name(_words, object, names.words)
-        preferred = names.column(_preferred_words, hits.name[firsts], object, names.words)
-        query = np.append(hits.query, self.candidates.query)
-        return aligned(names, np.append(own, preferred), query, mentions, self.lexicon)
+        candidates, facts = self.candidates, self.facts_hits
+        texts = np.append(facts["words"], facts["preferred_words"][candidates.first_hit])
+        query = np.append(self.hits.query, candidates.query)
+        return aligned(candidates.table, texts, query, candidates.words)
 
     @property
     def preferred_covered(self) -> Floats:
@@ -165,13 +168,10 @@ class Evidence:
         return self.most(self.words_alike_hits)
 
     @cached_property
-    def likest(self) -> Ints:
+    def best_aligned(self) -> Ints:
         """Each candidate's hit whose words are most like the mention's."""
         best = self.words_alike_hits >= self.words_alike[self.candidates.of_hit]
         return self.candidates.first(best & self.meaning_hits, self.candidates.first_hit)
-
-    def of_likest_name(self, value: Callable[[IndexedName], Any], dtype: type) -> NDArray[Any]:
-        return self.hits.names.column(value, self.hits.name[self.likest], dtype)
 
     @cached_property
     def nearness_hits(self) -> tuple[Floats, Floats]:
@@ -181,11 +181,11 @@ class Evidence:
         """
         hits, own = self.hits, self.meaning_hits
         runs = Runs.of(hits.query[own], len(self.candidates.queries))
-        cosines = hits.similarity[own]
-        ordered = np.append(cosines[np.argsort(4 * runs.owner - cosines, kind="stable")], 0.0)
+        cosines = self.similarity_hits[own]
+        ordered = np.append(cosines[runs.best_first(cosines)], 0.0)
         floor = ordered[runs.starts + (runs.sizes - 1).clip(0, _FLOOR_NAME)][hits.query]
         nearest = ordered[runs.starts][hits.query]
-        above = np.where(self.matched_hits, 1.0, hits.similarity) - floor
+        above = np.where(self.matched_hits, 1.0, self.similarity_hits) - floor
         absolute, relative = (above / np.maximum(top - floor, 1e-3) for top in (1.0, nearest))
         return absolute.clip(-1, 1), relative.clip(-1, 1)
 
@@ -196,37 +196,8 @@ class Evidence:
     @cached_property
     def sides(self) -> Ints:
         """The sides that each candidate's mention takes in the pairs of opposites."""
-        return self.of_query(lambda query: sides_of(query.meaning.norm), int)
+        return self.of_query(lambda query: sides_of(query.meaning), int)
 
-
-def in_ascii(name: IndexedName) -> bool:
-    return name.norm.isascii()
-
-
-def sides_of_name(name: IndexedName) -> int:
-    return sides_of(name.norm)
-
-
-def preferred_name(name: IndexedName) -> str:
-    return name.preferred.get("ENG", name.norm).lower()
-
-
-def _words(name: IndexedName, words: Table[str]) -> bytes:
-    return numbered_words(name.norm, words)
-
-
-def _preferred_words(name: IndexedName, words: Table[str]) -> bytes:
-    return numbered_words(preferred_name(name), words)
-
-
-def _name_documents(name: IndexedName, doubted: Collection[str]) -> int:
-    return _documents(name.counts, doubted) if name.counts else 0
-
-
-def _concept_documents(name: IndexedName, doubted: Collection[str]) -> int:
-    return _documents(name.concept_counts, doubted) if name.concept_counts else 0
-
-
-def _documents(counts: Mapping[str, int], doubted: Collection[str]) -> int:
-    """How many of the counted documents come from sources that are not doubted."""
-    return sum(count for source, count in counts.items() if source not in doubted)
+    @cached_property
+    def sides_hits(self) -> Ints:
+        return whole_fact(self.facts_hits, "sides")

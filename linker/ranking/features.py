@@ -1,15 +1,13 @@
 """What speaks for or against a candidate, whatever else its document mentions.
 
-Whatever a fit's gold says, a match and its spelling stay
-evidence and a doubted label stays doubted, so those weights may move one way only.
+A fit may move some weights one way only, so that no gold can make a match count against a concept.
 """
 
 import numpy as np
 
-from linker.index import IndexedName
-from linker.ranking.evidence import Evidence, sides_of_name
+from linker.ranking.evidence import Evidence
 from linker.ranking.feature import Column, FeatureList
-from linker.retrieval import Found, Query
+from linker.retrieval import Found
 from linker.text import doses, opposite_sides
 from linker.types import Flags
 
@@ -39,7 +37,7 @@ def conflict(e: Evidence) -> Column:
 def opposite(e: Evidence) -> Column:
     """Its names say left where the mention says right, or hypo- for hyper-, and none agrees."""
     sides = np.zeros(len(e.candidates), np.int64)
-    of_hits = e.hits.of_name(sides_of_name, int) * e.meaning_hits
+    of_hits = e.sides_hits * e.meaning_hits
     rows = np.flatnonzero(of_hits)
     np.bitwise_or.at(sides, e.candidates.of_hit[rows], of_hits[rows])
     return ~e.matched & (opposite_sides(e.sides & ~sides) & sides > 0)
@@ -49,11 +47,10 @@ def opposite(e: Evidence) -> Column:
 def other_dose(e: Evidence) -> Column:
     """The mention states a dose, and each of its names that was found states another."""
     dosed: Flags = e.of_query(lambda query: bool(doses(query.text)), bool)
-    return dosed & ~e.matched & ~e.any_hit(dosed[e.candidates.of_hit], _dose_fits)
-
-
-def _dose_fits(query: Query, name: IndexedName) -> bool:
-    return doses(name.names[0]) <= doses(query.text)
+    fits, table, queries = dosed[e.candidates.of_hit], e.candidates.table, e.candidates.queries
+    pairs = zip(table.names(e.hits.name[fits]), e.hits.query[fits].tolist(), strict=True)
+    fits[fits] = [doses(name.spellings[0]) <= doses(queries[row].text) for name, row in pairs]
+    return dosed & ~e.matched & ~e.candidates.any(fits)
 
 
 @feature(1.0, fit_may="rise")
@@ -76,8 +73,8 @@ def doubted_match(e: Evidence) -> Column:
 @feature(0.5, fit_may="rise")
 def same_spelling(e: Evidence) -> Column:
     """A matched name is written exactly as the mention is, case included."""
-    as_written = np.where(e.spelt_out[e.candidates.of_hit], e.hits.short_form, e.trusted_match_hits)
-    return e.any_hit(as_written, lambda query, name: query.text in name.names)
+    matches = np.where(e.spelt_out[e.candidates.of_hit], e.hits.short_form, e.trusted_match_hits)
+    return e.candidates.any(matches & e.hits.as_written)
 
 
 @feature(0.6)
@@ -107,7 +104,7 @@ def is_listed(e: Evidence) -> Column:
 
 @feature(0.5, fit_may="rise")
 def name_preferred(e: Evidence) -> Column:
-    return e.any_hit(e.trusted_match_hits, lambda _, name: name.is_preferred)
+    return e.candidates.any(e.trusted_match_hits & (e.facts_hits["is_preferred"] > 0))
 
 
 @feature(0.35)

@@ -4,16 +4,13 @@ from functools import partial
 
 import numpy as np
 
-from linker.index import IndexedName
-from linker.ranking.evidence import Evidence, in_ascii, preferred_name, sides_of_name
+from linker.index import marks_hash
+from linker.ranking.evidence import Evidence
 from linker.ranking.feature import Column, FeatureList
-from linker.ranking.runs import Runs
-from linker.text import marks
+from linker.runs import Runs
 
 LEXICAL_FEATURES = FeatureList[Evidence]()
 feature = partial(LEXICAL_FEATURES.add, lexical=True)
-
-_LONGEST_ACRONYM = 5
 
 
 @feature(fit_may="rise")
@@ -61,34 +58,34 @@ def words_covered(e: Evidence) -> Column:
 
 @feature(fit_may="fall")
 def stray_word(e: Evidence) -> Column:
-    """Its likest name has a word that the mention lacks: `fatal insomnia` for `bad insomnia`."""
-    return e.words_hits.stray[e.likest]
+    """Its best aligned name has a word that the mention lacks: `fatal insomnia` for `bad insomnia`."""
+    return e.words_hits.stray[e.best_aligned]
 
 
 @feature(fit_may="fall")
 def side_missing(e: Evidence) -> Column:
     """That name lacks a word of the mention that has an opposite, such as `chronic`."""
-    return e.unmatched(e.sides & ~e.of_likest_name(sides_of_name, int) > 0)
+    return e.unmatched(e.sides & ~e.sides_hits[e.best_aligned] > 0)
 
 
 @feature(fit_may="fall")
 def other_marks(e: Evidence) -> Column:
     """That name has other numbers, or another last letter, than the mention."""
-    ours = e.of_query(lambda query: hash(marks(query.meaning.norm)), int)
-    return e.unmatched(ours != e.of_likest_name(_marks, int))
+    ours = e.of_query(lambda query: marks_hash(query.meaning), int)
+    return e.unmatched(ours != e.of_best_aligned("marks"))
 
 
 @feature(fit_may="fall")
 def unmatched_acronym(e: Evidence) -> Column:
     """That name is an acronym, and a near miss of one means nothing."""
-    return e.unmatched(e.of_likest_name(_is_acronym, bool))
+    return e.unmatched(e.of_best_aligned("is_acronym") > 0)
 
 
 @feature()
 def translated(e: Evidence) -> Column:
     """That name is in another script, which the encoder and the words both tend to underrate."""
-    in_latin = e.of_query(lambda query: query.meaning.norm.isascii(), bool)
-    return e.unmatched(in_latin ^ e.of_likest_name(in_ascii, bool))
+    in_latin = e.of_query(lambda query: query.meaning.isascii(), bool)
+    return e.unmatched(in_latin != e.of_best_aligned("is_ascii"))
 
 
 @feature(fit_may="rise")
@@ -100,16 +97,4 @@ def preferred_covered(e: Evidence) -> Column:
 @feature()
 def preferred_length(e: Evidence) -> Column:
     """Common and general concepts have short names."""
-    return np.log1p(e.of_shown_name(_preferred_length)) - 3
-
-
-def _marks(name: IndexedName) -> int:
-    return hash(marks(name.norm))
-
-
-def _is_acronym(name: IndexedName) -> bool:
-    return len(name.norm) <= _LONGEST_ACRONYM and name.names[0].isupper()
-
-
-def _preferred_length(name: IndexedName) -> int:
-    return len(preferred_name(name))
+    return np.log1p(e.of_shown_name("preferred_length")) - 3

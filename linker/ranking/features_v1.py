@@ -20,7 +20,7 @@ def closeness(e: Evidence) -> Column:
 @feature(1.0)
 def votes(e: Evidence) -> Column:
     """How many of its names are near."""
-    gap = e.hits.similarity - e.similarity_range[0][e.hits.query]
+    gap = e.similarity_hits - e.similarity_range[0][e.hits.query]
     return np.log1p(e.candidates.sum(np.exp(20 * gap) * e.meaning_hits))
 
 

@@ -17,7 +17,7 @@ from linker.types import Floats
 
 @cache
 def _built_in() -> Fit:
-    """Written by `benchmarks/weights.py`. It weighs no raw cosine, so it suits any encoder."""
+    """Written by `loader.fit.built_in`. It weighs no raw cosine, so it suits any encoder."""
     return msgspec.json.decode(files(__package__).joinpath("built_in.json").read_bytes(), type=Fit)
 
 
@@ -52,6 +52,12 @@ class Model:
         return np.array([learned.get(signal.name, signal.confidence) for signal in SIGNALS])
 
     @cached_property
+    def settled_calibration(self) -> Floats:
+        """For a mention that look-up settles. A fit that has none takes the built-in one."""
+        learned = (self.fit and self.fit.settled) or _built_in().settled
+        return np.array([learned.get(signal.name, 0.0) for signal in SIGNALS])
+
+    @cached_property
     def skipped(self) -> set[str]:
         """The features of the other kind of release, unless the fit weighs them."""
         weighed = np.any([*self.weights.values(), self.calibration[: len(FEATURES)]], axis=0)
@@ -65,5 +71,6 @@ class Model:
         unmatched = np.zeros(len(ranking.sizes))
         if self.fit.no_match:
             unmatched[:] = [self.fit.no_match.get(key, 0) for key in no_match_keys(ranking)]
-        logits = signals(ranking, unmatched) @ self.calibration
+        matrix = signals(ranking, unmatched)
+        logits = np.where(ranking.settled, matrix @ self.settled_calibration, matrix @ self.calibration)
         return np.where(ranking.sizes > 0, ((1 + np.tanh(logits / 2)) / 2).round(4), 0.0)

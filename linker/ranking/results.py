@@ -3,65 +3,80 @@
 from itertools import islice
 from math import isnan
 
-from linker.index import IndexedName, Release
-from linker.pacing import each
+import numpy as np
+
 from linker.ranking.scores import Ranking
-from linker.retrieval import Found, Query, Route
+from linker.retrieval import Found, Route, Searcher
 from linker.types import Candidate, Floats, Match, Result
 
 _MATCHES: dict[int, Match] = {Found.EXACT: "exact", Found.VARIANT: "variant"}
-_ROUTES = {route.value: str(route.name).lower().replace("_", "-") for route in Route}
+_ROUTE_NAMES = {route.value: str(route.name).lower().replace("_", "-") for route in Route}
+_FOUND_BY = [
+    [name for route, name in _ROUTE_NAMES.items() if routes & route]
+    for routes in range(sum(_ROUTE_NAMES) + 1)
+]
 
 
-def results_of(ranking: Ranking, confidence: Floats, release: Release, top_k: int) -> list[Result]:
-    top = ranking.top(top_k)
-    name, _, similarity, found, routes, _ = ranking.described
-    release.complete(top.name)
-    columns = name[top.row], top.scores, found[top.row], similarity[top.row], routes[top.row]
-    rows = zip(*(column.tolist() for column in columns), strict=True)
-    mentions = ranking.query, ranking.sizes, ranking.entropy, confidence
+def results_of(top: Ranking, confidence: Floats, searcher: Searcher) -> list[Result]:
+    """`top` holds only the candidates to show."""
+    candidates, release = iter(_candidates(top, searcher)), searcher.release.name
+    mentions = top.query, top.gloss, top.sizes, top.entropy, confidence
     return [
         Result(
-            text=query.text,
-            type=query.written.group,
-            lang=query.lang,
-            norm=query.written.norm,
-            release=release.name,
-            entropy=None if isnan(entropy) else entropy,
-            confidence=None if isnan(probability) else probability,
-            abstained=not size,
-            candidates=tuple(_candidate(query, *row) for row in islice(rows, min(size, top_k))),
-            gloss=query.meaning.gloss or None,
+            query.text,
+            query.group,
+            query.lang,
+            query.norm,
+            release,
+            None if isnan(entropy) else entropy,
+            None if isnan(probability) else probability,
+            not size,
+            tuple(islice(candidates, size)),
+            gloss or None,
         )
-        for query, size, entropy, probability in each(
-            zip(*(c.tolist() for c in mentions), strict=True)
+        for query, gloss, size, entropy, probability in zip(*(c.tolist() for c in mentions), strict=True)
+    ]
+
+
+def _candidates(top: Ranking, searcher: Searcher) -> list[Candidate]:
+    table, described, rows = searcher.release.table, top.described, top.row
+    columns = (
+        top.query[top.runs.owner],
+        described.group[rows],
+        top.scores,
+        described.found[rows],
+        _cosines(top, searcher),
+        described.routes[rows],
+    )
+    records = table.names(described.name[rows]), table.concepts(described.concept[rows])
+    return [
+        Candidate(
+            concept.cui,
+            name.spellings[0],
+            query.only_lang or name.lang,
+            group,
+            score,
+            _MATCHES.get(found, "search"),
+            cosine,
+            concept.preferred,
+            concept.semantic_types,
+            concept.codes,
+            _FOUND_BY[routes].copy(),
+            concept.term_types,
+        )
+        for name, concept, query, group, score, found, cosine, routes in zip(
+            *records, *(column.tolist() for column in columns), strict=True
         )
     ]
 
 
-def _candidate(
-    query: Query, name: IndexedName, score: float, found: int, similarity: float, routes: int
-) -> Candidate:
-    found_by = [word for route, word in _ROUTES.items() if routes & route]
-    lang, match = query.written.lang or name.lang, _MATCHES.get(found, "search")
-    return candidate_of(name, lang, score, match, similarity, found_by)
-
-
-def candidate_of(
-    name: IndexedName, lang: str, score: float, match: Match, similarity: float, found_by: list[str]
-) -> Candidate:
-    # Names are cached, so callers get copies of what they could change.
-    return Candidate(
-        cui=name.cui,
-        name=name.names[0],
-        lang=lang,
-        type=name.group,
-        score=score,
-        match=match,
-        similarity=similarity,
-        preferred=dict(sorted(name.preferred.items())),
-        semantic_types=list(name.semantic_types),
-        codes={source: list(codes) for source, codes in sorted(name.codes.items())},
-        term_types={source: dict(types) for source, types in name.term_types.items()},
-        found_by=found_by,
-    )
+def _cosines(top: Ranking, searcher: Searcher) -> Floats:
+    """Ranking may use an estimate, but a name that is shown gets its true cosine."""
+    described = top.described
+    cosines = described.cosine[top.row]
+    if len(unknown := np.flatnonzero(np.isnan(cosines))):
+        rows, first, again = np.unique(top.row[unknown], return_index=True, return_inverse=True)
+        pairs = zip(top.query[top.runs.owner[unknown[first]]], described.short_form[rows], strict=True)
+        norms = [(query.norm if short else query.meaning, query.group) for query, short in pairs]
+        cosines[unknown] = searcher.cosines(norms, described.name[rows])[again]
+    return cosines

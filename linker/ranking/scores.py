@@ -7,6 +7,7 @@ from itertools import accumulate
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from linker.ranking.context import CONTEXT_FEATURES, Context
 from linker.ranking.evidence import Evidence
@@ -14,8 +15,8 @@ from linker.ranking.feature import Feature, FeatureList
 from linker.ranking.features import OWN_FEATURES
 from linker.ranking.features_lexical import LEXICAL_FEATURES
 from linker.ranking.features_v1 import OLDER_FEATURES
-from linker.ranking.runs import Runs
-from linker.retrieval import ENTROPY_CONCEPTS, Candidates, Found, Lexicon, Queries, Route
+from linker.runs import Runs
+from linker.retrieval import Candidates, Found, Queries, gloss_of
 from linker.types import Flags, Floats, Ints, Objects
 
 _OF_EVIDENCE = FeatureList([*OWN_FEATURES, *LEXICAL_FEATURES, *OLDER_FEATURES])
@@ -24,39 +25,45 @@ FEATURES: list[Feature[Any]] = [*_OF_EVIDENCE, *CONTEXT_FEATURES]
 Weights = Mapping[str, Floats]
 """By the mention's language, a weight for each of `FEATURES`."""
 
+ENTROPY_CONCEPTS = 20
 _TELLING_WORDS = 0.5
 
 
 class Described(NamedTuple):
     """A row for each candidate of a distinct query, in retrieval's order.
 
-    `name` is the name to show for it, with its `similarity` and how it was `found`. `routes` are
-    the searches that found any of the candidate's names. `features` are those that no other
-    mention affects.
+    `name` is the row of the name to show for it, and the next four are that hit's. `routes` are
+    the searches that found any of the candidate's names. `settles` marks a candidate that look-up
+    alone would settle on. `features` are those that no other mention affects.
     """
 
-    name: Objects
+    name: Ints
+    cosine: Floats
+    found: NDArray[np.int8]
+    short_form: Flags
+    group: Objects
     concept: Ints
-    similarity: Floats
-    found: Ints
-    routes: Ints
+    routes: NDArray[np.int8]
+    settles: Flags
     features: Floats
 
 
 @dataclass(frozen=True)
 class Ranking:
-    """`query`, `entropy` and `sizes` have a row for each mention.
+    """`query`, `gloss`, `entropy`, `settled` and `sizes` have a row for each mention.
 
-    `row`, `around` and `scores` have one for each candidate, mention by mention and best first.
-    Mentions that repeat share what is `described`: `row` is the candidate's there, and `around`
+    `row`, `context_features` and `scores` have one for each candidate, mention by mention and best first.
+    Mentions that repeat share what is `described`: `row` is the candidate's there, and `context_features`
     holds its features that depend on the document.
     """
 
     query: Objects
+    gloss: Objects
     entropy: Floats
+    settled: Flags
     sizes: Ints
     row: Ints
-    around: Floats
+    context_features: Floats
     scores: Floats
     described: Described
 
@@ -69,15 +76,15 @@ class Ranking:
         return np.array([query.lang for query in self.query], dtype=object)
 
     @property
-    def name(self) -> Objects:
-        return self.described.name[self.row]
+    def concept(self) -> Ints:
+        return self.described.concept[self.row]
 
     @property
     def features(self) -> Floats:
         return self.features_of(slice(None))
 
     def features_of(self, rows: Flags | slice) -> Floats:
-        return np.hstack([self.described.features[self.row[rows]], self.around[rows]])
+        return np.hstack([self.described.features[self.row[rows]], self.context_features[rows]])
 
     def feature(self, name: str) -> Floats:
         column = [feature.name for feature in _OF_EVIDENCE].index(name)
@@ -98,8 +105,14 @@ class Ranking:
 
     def take(self, mentions: Ints) -> Self:
         runs, rows = self.runs.take(mentions)
-        query, entropy = self.query[mentions], self.entropy[mentions]
-        return replace(self._rows(rows), sizes=runs.sizes, query=query, entropy=entropy)
+        own = {name: getattr(self, name)[mentions] for name in ("query", "gloss", "entropy", "settled")}
+        return replace(self._rows(rows), sizes=runs.sizes, **own)
+
+    def as_if_quick(self) -> Self:
+        """Only the candidates that look-up would settle on, so other mentions have none."""
+        settles = self.described.settles[self.row]
+        sizes = self.runs.sum(settles).astype(np.int64)
+        return replace(self._rows(np.flatnonzero(settles)), sizes=sizes, settled=sizes > 0)
 
     def top(self, count: int) -> Self:
         """Only each mention's first candidates."""
@@ -112,18 +125,18 @@ class Ranking:
 
     def weighted(self, weights: Weights) -> Floats:
         """The sum over the features that have been worked out so far."""
-        own, around = self.described.features, self.around
+        own, context_features = self.described.features, self.context_features
         scores = np.zeros(len(self.row))
         for lang, vector in weights.items():
             if (mentions := self.lang == lang).any():
                 ours = (own @ vector[: own.shape[1]])[self.row]
-                ours += around @ vector[own.shape[1] :][: around.shape[1]]
+                ours += context_features @ vector[own.shape[1] :][: context_features.shape[1]]
                 np.copyto(scores, ours, where=mentions.repeat(self.sizes))
         return scores
 
     def _rows(self, rows: Ints) -> Self:
-        around = self.around.take(rows, axis=0)
-        return replace(self, row=self.row[rows], around=around, scores=self.scores[rows])
+        context_features = self.context_features.take(rows, axis=0)
+        return replace(self, row=self.row[rows], context_features=context_features, scores=self.scores[rows])
 
 
 def by_cosine(candidates: Candidates) -> Ranking:
@@ -131,18 +144,17 @@ def by_cosine(candidates: Candidates) -> Ranking:
     return _by_query(candidates, candidates.first_hit)
 
 
-def with_features(
-    candidates: Candidates, doubted: frozenset[str], lexicon: Lexicon, skipped: Collection[str]
-) -> Ranking:
+def with_features(candidates: Candidates, skipped: Collection[str]) -> Ranking:
     """Each query's candidates, with the features that no other mention affects."""
-    evidence = Evidence(candidates, doubted, lexicon)
+    evidence = Evidence(candidates)
     # Of a concept found by search, the name to show is the one with most of the mention's words.
     plain = evidence.matched | evidence.spelt_out | (evidence.words_alike < _TELLING_WORDS)
-    alone = _by_query(candidates, np.where(plain, evidence.shown, evidence.likest))
+    alone = _by_query(candidates, np.where(plain, evidence.shown, evidence.best_aligned))
     # A long form is not what was written, so a match on it is shown as a variant.
     found = np.where(evidence.exact & evidence.spelt_out, Found.VARIANT, alone.described.found)
     features = _OF_EVIDENCE.matrix(evidence, skipped)
-    return replace(alone, described=alone.described._replace(found=found, features=features))
+    described = alone.described._replace(found=found, settles=evidence.settles, features=features)
+    return replace(alone, described=described)
 
 
 def in_context(queries: Queries, alone: Ranking, weights: Weights) -> Ranking:
@@ -150,27 +162,30 @@ def in_context(queries: Queries, alone: Ranking, weights: Weights) -> Ranking:
     shares = alone.runs.softmax(alone.weighted(weights))
     runs, rows = alone.runs.take(queries.of_mention)
     concept = alone.described.concept[alone.row[rows]]
-    around = CONTEXT_FEATURES.matrix(Context(queries, runs, concept, shares[rows]))
-    ranking = replace(alone.take(queries.of_mention), around=np.ascontiguousarray(around))
+    context_features = CONTEXT_FEATURES.matrix(Context(queries, runs, concept, shares[rows]))
+    ranking = replace(alone.take(queries.of_mention), context_features=np.ascontiguousarray(context_features))
     return ranking.scored_by(weights)
 
 
 def _by_query(candidates: Candidates, shown: Ints) -> Ranking:
     """The candidates of each distinct query in retrieval's order, scored by cosine."""
     hits, count = candidates.hits, len(candidates.queries)
-    routes = np.sum([r.value * candidates.any(hits.routes & r.value > 0) for r in Route], axis=0)
-    name, similarity, found = hits.name[shown], hits.similarity[shown], hits.found[shown]
+    routes = np.zeros(len(candidates), np.int8)
+    np.bitwise_or.at(routes, candidates.of_hit, hits.routes)
+    own = hits.name[shown], hits.cosine[shown], hits.found[shown], hits.short_form[shown]
+    group = np.array(candidates.table.groups, object)[candidates.table.group_of(own[0])]
+    concept = candidates.facts["concept"][shown].astype(np.int64)
     nothing = np.empty((len(shown), 0))
     return Ranking(
         query=np.fromiter(candidates.queries, object, count),
-        entropy=_entropy(candidates),
+        gloss=np.fromiter(map(gloss_of, candidates.words), object, count),
+        entropy=np.where(candidates.settled, np.nan, _entropy(candidates)),
+        settled=candidates.settled,
         sizes=Runs.of(candidates.query, count).sizes,
         row=np.arange(len(shown)),
-        around=nothing,
-        scores=similarity,
-        described=Described(
-            hits.names.take(name), hits.names.concepts(name), similarity, found, routes, nothing
-        ),
+        context_features=nothing,
+        scores=candidates.similarity[shown],
+        described=Described(*own, group, concept, routes, np.zeros(len(shown), bool), nothing),
     )
 
 
@@ -183,5 +198,5 @@ def _entropy(candidates: Candidates) -> Floats:
     top = Runs.of(candidates.query, count).place < ENTROPY_CONCEPTS
     rows = candidates.first_hit[top & ~hits.short_form[candidates.first_hit]]
     runs = Runs.of(hits.query[rows], count)
-    shares = runs.softmax(hits.similarity[rows])
+    shares = runs.softmax(candidates.similarity[rows])
     return np.where(runs.sizes > 0, np.abs(runs.sum(shares * np.log(shares)).round(8)), np.nan)

@@ -1,29 +1,28 @@
-"""From mentions to candidate concepts: look-up, and search by vector, spelling and gloss."""
+"""From mentions to rows of the name table: look-up, and search by vector, spelling and gloss."""
 
-from linker.retrieval.candidates import Candidates, Found, Hits, Route
+from linker.retrieval.candidates import Candidates, Found, Hits, Matches, Route, within
 from linker.retrieval.corrections import Corrections, FollowedCorrections
-from linker.retrieval.lexicon import Lexicon, Word
-from linker.retrieval.names import Names, within
-from linker.retrieval.queries import ENTROPY_CONCEPTS, Queries, Query, queries_of, read
-from linker.retrieval.retriever import Retriever
-from linker.retrieval.table import Table
+from linker.retrieval.lexicon import Lexicon, Word, gloss_of, importance
+from linker.retrieval.lookup import equal_norms, same_meanings
+from linker.retrieval.queries import Queries, Query
+from linker.retrieval.searcher import Searcher
 
 __all__ = [
-    "ENTROPY_CONCEPTS",
     "Candidates",
     "Corrections",
     "FollowedCorrections",
     "Found",
     "Hits",
     "Lexicon",
-    "Names",
+    "Matches",
     "Queries",
     "Query",
-    "Retriever",
     "Route",
-    "Table",
+    "Searcher",
     "Word",
-    "queries_of",
-    "read",
+    "equal_norms",
+    "gloss_of",
+    "importance",
+    "same_meanings",
     "within",
 ]

@@ -1,7 +1,7 @@
 """What retrieval found for a batch, as columns: names, and the concepts that they belong to."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from enum import IntEnum, IntFlag
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -9,7 +9,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from linker.retrieval.names import Names, within
+from linker.index import NameTable
+from linker.retrieval.lexicon import Word
 from linker.retrieval.queries import Query
 from linker.types import Flags, Floats, Ints
 
@@ -37,62 +38,89 @@ class Route(IntFlag):
     GLOSS = 8
 
 
-class Retrieved(NamedTuple):
-    """A row for each name that one of a batch's searches found. `name` is a row of `Names`."""
+class Hits(NamedTuple):
+    """A row for each name that a query found. `name` is a row of the name table.
 
-    search: Ints
+    `cosine` is NaN where it has not been measured. `short_form` marks the matches of a mention as
+    it is written, where its document spells it out. `as_written` marks a name that some source
+    writes exactly as the mention.
+    """
+
+    query: Ints
     name: Ints
-    similarity: Floats
-    found: Ints
-    routes: Ints
+    cosine: Floats
+    found: NDArray[np.int8]
+    routes: NDArray[np.int8]
+    short_form: Flags
+    as_written: Flags
 
     @classmethod
-    def join(cls, parts: Iterable["Retrieved"]) -> Self:
-        return cls(*map(np.concatenate, zip(NOTHING, *parts, strict=True)))
+    def of(cls, query: Ints, name: Ints, cosine: Any, found: Any, routes: Any) -> Self:
+        """The last three are columns, or one value for every row."""
+        count = len(query)
+        found, routes = np.full(count, found, np.int8), np.full(count, routes, np.int8)
+        unmarked = np.zeros((2, count), bool)
+        return cls(query, name, np.full(count, cosine, float), found, routes, *unmarked)
 
-    def take(self, rows: Ints | Flags) -> "Retrieved":
-        return Retrieved._make(column[rows] for column in self)
+    @classmethod
+    def join(cls, parts: Iterable["Hits"]) -> Self:
+        return cls(*map(np.concatenate, zip(NO_HITS, *parts, strict=True)))
+
+    def take(self, rows: Ints | Flags | slice) -> "Hits":
+        return Hits._make(column[rows] for column in self)
+
+    def first_of_equal(self) -> Ints:
+        """For each hit, the first of the same name for the same form of the same query."""
+        return first_of_equal(within(2 * self.query + self.short_form, self.name))
 
 
-NOTHING = Retrieved._make(np.empty(0, kind) for kind in (int, int, float, int, int))
+NO_HITS = Hits.of(np.empty(0, np.int64), np.empty(0, np.int64), 0, 0, 0)
 
 
 @dataclass(frozen=True)
-class Hits:
-    """One row for each name that a query found. `name` is a row of `names`.
+class Matches:
+    """What look-up found. A query that is `settled` needs no search."""
 
-    A query's rows are together: exact matches first, then by similarity. Where a mention was spelt
-    out, the matches of the `short_form` as written come after those.
-    """
+    queries: Sequence[Query]
+    hits: Hits
+    settled: Flags
 
-    names: Names
-    query: Ints
-    name: Ints
-    similarity: Floats
-    found: Ints
-    routes: Ints
-    short_form: Flags
+    @property
+    def matched(self) -> Flags:
+        rows = self.hits.query[self.hits.found <= Found.VARIANT]
+        return np.bincount(rows, minlength=len(self.queries)) > 0
 
-    def of_name(self, value: Callable[..., Any], dtype: type = float, *more: Any) -> NDArray[Any]:
-        """A column of something about each hit's name. See `Table.column`."""
-        return self.names.column(value, self.name, dtype, *more)
+    def followed_by(self, other: "Matches") -> "Matches":
+        later = other.hits._replace(query=other.hits.query + len(self.queries))
+        settled = np.append(self.settled, other.settled)
+        return Matches([*self.queries, *other.queries], Hits.join([self.hits, later]), settled)
 
-    def take(self, rows: Ints | Flags) -> Self:
-        columns = ("query", "name", "similarity", "found", "routes", "short_form")
-        return replace(self, **{column: getattr(self, column)[rows] for column in columns})
+    def parts(self, size: int) -> Iterator["Matches"]:
+        for start in range(0, len(self.queries), size):
+            rows, hits = slice(start, start + size), self.hits.take(self.hits.query // size == start // size)
+            yield Matches(self.queries[rows], hits._replace(query=hits.query - start), self.settled[rows])
 
 
 @dataclass(frozen=True)
 class Candidates:
-    """One row for each concept that a query found, in the order of the concepts' first hits."""
+    """One row for each concept that a query found, in the order of the concepts' first hits.
 
+    A query's hits are together: exact matches first, then by similarity, and those of a short form
+    last. `similarity` and `facts` have a row for each hit. The first is its cosine, or an estimate
+    of it. `words` and `settled` have a row for each query.
+    """
+
+    table: NameTable
     queries: Sequence[Query]
+    words: Sequence[Sequence[Word]]
+    settled: Flags
     hits: Hits
+    similarity: Floats
+    facts: NDArray[np.void]
 
     @cached_property
     def _grouping(self) -> tuple[Ints, Ints]:
-        pairs = within(self.hits.query, self.hits.names.concepts(self.hits.name))
-        first = first_of_equal(pairs)
+        first = first_of_equal(within(self.hits.query, self.facts["concept"]))
         is_first = first == np.arange(len(first))
         return np.flatnonzero(is_first), (is_first.cumsum() - 1)[first]
 
@@ -117,7 +145,9 @@ class Candidates:
         return np.bincount(self.of_hit, values, len(self)).astype(float)
 
     def any(self, flags: Flags) -> Flags:
-        return self.sum(flags) > 0
+        flagged = np.zeros(len(self), bool)
+        flagged[self.of_hit[flags]] = True
+        return flagged
 
     def first(self, flags: Flags, otherwise: Ints) -> Ints:
         """Each candidate's first flagged hit, or `otherwise` if it has none."""
@@ -125,6 +155,12 @@ class Candidates:
         firsts = np.full(len(self), len(flags))
         np.minimum.at(firsts, self.of_hit[rows], rows)
         return np.where(firsts < len(flags), firsts, otherwise)
+
+
+def within(owner: Ints, item: NDArray[Any]) -> Ints:
+    """A number for each pair of an owner, such as a query or a document, and a name or concept."""
+    pairs: Ints = (owner << 32) + item
+    return pairs
 
 
 def first_of_equal(keys: Ints) -> Ints:

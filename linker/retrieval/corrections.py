@@ -4,7 +4,6 @@ import time
 from collections.abc import Iterable
 
 from linker.index import Correction, in_force, log_size, read_log
-from linker.pacing import each
 from linker.store import Reader
 from linker.text import Equivalents
 
@@ -14,7 +13,7 @@ _RECHECK_SECONDS = 0.5
 class Corrections:
     def __init__(self, corrections: Iterable[Correction] = ()) -> None:
         self._terms = Equivalents[Correction]()
-        for correction in each(corrections):
+        for correction in corrections:
             self._terms.add(correction.text, correction)
 
     def __len__(self) -> int:

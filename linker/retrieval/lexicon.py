@@ -1,12 +1,14 @@
 """Reading a mention word by word: what each may be in English, and how rare it is."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from linker.index import Entry, Release
-from linker.pacing import slices
+from linker.caches import SharedCache
+from linker.index import Entry, Release, spelling_query
+from linker.retrieval.queries import Query
 from linker.text import (
     FUNCTION_WORDS,
     headword,
@@ -21,7 +23,7 @@ from linker.text import (
 )
 from linker.types import Floats
 
-_CACHED_WORDS = 200_000
+_CACHED_WORDS = 100_000
 _FEWEST_NAMES = 10_000
 _NEIGHBOURS = 12
 _TRANSLATIONS = 3
@@ -35,51 +37,63 @@ _LEAST_IN_A_GLOSS = 0.15
 _COMMON = 8
 _ROOT = 6
 _SHORTEST_COGNATE = 6
+_SURE_TRANSLATION = 0.4
+_SURE_SYNONYM = 0.3
 
 
 class Word(NamedTuple):
-    """`gloss` stands for it in English text. `english` holds its likeliest translations."""
+    """`gloss` stands for it in English text. `english` holds its likeliest translations.
+
+    `readings` are the word, its translations and the synonyms of its gloss, each with how sure it is.
+    """
 
     text: str
     gloss: str
     english: tuple[tuple[str, float], ...] = ()
+    readings: tuple[tuple[str, float], ...] = ()
+    importance: float = 1.0
+
+
+def gloss_of(words: Sequence[Word]) -> str:
+    """A mention in English, word for word; empty if that changes nothing."""
+    changed = any(word.gloss != word.text for word in words)
+    return " ".join(word.gloss for word in words if word.gloss) if changed else ""
+
+
+def importance(concepts: NDArray[Any], names: int) -> Floats:
+    """Inverse frequency, at most 1, from how many concepts use each word; -1 for a function word."""
+    size = names + _FEWEST_NAMES
+    rarity = np.log(size / (np.abs(concepts) + 1)).clip(min=1) / np.log(size)
+    return np.where(concepts < 0, 0.1, rarity)
 
 
 class Lexicon:
-    """Its caches are valid for one release."""
+    """Its cache is valid for one release."""
 
     def __init__(self, release: Release) -> None:
         self._release = release
-        self._entries: dict[str, Entry] = {}
-        self._neighbours: dict[str, list[Entry]] = {}
+        self._words = SharedCache[tuple[str, str], Word](_CACHED_WORDS)
 
     def entries(self, words: Iterable[str]) -> dict[str, Entry]:
-        found = {word: self._entries.get(word) for word in words}
-        known = {word: entry for word, entry in found.items() if entry}
-        new = self._release.entries(found.keys() - known.keys())
-        if len(self._entries) > _CACHED_WORDS:
-            self._entries.clear()
-        self._entries |= new
-        return known | new
+        return self._release.table.entries_of(words)
 
-    def importance(self, words: Sequence[str]) -> Floats:
-        """Each word's inverse frequency among the concepts: near 0 for `of`, and at most 1."""
-        entries, size = self.entries(words), self._release.manifest.names + _FEWEST_NAMES
-        concepts = np.array([entries[word].concepts for word in words], float)
-        rarity = np.log(size / (concepts + 1)).clip(min=1) / np.log(size)
-        return np.where([not word or word in FUNCTION_WORDS for word in words], 0.1, rarity)
+    def read(self, queries: Sequence[Query]) -> list[tuple[Word, ...]]:
+        """Each query's words, excluding translations learned from the document that it hides."""
+        texts = [[(word, query.hidden) for word in words_of(query.meaning)] for query in queries]
+        known = self._words.get((word for words in texts for word in words), self._read)
+        return [tuple(map(known.__getitem__, words)) for words in texts]
 
-    def read(self, norms: Sequence[tuple[str, str]]) -> Iterator[tuple[Word, ...]]:
-        """The words of each normal form, without what only the document beside it has taught."""
-        lexical = self._release.manifest.lexical
-        for part in slices(norms):
-            texts = [(words_of(norm) if lexical else [], hidden) for norm, hidden in part]
-            russian = {
-                (w, hidden) for words, hidden in texts for w in words if language(w) == "RUS"
-            }
-            read = self._translated(russian)
-            for words, hidden in texts:
-                yield tuple(read.get((word, hidden)) or Word(word, word) for word in words)
+    def _read(self, keys: Sequence[tuple[str, str]]) -> Iterator[Word]:
+        russian = {key for key in keys if language(key[0]) == "RUS"}
+        translated = self._translated(russian) if russian else {}
+        words = [translated.get(key) or Word(key[0], key[0]) for key in keys]
+        entries = self.entries(word.gloss for word in words)
+        glosses = (word.gloss for word in words)
+        uses = [entries[g].concepts if g and g not in FUNCTION_WORDS else -1 for g in glosses]
+        weights = importance(np.array(uses), self._release.manifest.names).tolist()
+        for word, weight in zip(words, weights, strict=True):
+            readings = _readings(word, entries[word.gloss].synonyms)
+            yield word._replace(readings=readings, importance=weight)
 
     def _translated(self, words: set[tuple[str, str]]) -> dict[tuple[str, str], Word]:
         entries = self.entries(word for word, _ in words)
@@ -97,7 +111,7 @@ class Lexicon:
         cuts = (cut for word, _ in unknown for cut in splits(word))
         entries |= self.entries(w for part, rest in cuts for w in (f"{part}-", part, rest))
         entries |= self.entries(root for word, _ in unknown for root in roots(word))
-        neighbours = self._spelt_like({word for word, _ in unknown})
+        neighbours = self._spelt_like(list({word for word, _ in unknown}))
         for word, hidden in unknown:
             guesses = [
                 *english[word, hidden].items(),
@@ -108,13 +122,20 @@ class Lexicon:
             english[word, hidden] = dict(sorted(guesses, key=lambda guess: guess[1]))
         return {key: _word(key[0], entries[key[0]], english[key]) for key in words}
 
-    def _spelt_like(self, words: set[str]) -> dict[str, list[Entry]]:
-        if len(self._neighbours) > _CACHED_WORDS // _NEIGHBOURS:
-            self._neighbours = {}
-        known = self._neighbours
-        if new := [word for word in words if word not in known]:
-            known |= zip(new, self._release.entries_like(new, _NEIGHBOURS), strict=True)
-        return known
+    def _spelt_like(self, words: Sequence[str]) -> dict[str, list[Entry]]:
+        table, neighbours = self._release.table, {word: list[Entry]() for word in words}
+        if words:
+            queries = [spelling_query("", [(word, 1.0)]) for word in words]
+            places, rows = table.entry_spellings.search(queries, _NEIGHBOURS)
+            for place, entry in zip(places.tolist(), table.entries(rows), strict=True):
+                neighbours[words[place]].append(entry)
+        return neighbours
+
+
+def _readings(word: Word, synonyms: Mapping[str, float]) -> tuple[tuple[str, float], ...]:
+    others = [(text, p / _SURE_TRANSLATION) for text, p in word.english]
+    others += [(text, p / _SURE_SYNONYM) for text, p in synonyms.items()]
+    return (word.text, 1.0), *((w, min(p, 1.0) ** 0.5) for text, p in others for w in text.split())
 
 
 def _visible(entry: Entry, hidden: str) -> dict[str, float]:

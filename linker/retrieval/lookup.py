@@ -1,65 +1,116 @@
-"""Look-up: the names that have a search's normal form or one of its keys."""
+"""Look-up: the names that have a query's normal form or one of its keys."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
-from linker.index import NAME_FIELDS, IndexedName, Release
-from linker.retrieval.candidates import NOTHING, Found, Retrieved, Route
-from linker.retrieval.names import Names
-from linker.retrieval.queries import Search
-from linker.store import Point
-from linker.text import JOINED_MARK, SOUND_MARK
-from linker.types import Vectors
+from linker.index import NORM_MARK, Filter, NameTable, Release
+from linker.retrieval.candidates import NO_HITS, Found, Hits, Matches, Route
+from linker.retrieval.queries import Query
+from linker.text import JOINED_MARK, SOUND_MARK, newest_normaliser, same_meaning
+from linker.types import Flags
 
-_READ = {"norm": [field for field in NAME_FIELDS if field != "keys"], "keys": NAME_FIELDS}
+_FOUND_BY_MARK = {NORM_MARK: Found.EXACT, SOUND_MARK: Found.SOUND, JOINED_MARK: Found.JOINED}
 
-
-class LookUp:
-    """The answers for a batch of searches, from two calls of the store for each group."""
-
-    def __init__(self, release: Release, names: Names, searches: Sequence[Search]) -> None:
-        self._searches = searches
-        self._points: dict[tuple[str, str], list[tuple[Point, IndexedName, int]]] = {}
-        for group in release.groups:
-            here = [search for search in searches if search.group in (None, group)]
-            wanted = {"norm": {s.norm for s in here}, "keys": {k for s in here for k in s.keys}}
-            with_vectors = any(search.concepts for search in here)
-            for field, values in wanted.items():
-                if not values:
-                    continue
-                for point in release.find(group, field, list(values), _READ[field], with_vectors):
-                    name = IndexedName(group, **point.payload)
-                    found = point, name, names.add(point.id, name)
-                    for value in name.keys if field == "keys" else [name.norm]:
-                        self._points.setdefault((field, value), []).append(found)
-
-    def stored_vector(self, norm: str) -> Vectors | None:
-        """The normal form is the encoder's input, so an exact hit's vector is the mention's own."""
-        points = self._points.get(("norm", norm))
-        return points[-1][0].vector if points else None
-
-    def hits(self, vectors: Mapping[str, Vectors]) -> Retrieved:
-        """`vectors` has that of each normal form that comes with keys."""
-        rows = [
-            (at, row, 1.0 if found == Found.EXACT else _cosine(vectors[search.norm], point), found)
-            for at, search in enumerate(self._searches)
-            for found, field, value in _look_ups(search)
-            for point, name, row in self._points.get((field, value), ())
-            if search.group in (None, name.group) and search.lang in (None, *name.langs)
-            if search.only.keeps(name)
-        ]
-        if not rows:
-            return NOTHING
-        searches, names, cosines, kinds = map(np.array, zip(*rows, strict=True))
-        return Retrieved(searches, names, cosines, kinds, np.full(len(rows), Route.LOOK_UP))
+_Key = tuple[int, bool, str]
+"""A query's row, whether the key is of its short form, and the key."""
 
 
-def _cosine(vector: Vectors, point: Point) -> float:
-    return float(vector @ np.asarray(point.vector))
+def equal_norms(release: Release, queries: Sequence[Query], only: Filter) -> Matches:
+    """As published: a name matches if Qdrant has it under the mention's normal form."""
+    pairs: list[tuple[int, int]] = []
+    for group in release.groups:
+        rows: dict[str, list[int]] = {}
+        for row, query in enumerate(queries):
+            if query.group in (None, group):
+                rows.setdefault(query.norm, []).append(row)
+        for point in release.find(group, "norm", list(rows), ["norm"]) if rows else ():
+            pairs += [(row, point.id) for row in rows[point.payload["norm"]]]
+    of_query, ids = np.array(pairs, np.int64).reshape(-1, 2).T
+    hits = Hits.of(of_query, release.table.rows_of_ids(ids), 1.0, Found.EXACT, Route.LOOK_UP)
+    hits = hits.take(_allowed(release.table, queries, hits, only))
+    return Matches(queries, hits, np.zeros(len(queries), bool))
 
 
-def _look_ups(search: Search) -> Iterator[tuple[Found, str, str]]:
-    yield Found.EXACT, "norm", search.norm
-    kinds = {SOUND_MARK: Found.SOUND, JOINED_MARK: Found.JOINED}
-    yield from sorted((kinds.get(key[0], Found.VARIANT), "keys", key) for key in search.keys)
+def same_meanings(release: Release, queries: Sequence[Query], only: Filter, settle: bool) -> Matches:
+    """Names are found by their keys, and match if their written forms mean the same.
+
+    With `settle`, a query that is a trusted name of one concept and of no other goes no further.
+    """
+    if not queries:
+        return Matches(queries, NO_HITS, np.zeros(0, bool))
+    table, keys_of = release.table, release.normaliser.mention_keys
+    spelt_out = [row for row, query in enumerate(queries) if query.long_text]
+    norms = [(row, False, NORM_MARK + query.meaning) for row, query in enumerate(queries)]
+    norms += [(row, True, NORM_MARK + queries[row].norm) for row in spelt_out]
+    exact = _confirmed(table, queries, _with_keys(table, queries, norms, only))
+    settled = _settled(table, exact, len(queries)) if settle else np.zeros(len(queries), bool)
+    # What an abbreviation means in its document is for ranking to weigh.
+    settled[spelt_out] = False
+    forms = [(row, False) for row in np.flatnonzero(~settled).tolist()]
+    forms += [(row, True) for row in spelt_out]
+    keys = [(r, short, key) for r, short in forms for key in keys_of(_text(queries[r], short))]
+    loose = _with_keys(table, queries, keys, only)
+    loose = loose.take(np.argsort(loose.found, kind="stable"))
+    first = Hits.join([exact, loose]).first_of_equal()
+    loose = loose.take((first == np.arange(len(first)))[len(exact.name) :])
+    hits = Hits.join([exact, _confirmed(table, queries, loose)])
+    return Matches(queries, hits.take(~hits.short_form | (hits.found <= Found.VARIANT)), settled)
+
+
+def _text(query: Query, short_form: bool) -> str:
+    return query.text if short_form else query.long_text or query.text
+
+
+def _with_keys(table: NameTable, queries: Sequence[Query], keys: Sequence[_Key], only: Filter) -> Hits:
+    places, names = table.rows_of_keys(key for _, _, key in keys)
+    used = [keys[place] for place in places.tolist()]
+    found = np.array([_FOUND_BY_MARK.get(key[0], Found.VARIANT) for _, _, key in used], np.int8)
+    of_query = np.array([row for row, _, _ in used], np.int64)
+    hits = Hits.of(of_query, names, np.where(found == Found.EXACT, 1, np.nan), found, Route.LOOK_UP)
+    hits.short_form[:] = [short_form for _, short_form, _ in used]
+    return hits.take(_allowed(table, queries, hits, only))
+
+
+def _allowed(table: NameTable, queries: Sequence[Query], hits: Hits, only: Filter) -> Flags:
+    """Whether each hit is of its query's group and language, and passes the filter."""
+    asked = [queries[row] for row in hits.query.tolist()]
+    groups = zip(asked, table.group_of(hits.name).tolist(), strict=True)
+    allowed = np.array([query.group in (None, table.groups[at]) for query, at in groups], bool)
+    for lang in {query.only_lang for query in asked}:
+        if (passing := table.passing(only.where(lang))) is not None:
+            allowed &= passing[hits.name] | [query.only_lang != lang for query in asked]
+    return allowed
+
+
+def _confirmed(table: NameTable, queries: Sequence[Query], hits: Hits) -> Hits:
+    """The one place where a name that a key found becomes a match, by comparing written forms.
+
+    This does not depend on the index's normaliser, so an older index gains from it too.
+    """
+    columns = hits.query.tolist(), hits.short_form.tolist(), hits.found.tolist()
+    judged, as_written = [], []
+    for name, row, short_form, found in zip(table.names(hits.name), *columns, strict=True):
+        judged.append(_judged(_text(queries[row], short_form), name.spellings, found))
+        as_written.append(queries[row].text in name.spellings)
+    return hits._replace(found=np.array(judged, np.int8), as_written=np.array(as_written, bool))
+
+
+def _judged(text: str, spellings: Sequence[str], found: int) -> int:
+    if found == Found.EXACT and text in spellings:
+        return found
+    norm = newest_normaliser().norm
+    same = [name for name in spellings if same_meaning(text, name)]
+    if not same:
+        return Found.CONFLICT if found <= Found.VARIANT else found
+    is_exact = found == Found.EXACT and any(norm(name) == norm(text) for name in same)
+    return Found.EXACT if is_exact else Found.VARIANT
+
+
+def _settled(table: NameTable, exact: Hits, queries: int) -> Flags:
+    facts = table.facts(exact.name)
+    trusted = (exact.found <= Found.VARIANT) & (facts["listed"] + facts["documents"] > 0)
+    concept = np.zeros(queries, np.int64)
+    concept[exact.query] = facts["concept"]
+    rivals = np.bincount(exact.query, facts["concept"] != concept[exact.query], queries)
+    return (np.bincount(exact.query, trusted, queries) > 0) & (rivals == 0)

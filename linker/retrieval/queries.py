@@ -1,142 +1,89 @@
-"""From mentions to what is looked up and searched for."""
+"""From mentions to the distinct queries that are looked up and searched for."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from linker.document import Document
-from linker.index import Filter
-from linker.pacing import each
-from linker.retrieval.lexicon import Lexicon, Word
 from linker.terminology import parse_group, parse_language
 from linker.text import Normaliser, expand, language
-from linker.types import Ints, Mention, Mode
-
-ENTROPY_CONCEPTS = 20
-_BEST_CONCEPTS = 40
-"""Mode best reorders its candidates, so it looks deeper than the entropy needs."""
-
-
-class Search(NamedTuple):
-    """Everything that retrieval depends on, and so its cache key. Context is no part of it.
-
-    With no `concepts` wanted, it is only a look-up.
-    """
-
-    norm: str
-    group: str | None
-    lang: str | None
-    concepts: int
-    only: Filter
-    keys: tuple[str, ...] = ()
-    words: tuple[Word, ...] = ()
-
-    @property
-    def gloss(self) -> str:
-        """The mention in English, word for word; empty if that changes nothing."""
-        changed = any(word.gloss != word.text for word in self.words)
-        return " ".join(word.gloss for word in self.words if word.gloss) if changed else ""
+from linker.types import Ints
 
 
 class Query(NamedTuple):
-    """A mention as `written` and, if its document defines abbreviations in it, spelt out."""
+    """A mention as written, and its `long_text` if its document defines abbreviations in it.
+
+    `meaning` is the normal form of the long text, or else of the text. `group` and `only_lang`
+    restrict the names. A fit names the document whose translations are `hidden` from the query.
+    """
 
     text: str
-    written: Search
+    norm: str
     long_text: str
-    long_form: Search | None
+    meaning: str
+    group: str | None
+    only_lang: str | None
+    lang: str
+    hidden: str = ""
 
-    @property
-    def meaning(self) -> Search:
-        return self.long_form or self.written
-
-    @property
-    def lang(self) -> str:
-        return language(self.written.norm)
-
-    def for_look_up(self) -> "Query":
-        norm, group, lang, _, only, *_ = self.written
-        return Query(self.text, Search(norm, group, lang, 0, only), "", None)
+    @classmethod
+    def of(
+        cls,
+        text: str,
+        group: str | None,
+        only_lang: str | None,
+        definitions: Mapping[str, str],
+        normaliser: Normaliser,
+    ) -> Self:
+        norm, long_text = normaliser.norm(text), definitions and expand(text, definitions)
+        meaning = normaliser.norm(long_text) if long_text else norm
+        return cls(text, norm, long_text or "", meaning, group, only_lang, language(norm))
 
 
 @dataclass(frozen=True)
 class Queries:
-    """A batch's `distinct` queries, and the row there `of_mention`, document by document."""
+    """A batch's `distinct` queries, and the row there `of_mention`, document by document.
+
+    Mentions past those of the `documents` stand alone.
+    """
 
     documents: Sequence[Document]
     distinct: list[Query]
     of_mention: Ints
 
-    @property
-    def positions(self) -> list[int]:
-        """Where the caller had each mention."""
-        return [position for document in self.documents for position in document.positions]
+    @classmethod
+    def of(cls, documents: Sequence[Document], normaliser: Normaliser, spell_out: bool) -> Self:
+        rows: dict[object, int] = {}
+        distinct, of_mention = [], []
+        for document in documents:
+            defined = document.text.definitions if spell_out else {}
+            for mention in document.mentions:
+                text, group, lang = mention.text, mention.type, mention.lang
+                key = text, group, lang, expand(text, defined) if defined else None
+                of_mention.append(row := rows.setdefault(key, len(rows)))
+                if row == len(distinct):
+                    group, lang = group and parse_group(group), lang and parse_language(lang)
+                    distinct.append(Query.of(text, group, lang, defined, normaliser))
+        return cls(documents, distinct, np.array(of_mention, np.int64))
 
-    @property
+    @cached_property
     def document_of_mention(self) -> Ints:
         sizes = [len(document.mentions) for document in self.documents]
+        sizes += [1] * (len(self.of_mention) - sum(sizes))
         return np.repeat(np.arange(len(sizes)), sizes)
 
-    def by_document(self) -> tuple[Self, Ints]:
-        """The same with no query shared between documents, and the document of each query."""
+    def followed_by(self, alone: Sequence[Query]) -> Self:
+        rows = np.append(self.of_mention, np.arange(len(alone)) + len(self.distinct))
+        return replace(self, distinct=[*self.distinct, *alone], of_mention=rows)
+
+    def hiding(self, keys: Sequence[str]) -> Self:
+        """With one of `keys` for each document, which is hidden from that document's queries."""
         count = len(self.distinct)
-        keys, rows = np.unique(
-            self.document_of_mention * count + self.of_mention, return_inverse=True
-        )
-        distinct = [self.distinct[row] for row in (keys % count).tolist()]
-        return replace(self, distinct=distinct, of_mention=rows), keys // count
-
-
-def queries_of(
-    documents: Sequence[Document], normaliser: Normaliser, mode: Mode, top_k: int, only: Filter
-) -> Queries:
-    concepts = max(top_k, _BEST_CONCEPTS if mode == "best" else ENTROPY_CONCEPTS)
-
-    def search(text: str, mention: Mention) -> Search:
-        return Search(
-            normaliser.norm(text),
-            None if mention.type is None else parse_group(mention.type),
-            None if mention.lang is None else parse_language(mention.lang),
-            concepts,
-            only,
-        )
-
-    rows: dict[object, int] = {}
-    distinct, of_mention = [], []
-    for document in documents:
-        defined: Mapping[str, str] = document.text.definitions if mode == "best" else {}
-        for mention in each(document.mentions):
-            long_form = expand(mention.text, defined) if defined else None
-            key = mention.text, long_form, mention.type, mention.lang
-            if key not in rows:
-                rows[key] = len(rows)
-                spelt_out = search(long_form, mention) if long_form else None
-                distinct.append(
-                    Query(mention.text, search(mention.text, mention), long_form or "", spelt_out)
-                )
-            of_mention.append(rows[key])
-    return Queries(documents, distinct, np.array(of_mention))
-
-
-def read(
-    queries: Sequence[Query],
-    normaliser: Normaliser,
-    lexicon: Lexicon,
-    hidden: Sequence[str] | None = None,
-) -> list[Query]:
-    """With the keys and words that mode best needs. A fit names a document `hidden` from each."""
-    norms = [query.meaning.norm for query in queries]
-    words = lexicon.read(list(zip(norms, hidden or [""] * len(norms), strict=True)))
-
-    def complete(query: Query, words: tuple[Word, ...]) -> Query:
-        written = query.written._replace(keys=normaliser.mention_keys(query.text))
-        if query.long_form is None:
-            return query._replace(written=written._replace(words=words))
-        keys = normaliser.mention_keys(query.long_text)
-        return query._replace(
-            written=written, long_form=query.long_form._replace(keys=keys, words=words)
-        )
-
-    return list(map(complete, each(queries), words))
+        pairs = self.document_of_mention * count + self.of_mention
+        distinct_pairs, rows = np.unique(pairs, return_inverse=True)
+        own = (divmod(pair, count) for pair in distinct_pairs.tolist())
+        distinct = [self.distinct[row]._replace(hidden=keys[document]) for document, row in own]
+        return replace(self, distinct=distinct, of_mention=rows)

@@ -14,6 +14,11 @@ INDEXING_THRESHOLD_KB = 10_000
 SEGMENT_LIMIT_KB = 16_000_000
 
 
+def beam(limit: int, lean: bool) -> tuple[int, float]:
+    """The width of a search in the graph, and its oversampling."""
+    return (limit, 1.0) if lean else (SEARCH_BEAM, OVERSAMPLING)
+
+
 def graph_faults(points: int, indexed: int, dim: int, segments: int) -> list[str]:
     """Small segments never get a graph, so each may hold some unindexed points."""
     if not dim:

@@ -1,9 +1,10 @@
-"""What both stores offer: small JSON records, collections of points, and one writer's lock."""
+"""What both stores offer: JSON records, collections of points, artifacts, and one writer's lock."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from pathlib import Path
+from typing import Any, BinaryIO, NamedTuple, Protocol
 
 from linker.types import Vectors
 
@@ -11,6 +12,9 @@ Json = dict[str, Any]
 Scored = list[tuple[int, float]]
 Where = Mapping[str, Sequence[str]]
 """Keeps the points that have one of the values in each of these indexed fields."""
+
+PAGE_BYTES = 4096
+"""An artifact is checked and fetched in pages of this size."""
 
 SPARSE_VECTOR = "spelling"
 """Qdrant requires a sparse vector to have a name."""
@@ -88,8 +92,8 @@ class Reader(Protocol):
         self, collection: str, ids: Sequence[int], fields: Sequence[str], vectors: bool = False
     ) -> list[Point]: ...
 
-    def first(self, collection: str, count: int) -> list[Point]:
-        """The points with the lowest ids, with their vectors and no payload."""
+    def scan(self, collection: str, fields: Sequence[str]) -> Iterator[list[Point]]:
+        """Every point, in pages, by ascending id."""
 
     def search(
         self,
@@ -98,18 +102,26 @@ class Reader(Protocol):
         limit: int,
         where: Where | None = None,
         exact: bool = False,
+        lean: bool = False,
     ) -> list[Scored]:
-        """For each query, the ids and cosines of the nearest points, nearest first."""
+        """For each query, the ids and cosines of the nearest points, nearest first.
 
-    def cosines(
-        self, collection: str, queries: Vectors, ids: Sequence[Sequence[int]]
-    ) -> list[Scored]:
-        """For each query, its cosine to each of the points named for it."""
+        A `lean` search looks no further in the graph than its `limit` needs.
+        """
 
     def search_sparse(
         self, collection: str, queries: Sequence[Sparse], limit: int, where: Where | None = None
     ) -> list[Scored]:
         """The points with the largest dot products, each dimension weighted by its IDF."""
+
+    def check_artifact(self, name: str, size: int) -> None:
+        """Raise `DamagedError` unless the artifact is there, with this many bytes."""
+
+    def artifact_path(self, name: str) -> Path | None:
+        """None if the store is not on this machine."""
+
+    def read_artifact(self, name: str, pages: Sequence[int]) -> Iterator[bytes]:
+        """Each page's bytes; none for a page that cannot be read."""
 
     def unload(self, collection: str) -> None:
         """Let go of the memory and files held for a collection."""
@@ -124,9 +136,6 @@ class Inspector(Reader, Protocol):
         """The collection behind each group's alias, or None in a store without aliases."""
 
     def count(self, collection: str) -> int: ...
-
-    def scan(self, collection: str, fields: Sequence[str]) -> Iterator[list[Point]]:
-        """Every point, in pages, by ascending id."""
 
     def is_sealed(self, collection: str) -> bool: ...
 
@@ -169,7 +178,10 @@ class CollectionWriter(Protocol):
     def seal(self, collection: str) -> None:
         """Record what a finished and verified collection consists of, for `check`."""
 
-    def drop(self, collection: str) -> None: ...
+    def write_artifact(self, name: str, file: BinaryIO, layout: Layout) -> None: ...
+
+    def drop(self, collection: str) -> None:
+        """Remove a collection, or an artifact."""
 
 
 class Writer(Inspector, RecordWriter, CollectionWriter, Protocol):

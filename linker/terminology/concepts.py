@@ -16,15 +16,15 @@ def successors(release: Release, cuis: Iterable[str]) -> dict[str, str]:
 
 
 def current_concepts(release: Release, cuis: Iterable[str]) -> dict[str, IndexedName]:
-    """A name of each of `cuis`, or of its successor, if the release has one."""
+    """For each of `cuis`, or its successor, a name that has all its codes, if the release has one."""
     wanted = set(cuis)
     moved = successors(release, wanted)
     now = {cui: moved.get(cui, cui) for cui in wanted}
     found: dict[str, IndexedName] = {}
     for group in release.groups:
         for point in release.find(group, "cui", sorted({*now.values()} - {*found}), NAME_FIELDS):
-            found.setdefault(point.payload["cui"], IndexedName(group, **point.payload))
-    release.complete(found.values())
+            if "codes_at" not in point.payload:
+                found.setdefault(point.payload["cui"], IndexedName(group, **point.payload))
     return {cui: found[current] for cui, current in now.items() if current in found}
 
 
@@ -53,8 +53,8 @@ def concept_of(release: Release, cui: str) -> Concept | None:
     names: dict[str, set[str]] = {}
     for name in found:
         names.setdefault(name.lang, set()).update(name.names)
-    first = found[0] if found else IndexedName("", cui, "", "", [])
-    release.complete([first])
+    with_all_codes = (name for name in found if name.codes_at is None)
+    first = next(with_all_codes, IndexedName("", cui, "", "", []))
     return Concept(
         cui=cui,
         status="merged" if "successor" in fate else "retired" if fate else "current",

@@ -14,6 +14,7 @@ from linker.cli import (
 from linker.errors import REPAIR, StoreError
 from linker.index import Manifest, Pointer
 from loader import publishing
+from loader.artifacts import check_artifact
 from loader.cli import display
 from loader.cli.conventions import opened, show
 from loader.indexing import check_collection
@@ -81,7 +82,7 @@ def prune(keep: int, dry_run: bool, index: str | None, as_json: bool) -> None:
 @click.command("verify")
 @options(json_option, index_option)
 def verify_command(index: str | None, as_json: bool) -> None:
-    """Check the live release's points, indexes, recall and aliases."""
+    """Check the live release's points, indexes, recall, name table and aliases."""
     with opened(index) as store:
         live = Manifest.live(store)
         found = [check_collection(store, c, live.config(c)) for c in live.collections]
@@ -94,6 +95,7 @@ def verify_command(index: str | None, as_json: bool) -> None:
                 log.info(
                     "%s has no inventory of its files; the next ingest adds one", check.collection
                 )
+        found += [check_artifact(store, artifact) for artifact in live.artifacts.values()]
     damaged = any(check.faults for check in found)
     facts = {
         "release": live.release,

@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -14,11 +14,13 @@ from linker.document import documents_of, in_batches
 from linker.errors import InputError
 from linker.evaluation import RANKS, follow_merges
 from linker.formats import Gold
-from linker.index import IndexedName, Release
-from linker.pipeline import Pipeline
+from linker.index import NO_FILTER, NameTable, Release
+from linker.pipeline import QUERIES_AT_ONCE, Pipeline
 from linker.progress import progress
-from linker.ranking import Model, Ranking, Runs, Weights
-from linker.types import Flags, Floats, Objects
+from linker.ranking import Model, Ranking, Weights
+from linker.retrieval import Candidates
+from linker.runs import Runs
+from linker.types import Flags, Floats, Ints, Objects
 from loader.fit.documents import documents_of_rows, refuse_vocabularies
 from loader.fit.holdout import Holdout
 
@@ -39,6 +41,7 @@ class Examples:
     """
 
     ranking: Ranking
+    table: NameTable
     document: Objects
     answer: Objects
     translated: Flags
@@ -50,8 +53,9 @@ class Examples:
     @cached_property
     def right(self) -> Flags:
         """For each candidate, whether it is its mention's answer."""
-        cuis = np.array([name.cui for name in self.ranking.name], dtype=object)
-        return np.array(cuis == self.answer[self.ranking.runs.owner], dtype=bool)
+        numbers, concept = np.unique(self.ranking.concept, return_inverse=True)
+        cuis = np.array([record.cui for record in self.table.concepts(numbers)], dtype=object)
+        return np.array(cuis[concept] == self.answer[self.ranking.runs.owner], dtype=bool)
 
     @property
     def first_is_right(self) -> Flags:
@@ -71,7 +75,13 @@ class Examples:
 
     def where(self, chosen: Flags) -> Self:
         columns: list[Objects] = [self.document, self.answer, self.translated, self.importance]
-        return type(self)(self.ranking.take(np.flatnonzero(chosen)), *(c[chosen] for c in columns))
+        ranking = self.ranking.take(np.flatnonzero(chosen))
+        return type(self)(ranking, self.table, *(column[chosen] for column in columns))
+
+    def as_if_quick(self) -> Self:
+        """The mentions that look-up would settle, each with that one candidate."""
+        quick = replace(self, ranking=self.ranking.as_if_quick())
+        return quick.where(quick.ranking.settled)
 
     def scored_by(self, weights: Weights) -> Self:
         return replace(self, ranking=self.ranking.scored_by(weights))
@@ -82,7 +92,7 @@ def make_examples(release: Release, gold: Sequence[Gold]) -> Examples:
     gold, holdout = follow_merges(release, gold), Holdout.load(release)
     document = documents_of_rows(gold, holdout, release.normaliser)
     gold = _not_tuned_on(release, gold, document)
-    doubted = _doubted_files(gold, document, holdout, release.doubted_sources)
+    doubted = _doubted_files(gold, document, holdout, release.manifest.doubted_sources)
     trusted: dict[str, _Labels] = {}
     for row in gold:
         if row.file not in doubted and row.cui:
@@ -97,7 +107,7 @@ def make_examples(release: Release, gold: Sequence[Gold]) -> Examples:
         rows += batch
         rankings.append(ranking)
         answers += [
-            _translated_label(row, names, trusted[document[row]])
+            _translated_label(row, release.table, names, trusted[document[row]])
             if row.file in doubted
             else row.cui or ""
             for row, names in zip(batch, found, strict=True)
@@ -105,10 +115,11 @@ def make_examples(release: Release, gold: Sequence[Gold]) -> Examples:
     repeats = Counter((row.mention.document_id, row.mention.text) for row in rows)
     examples = Examples(
         Ranking.join(rankings),
+        release.table,
         np.array([document[row] for row in rows], dtype=object),
         np.array(answers, dtype=object),
         np.array([row.file in doubted for row in rows]),
-        # A document's tenth use of a word says less than its first.
+        # A mention that its document repeats counts less each time.
         np.array([repeats[row.mention.document_id, row.mention.text] for row in rows]) ** -0.5,
     )
     labelled = (examples.answer != "") | ~examples.translated
@@ -131,11 +142,12 @@ def _not_tuned_on(release: Release, gold: Sequence[Gold], document: _Documents) 
     return unseen
 
 
-def _translated_label(row: Gold, found: Iterable[IndexedName], labels: _Labels) -> str:
+def _translated_label(row: Gold, table: NameTable, found: Ints, labels: _Labels) -> str:
     """A doubted label if the translation has it too; else that of its most similar mention."""
     if row.cui and any(cui == row.cui for _, cui in labels):
         return row.cui
-    return next((name.cui for name in found if (name.norm, name.cui) in labels), "")
+    names = zip(table.names(found), table.concepts(table.facts(found)["concept"]), strict=True)
+    return next((concept.cui for name, concept in names if (name.norm, concept.cui) in labels), "")
 
 
 def _doubted_files(
@@ -159,18 +171,22 @@ def _doubted_files(
 
 def _rank_held_out(
     release: Release, holdout: Holdout, gold: Sequence[Gold], document: _Documents
-) -> Iterator[tuple[list[Gold], Ranking, list[Objects]]]:
+) -> Iterator[tuple[list[Gold], Ranking, list[Ints]]]:
     """Each batch's rows, their ranking, and the names found for each before any was hidden."""
-    pipeline = Pipeline(release, "best", Model.unfitted(release.manifest))
+    steps = Pipeline(release, "best", Model.unfitted(release.manifest)).steps
     with progress("fitting", "mentions", len(gold)) as bar:
         for documents in in_batches(documents_of([row.mention for row in gold])):
-            queries, document_of_query = pipeline.queries(documents, RANKS).by_document()
-            keys = [document[gold[documents[d].positions[0]]] for d in document_of_query]
-            candidates = pipeline.retrieve(pipeline.read(queries.distinct, hidden=keys))
-            visible = replace(candidates, hits=holdout.hide(candidates.hits, keys))
-            hits = candidates.hits.take(~candidates.hits.short_form)
-            names = np.split(hits.names.take(hits.name), Runs.of(hits.query, len(keys)).starts[1:])
-            rows = [gold[position] for position in queries.positions]
-            ranking = pipeline.rank(queries, pipeline.describe(visible))
-            yield rows, ranking, [names[q] for q in queries.of_mention]
+            keys = [document[gold[each.positions[0]]] for each in documents]
+            queries = steps.queries(documents).hiding(keys)
+            matches = steps.look_up(queries.distinct, NO_FILTER)
+            found = [steps.search(part, RANKS, NO_FILTER) for part in matches.parts(QUERIES_AT_ONCE)]
+            described = Ranking.join([steps.describe(holdout.hide(part)) for part in found])
+            names = [own for part in found for own in _names_by_query(part)]
+            rows = [gold[position] for each in documents for position in each.positions]
+            yield rows, steps.rank(queries, described), [names[q] for q in queries.of_mention]
             bar.update(len(rows))
+
+
+def _names_by_query(candidates: Candidates) -> list[Ints]:
+    hits = candidates.hits.take(~candidates.hits.short_form)
+    return np.split(hits.name, Runs.of(hits.query, len(candidates.queries)).starts[1:])

@@ -3,7 +3,8 @@
 import numpy as np
 
 from linker.index import FIT_VERSION, Fit
-from linker.ranking import FEATURES, SIGNALS, Model, Runs, Weights, no_match_keys, signals
+from linker.ranking import FEATURES, SIGNALS, Model, Weights, no_match_keys, signals
+from linker.runs import Runs
 from linker.text import LANGUAGES
 from linker.types import Floats
 from loader.fit import regression
@@ -56,7 +57,9 @@ def calibration_signals(examples: Examples) -> tuple[Floats, dict[str, int]]:
     return signals(examples.ranking, np.array(elsewhere, float)), counts
 
 
-def as_fit(weights: Weights, calibration: Floats, no_match: dict[str, int], mentions: int) -> Fit:
+def as_fit(
+    weights: Weights, calibration: Floats, settled: Floats, no_match: dict[str, int], mentions: int
+) -> Fit:
     """Every weight is stored, so that a later built-in fit does not upset the calibration."""
     names = [feature.name for feature in FEATURES]
     return Fit(
@@ -65,4 +68,5 @@ def as_fit(weights: Weights, calibration: Floats, no_match: dict[str, int], ment
         calibration={s.name: w for s, w in zip(SIGNALS, calibration.tolist(), strict=True)},
         no_match=no_match,
         mentions=mentions,
+        settled={s.name: w for s, w in zip(SIGNALS, settled.tolist(), strict=True) if w},
     )

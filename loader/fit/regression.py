@@ -1,12 +1,13 @@
 """The two small convex models that a fit consists of."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from linker.ranking import SIGNALS, Runs
+from linker.ranking import SIGNALS
+from linker.runs import Runs
 from linker.types import Flags, Floats
 
 Limits = Sequence[tuple[float | None, float | None]]
@@ -27,7 +28,7 @@ def ranking_weights(
 ) -> Floats:
     """Maximise the softmax share of each mention's right candidate.
 
-    With `trust` in the start, the pull towards it grows with the examples, so they never drown it.
+    With `trust` in the start, the L2 penalty scales with the sample's size.
     """
     sizes, firsts = runs.sizes, runs.starts
 
@@ -44,16 +45,27 @@ def ranking_weights(
     return minimise(loss, start, max(_RANKING_PULL, trust * importance.sum()), limits)
 
 
-def calibration_weights(signals: Floats, right: Flags, start: Floats) -> Floats:
-    """Logistic regression. Every mention counts alike, since each gets a probability."""
+def calibration_weights(
+    signals: Floats,
+    right: Flags,
+    start: Floats,
+    used: Container[str] | None = None,
+    importance: Floats | None = None,
+    pull: float = _CALIBRATION_PULL,
+) -> Floats:
+    """Logistic regression, in which the signals that are not `used` get no weight."""
+    counts = np.ones(len(right)) if importance is None else importance
 
     def loss(weights: Floats) -> tuple[float, Floats]:
         logits = signals @ weights
-        value = (np.logaddexp(0, logits) - right * logits).sum()
-        return float(value), (expit(logits) - right) @ signals
+        value = counts @ (np.logaddexp(0, logits) - right * logits)
+        return float(value), (counts * (expit(logits) - right)) @ signals
 
-    limits = [(None, signal.confidence if signal.confidence < 0 else None) for signal in SIGNALS]
-    return minimise(loss, start, _CALIBRATION_PULL, limits)
+    limits = [
+        (None, s.confidence if s.confidence < 0 else None) if used is None or s.name in used else (0, 0)
+        for s in SIGNALS
+    ]
+    return minimise(loss, start, pull, limits)
 
 
 def minimise(

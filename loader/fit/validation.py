@@ -7,7 +7,7 @@ from scipy.special import expit
 
 from linker.evaluation import thresholds
 from linker.index import Fit
-from linker.ranking import Model
+from linker.ranking import SETTLED_SIGNALS, Model
 from linker.types import Flags
 from loader.fit import regression
 from loader.fit.examples import FEWEST_MENTIONS, Examples, too_few
@@ -49,8 +49,14 @@ def learn_from(examples: Examples, start: Model) -> Learned:
         )
         confidence[held_out] = expit(signals[held_out] @ own)
     calibration = regression.calibration_weights(signals, outcome, start.calibration)
+    quick = ranked.as_if_quick()
+    settled = start.settled_calibration
+    if len(quick) >= FEWEST_MENTIONS:
+        settled = regression.calibration_weights(
+            calibration_signals(quick)[0], quick.first_is_right, settled, SETTLED_SIGNALS
+        )
     return Learned(
-        as_fit(weights, calibration, no_match, len(examples)),
+        as_fit(weights, calibration, settled, no_match, len(examples)),
         round(float(right[examples.scored].mean()), 4),
         kept,
         thresholds(confidence[~examples.translated], outcome[~examples.translated]),
@@ -60,6 +66,6 @@ def learn_from(examples: Examples, start: Model) -> Learned:
 def _is_gain(examples: Examples, right: Flags) -> bool:
     """A sign test, in which all uses of one normal form are a single case."""
     change = (right.astype(float) - examples.first_is_right) * examples.scored
-    norms = [query.meaning.norm for query in examples.ranking.query]
+    norms = [query.meaning for query in examples.ranking.query]
     cases = np.sign(np.bincount(np.unique(norms, return_inverse=True)[1], change))
     return bool(change.sum() > 0 and cases.sum() > _STANDARD_ERRORS * np.abs(cases).sum() ** 0.5)

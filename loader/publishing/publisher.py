@@ -62,8 +62,7 @@ class Publisher:
             parent=pointer.live if pointer else None,
         )
         self._still_locked()
-        for collection in manifest.collections:
-            self._store.check(collection.name, collection.points)
+        manifest.check(self._store)
         manifest.write(self._store)
         self.go_live(manifest, [*(pointer.releases if pointer else []), manifest.release])
         return manifest
@@ -92,7 +91,8 @@ class Publisher:
             if name in records and records[name].verified:
                 msgspec.structs.replace(records[name], verified=False).write(self._store, name)
             self._store.drop(name)
-            self._store.erase(f"collection/{name}")
+            for kind in ("collection", "artifact"):
+                self._store.erase(f"{kind}/{name}")
 
     def repair_aliases(self) -> None:
         """Damage leaves them as they are, so that it cannot stop the command that mends it."""

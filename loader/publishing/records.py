@@ -66,14 +66,14 @@ def live_manifest(store: Inspector, or_newest: bool = False) -> Manifest | None:
 
 
 def unpublished(store: Inspector) -> list[str]:
-    """Our collections that no kept release uses: the remains of interrupted runs."""
+    """Our collections and artifacts that no kept release uses: the remains of interrupted runs."""
     pointer, manifests = Pointer.read(store), kept(store)
     used = {name for manifest in manifests for name in manifest.collection_names}
-    records = collection_records(store)
+    records, artifacts = collection_records(store), store.records("artifact")
     if pointer and len(manifests) < len(pointer.releases):
-        # Any finished collection may belong to the release whose manifest is damaged.
-        used |= {name for name, record in records.items() if record.verified}
-    return [name for name in records if name not in used]
+        # Any finished part may belong to the release whose manifest is damaged.
+        used |= {name for name, record in records.items() if record.verified} | {*artifacts}
+    return [name for name in (*records, *artifacts) if name not in used]
 
 
 def stale_aliases(store: Inspector, live: Manifest) -> dict[str, str | None]:

@@ -39,7 +39,8 @@ def _plan(store: Inspector, keep: int) -> _Removal:
         name = manifests[name].parent
     staying = list(dict.fromkeys([*line, *reversed(manifests)]))[: keep + 1]
     used = {collection for name in staying for collection in manifests[name].collection_names}
-    ours = {*store.records("collection")}.union(*(m.collection_names for m in manifests.values()))
+    ours = {*store.records("collection"), *store.records("artifact")}
+    ours.update(*(manifest.collection_names for manifest in manifests.values()))
     return _Removal(
         [name for name in manifests if name in staying],
         [name for name in store.records("release") if name not in staying],

@@ -58,8 +58,10 @@ def _replaced(store: Writer, pointer: Pointer) -> str | None:
 
 def _is_whole(store: Writer, release: str) -> bool:
     try:
-        for collection in Manifest.read(store, release).collections:
-            store.check(collection.name, collection.points)
+        manifest = Manifest.read(store, release)
+        manifest.check(store)
+        for artifact in manifest.artifacts.values():
+            artifact.verify(store)
     except DamagedError:
         return False
     return True

@@ -18,14 +18,14 @@ from linker.store import graph, page_cache
 from linker.store.embedded import inventory, regions
 from linker.store.embedded.files import read_ahead
 from linker.store.embedded.folder import Folder
-from linker.store.protocol import SPARSE_VECTOR, Json, Point, Scored, Sparse, Where
+from linker.store.protocol import PAGE_BYTES, SPARSE_VECTOR, Json, Point, Scored, Sparse, Where
 from linker.types import Vectors
 
 _PAGE = 10_000
 _SEARCH_BATCH = 256
 _MANY_QUERIES = 100
 """So many at once start a long job, which would read most of a collection a page at a time."""
-_SEARCHED_FOLDERS = ("vector_storage", "vector_index", "payload_storage")
+_SEARCHED_FOLDERS = ("vector_storage", "vector_index")
 
 
 class EmbeddedReader:
@@ -81,10 +81,10 @@ class EmbeddedReader:
         with self._shard(collection) as shard:
             return [_point(r) for r in shard.retrieve(list(ids), list(fields) or False, vectors)]
 
-    def first(self, collection: str, count: int) -> list[Point]:
-        with self._shard(collection) as shard:
-            records, _ = shard.scroll(edge.ScrollRequest(None, count, None, False, True))
-        return [_point(record) for record in records]
+    def scan(self, collection: str, fields: Sequence[str]) -> Iterator[list[Point]]:
+        with self._folder.reporting(f"read {collection}"):
+            read_ahead(self._folder.collection(collection).glob("segments/*/payload_storage/*"))
+        return self._scroll(collection, None, fields, vectors=False)
 
     def search(
         self,
@@ -93,34 +93,20 @@ class EmbeddedReader:
         limit: int,
         where: Where | None = None,
         exact: bool = False,
+        lean: bool = False,
     ) -> list[Scored]:
         if len(queries) >= _MANY_QUERIES and not exact:
             self._warm(collection)
         only = _filter(where, flagged=bool(where) and self._has_flag(collection))
-        rescore = edge.QuantizationSearchParams(
-            ignore=exact, rescore=True, oversampling=graph.OVERSAMPLING
-        )
+        beam, oversampling = graph.beam(limit, lean)
+        rescore = edge.QuantizationSearchParams(exact, rescore=True, oversampling=oversampling)
         acorn = edge.AcornSearchParams(graph.is_unlinked(where))
-        params = edge.SearchParams(graph.SEARCH_BEAM, exact, rescore, acorn=acorn)
+        params = edge.SearchParams(beam, exact, rescore, acorn=acorn)
         requests = (
             edge.QueryRequest(
                 limit, query=edge.Query.Nearest(v.tolist()), filter=only, params=params
             )
             for v in queries
-        )
-        return self._query(collection, requests)
-
-    def cosines(
-        self, collection: str, queries: Vectors, ids: Sequence[Sequence[int]]
-    ) -> list[Scored]:
-        requests = (
-            edge.QueryRequest(
-                len(among),
-                query=edge.Query.Nearest(vector.tolist()),
-                filter=edge.Filter(must=[edge.HasIdCondition(set(among))]),
-                params=edge.SearchParams(exact=True),
-            )
-            for vector, among in zip(queries, ids, strict=True)
         )
         return self._query(collection, requests)
 
@@ -132,6 +118,23 @@ class EmbeddedReader:
         return self._query(
             collection, (edge.QueryRequest(limit, query=query, filter=only) for query in nearest)
         )
+
+    def check_artifact(self, name: str, size: int) -> None:
+        path = self.artifact_path(name)
+        with self._folder.reporting(f"check {name}"):
+            if not path.is_file():
+                raise self._damaged(name, "it is missing")
+            if (found := path.stat().st_size) != size:
+                raise self._damaged(name, f"it has {found} bytes, not {size}")
+
+    def artifact_path(self, name: str) -> Path:
+        return self._folder.root / "artifacts" / f"{name}.safetensors"
+
+    def read_artifact(self, name: str, pages: Sequence[int]) -> Iterator[bytes]:
+        with self._folder.reporting(f"read {name}"), self.artifact_path(name).open("rb") as file:
+            for page in pages:
+                file.seek(page * PAGE_BYTES)
+                yield file.read(PAGE_BYTES)
 
     def unload(self, collection: str) -> None:
         self._read_ahead.discard(collection)

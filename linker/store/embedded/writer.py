@@ -1,12 +1,13 @@
 """Writing an index in a folder."""
 
+import os
 import shutil
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import msgspec
 import numpy as np
@@ -14,10 +15,10 @@ import qdrant_edge as edge
 
 from linker.store import graph
 from linker.store.embedded import regions
-from linker.store.embedded.files import copy_collection, own_bytes, read_ahead
+from linker.store.embedded.files import copy_collection, own_bytes, read_ahead, sync
 from linker.store.embedded.inventory import Inventory
 from linker.store.embedded.reader import EmbeddedReader
-from linker.store.protocol import SPARSE_VECTOR, CollectionConfig, Json, Point, Writer
+from linker.store.protocol import SPARSE_VECTOR, CollectionConfig, Json, Layout, Point, Writer
 from linker.types import Vectors
 
 SPARSE_SEGMENT_POINTS = 700_000
@@ -70,9 +71,20 @@ class EmbeddedWriter(EmbeddedReader):
             copy_collection(old, new, self._folder.require_room)
         return True
 
+    def write_artifact(self, name: str, file: BinaryIO, layout: Layout) -> None:
+        self._folder.require_room(file.seek(0, os.SEEK_END))
+        file.seek(0)
+        with self._folder.reporting(f"write {name}"):
+            (path := self.artifact_path(name)).parent.mkdir(exist_ok=True)
+            with path.open("wb") as copy:
+                shutil.copyfileobj(file, copy)
+            for written in (path, path.parent):
+                sync(written)
+
     def drop(self, collection: str) -> None:
         self.unload(collection)
         with self._folder.reporting(f"remove {collection}"), suppress(FileNotFoundError):
+            self.artifact_path(collection).unlink(missing_ok=True)
             shutil.rmtree(self._folder.collection(collection))
         self.erase(f"inventory/{collection}")
 
@@ -134,11 +146,6 @@ class EmbeddedWriter(EmbeddedReader):
     def count(self, collection: str) -> int:
         with self._shard(collection) as shard:
             return shard.count(edge.CountRequest(exact=True))
-
-    def scan(self, collection: str, fields: Sequence[str]) -> Iterator[list[Point]]:
-        with self._folder.reporting(f"read {collection}"):
-            read_ahead(self._folder.collection(collection).glob("segments/*/payload_storage/*"))
-        return self._scroll(collection, None, fields, vectors=False)
 
     def _dense(self, collection: str, points: Sequence[Point]) -> list[edge.Point]:
         vectors = np.array([point.vector for point in points], dtype=np.float32)

@@ -1,8 +1,11 @@
 """Reading an index on a server."""
 
+import base64
+import zlib
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,7 +13,7 @@ from qdrant_client import QdrantClient, models
 
 from linker.errors import REPAIR, DamagedError
 from linker.store import graph
-from linker.store.protocol import SPARSE_VECTOR, Json, Point, Scored, Sparse, Where
+from linker.store.protocol import PAGE_BYTES, SPARSE_VECTOR, Json, Point, Scored, Sparse, Where
 from linker.store.server.connection import Connection, tolerating
 from linker.store.server.records import Records
 from linker.types import Vectors
@@ -71,11 +74,8 @@ class ServerReader:
         starts = range(0, len(ids), _PAGE)
         return [_point(record) for at in starts for record in self._call(partial(page, at))]
 
-    def first(self, collection: str, count: int) -> list[Point]:
-        records, _ = self._call(
-            lambda c: c.scroll(collection, limit=count, with_payload=False, with_vectors=True)
-        )
-        return [_point(record) for record in records]
+    def scan(self, collection: str, fields: Sequence[str]) -> Iterator[list[Point]]:
+        return self._scroll(collection, None, fields, vectors=False)
 
     def search(
         self,
@@ -84,33 +84,20 @@ class ServerReader:
         limit: int,
         where: Where | None = None,
         exact: bool = False,
+        lean: bool = False,
     ) -> list[Scored]:
         only = _filter(where)
+        beam, oversampling = graph.beam(limit, lean)
         rescore = models.QuantizationSearchParams(
-            ignore=exact, rescore=True, oversampling=graph.OVERSAMPLING
+            ignore=exact, rescore=True, oversampling=oversampling
         )
         acorn = models.AcornSearchParams(enable=graph.is_unlinked(where))
         params = models.SearchParams(
-            hnsw_ef=graph.SEARCH_BEAM, exact=exact, quantization=rescore, acorn=acorn
+            hnsw_ef=beam, exact=exact, quantization=rescore, acorn=acorn
         )
         requests = (
             models.QueryRequest(query=vector.tolist(), limit=limit, filter=only, params=params)
             for vector in queries
-        )
-        return self._query(collection, requests)
-
-    def cosines(
-        self, collection: str, queries: Vectors, ids: Sequence[Sequence[int]]
-    ) -> list[Scored]:
-        exact = models.SearchParams(exact=True)
-        requests = (
-            models.QueryRequest(
-                query=vector.tolist(),
-                limit=len(among),
-                filter=models.Filter(must=[models.HasIdCondition(has_id=list(among))]),
-                params=exact,
-            )
-            for vector, among in zip(queries, ids, strict=True)
         )
         return self._query(collection, requests)
 
@@ -128,6 +115,18 @@ class ServerReader:
             for query in queries
         )
         return self._query(collection, requests)
+
+    def check_artifact(self, name: str, size: int) -> None:
+        self.check(name, -(-size // PAGE_BYTES))
+
+    def artifact_path(self, name: str) -> Path | None:
+        return None
+
+    def read_artifact(self, name: str, pages: Sequence[int]) -> Iterator[bytes]:
+        for start in range(0, len(pages), _PAGE):
+            wanted = pages[start : start + _PAGE]
+            found = {point.id: point.payload for point in self.fetch(name, wanted, ["page"])}
+            yield from (_unpacked(found.get(page, {})) for page in wanted)
 
     def unload(self, collection: str) -> None:
         """The server manages its own memory."""
@@ -164,6 +163,18 @@ class ServerReader:
             yield [_point(record) for record in records]
             if offset is None:
                 return
+
+
+def packed(page: bytes) -> Json:
+    """The payload of the point that holds one page of an artifact."""
+    return {"page": base64.b64encode(zlib.compress(page, 1)).decode()}
+
+
+def _unpacked(payload: Json) -> bytes:
+    try:
+        return zlib.decompress(base64.b64decode(payload["page"]))
+    except (KeyError, ValueError, TypeError, zlib.error):
+        return b""
 
 
 def _filter(where: Where | None) -> models.Filter | None:

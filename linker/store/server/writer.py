@@ -5,17 +5,18 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
-from typing import Any
+from itertools import islice
+from typing import Any, BinaryIO
 
 import numpy as np
 from qdrant_client import QdrantClient, models
 
 from linker.errors import StoreError
 from linker.store import graph
-from linker.store.protocol import SPARSE_VECTOR, CollectionConfig, Json, Layout, Point, Writer
+from linker.store.protocol import PAGE_BYTES, SPARSE_VECTOR, CollectionConfig, Json, Layout, Point, Writer
 from linker.store.server.connection import tolerating
 from linker.store.server.lease import Lease
-from linker.store.server.reader import ServerReader
+from linker.store.server.reader import ServerReader, packed
 from linker.store.server.records import completed
 
 _WRITE_BATCH = 512  # about a quarter of REST's 32 MiB at 768 dimensions
@@ -46,7 +47,8 @@ class ServerWriter(ServerReader):
     def create(self, collection: str, config: CollectionConfig) -> None:
         self._records.reserve_space()
         # Names are never reused, so a conflict means that an earlier try of this call succeeded.
-        settings = _config(config.dim, config.layout)
+        vectors = _dense_settings(config.dim) if config.dim else _sparse_settings()
+        settings = vectors | _config(config.layout)
         with tolerating(409):
             self._call(lambda c: c.create_collection(collection, **settings))
         # Payload indexes come first: one made after the graph gets no links in it.
@@ -55,6 +57,16 @@ class ServerWriter(ServerReader):
 
     def clone(self, source: str, collection: str) -> bool:
         return False
+
+    def write_artifact(self, name: str, file: BinaryIO, layout: Layout) -> None:
+        """It becomes a collection without vectors, with a point for each page."""
+        with tolerating(409):
+            self._call(lambda c: c.create_collection(name, vectors_config={}, **_config(layout)))
+        file.seek(0)
+        pages = enumerate(iter(partial(file.read, PAGE_BYTES), b""))
+        while batch := list(islice(pages, _WRITE_BATCH)):
+            points = [models.PointStruct(id=n, vector={}, payload=packed(p)) for n, p in batch]
+            self._call(partial(_upsert_pages, name, points))
 
     def drop(self, collection: str) -> None:
         self._call(lambda c: c.delete_collection(collection))
@@ -129,9 +141,6 @@ class ServerWriter(ServerReader):
     def count(self, collection: str) -> int:
         return self._count(collection, exact=True)
 
-    def scan(self, collection: str, fields: Sequence[str]) -> Iterator[list[Point]]:
-        return self._scroll(collection, None, fields, vectors=False)
-
     def _alias(self, group: str) -> str:
         return f"{self._connection.namespace}_{group}"
 
@@ -158,9 +167,8 @@ def _sparse_settings() -> dict[str, Any]:
     return {"vectors_config": {}, "sparse_vectors_config": {SPARSE_VECTOR: params}}
 
 
-def _config(dim: int, layout: Layout) -> dict[str, Any]:
+def _config(layout: Layout) -> dict[str, Any]:
     return {
-        **(_dense_settings(dim) if dim else _sparse_settings()),
         # No graph while loading: `finish` builds it once.
         "optimizers_config": models.OptimizersConfigDiff(
             indexing_threshold=0, default_segment_number=1, max_segment_size=graph.SEGMENT_LIMIT_KB
@@ -189,6 +197,10 @@ def _upsert(collection: str, points: Sequence[Point], client: QdrantClient) -> N
         payloads=[point.payload for point in points],
     )
     completed(client.upsert(collection, batch, wait=True))
+
+
+def _upsert_pages(name: str, points: list[models.PointStruct], client: QdrantClient) -> None:
+    completed(client.upsert(name, points, wait=True))
 
 
 def _dim(info: models.CollectionInfo) -> int:

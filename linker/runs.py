@@ -36,13 +36,18 @@ class Runs:
         return np.arange(len(self.owner)) - self.starts[self.owner]
 
     @property
-    def slices(self) -> list[slice]:
-        return list(map(slice, self.starts.tolist(), (self.starts + self.sizes).tolist()))
+    def offsets(self) -> Ints:
+        """Each run's start, and then the end of the last."""
+        return np.append(0, np.cumsum(self.sizes))
+
+    def rows_from(self, starts: Ints) -> Ints:
+        """The rows that the runs would have if each began at one of `starts`."""
+        return np.repeat(starts - self.starts, self.sizes) + np.arange(self.sizes.sum())
 
     def take(self, chosen: Ints) -> tuple["Runs", Ints]:
         """The chosen runs, which may repeat, and the rows that they consist of."""
         runs = Runs(self.sizes[chosen])
-        return runs, self.starts[chosen][runs.owner] + runs.place
+        return runs, runs.rows_from(self.starts[chosen])
 
     def at(self, values: NDArray[Any], place: int, missing: object) -> NDArray[Any]:
         """The value at a place in each run, or `missing` where the run is too short."""

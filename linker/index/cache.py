@@ -1,0 +1,50 @@
+"""The folder where a linker keeps what it has fetched from a server, or built for an older index."""
+
+import os
+import shutil
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from linker.errors import StoreError
+
+KEPT_ENTRIES = 6
+
+
+def cache_entry(key: str) -> Path:
+    """A private folder for one artifact. The entries that were used longest ago are removed."""
+    import platformdirs
+
+    named = os.environ.get("LINKER_CACHE")
+    root = Path(named).expanduser() if named else platformdirs.user_cache_path("biomedical-linker")
+    try:
+        return _entry(root / "artifacts", key)
+    except OSError as error:
+        if named:
+            raise cache_failure(root, error) from error
+        # A container may have no home folder, and then the cache lasts as long as the process.
+        return _entry(Path(_temporary().name), key)
+
+
+def cache_failure(folder: Path, error: OSError) -> StoreError:
+    return StoreError(
+        f"cannot write to the cache {folder}: {error.strerror}; free space there, or set "
+        "LINKER_CACHE to another folder"
+    )
+
+
+def _entry(root: Path, key: str) -> Path:
+    root.mkdir(0o700, parents=True, exist_ok=True)
+    (entry := root / key).mkdir(exist_ok=True)
+    entry.touch()
+    # Another process may be removing entries too. One that has a file open keeps its content.
+    with suppress(OSError):
+        for old in sorted(root.iterdir(), key=lambda path: path.stat().st_mtime)[:-KEPT_ENTRIES]:
+            shutil.rmtree(old)
+    return entry
+
+
+@cache
+def _temporary() -> TemporaryDirectory[str]:
+    return TemporaryDirectory(prefix="linker-cache-")

@@ -1,0 +1,173 @@
+"""A release's name table: all that linking asks of a name, worked out once and found by row.
+
+There is a row for each point of the groups' collections. The number in `NAME_TABLE` is the version
+of what the columns mean, the output of the `linker.text` functions behind them included. A further
+column or fact needs no new version.
+"""
+
+import threading
+import zlib
+from array import array
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+from cachetools import LRUCache, cachedmethod
+from numpy.typing import NDArray
+
+from linker.index.columns import ColumnFile, hashes_of
+from linker.index.lexical import Entry
+from linker.index.pages import PagedFile
+from linker.index.postings import Postings
+from linker.store import Where
+from linker.text import family, headword, marks, trigrams
+from linker.types import Flags, Ints
+
+NAME_TABLE = "names1"
+NORM_MARK = "\0"
+"""Starts a normal form among the keys for look-up."""
+
+_CACHED_FILTERS = 16
+
+
+class Facts(NamedTuple):
+    """One row of integers. The facts lie side by side, since ranking reads them all together.
+
+    A document is counted only if its source is not doubted. `place` orders names by normal form
+    and then as the sources do. `words` and `preferred_words` are rows of `NameTable.texts`.
+    """
+
+    id_low: int
+    id_high: int
+    sides_low: int
+    sides_high: int
+    concept: int
+    place: int
+    listed: int
+    documents: int
+    concept_listed: int
+    concept_documents: int
+    is_preferred: int
+    is_ascii: int
+    is_acronym: int
+    marks: int
+    words: int
+    preferred_words: int
+    preferred_length: int
+
+
+class NameRecord(msgspec.Struct, array_like=True, gc=False):
+    """`spellings` are the name as its sources write it, best first."""
+
+    norm: str
+    lang: str
+    spellings: list[str]
+
+
+class ConceptRecord(msgspec.Struct, array_like=True, gc=False):
+    """What a result shows of a concept."""
+
+    cui: str
+    preferred: dict[str, str]
+    semantic_types: list[str]
+    codes: dict[str, list[str]]
+    term_types: dict[str, dict[str, str]]
+
+
+_NAME, _CONCEPT, _ENTRY = map(msgspec.msgpack.Decoder, (NameRecord, ConceptRecord, Entry))
+
+
+class NameTable:
+    """Threads may share it.
+
+    `texts` holds lists of words. For each word, `word_keys` holds what `keys_of_word` gives, and
+    `word_concepts` the number of concepts that use it, or -1 for a function word.
+    """
+
+    def __init__(self, paged: PagedFile) -> None:
+        file = ColumnFile(paged)
+        self.groups: list[str] = list(file.about["groups"])
+        self._group_ends = np.cumsum(list(file.about["groups"].values()))
+        self._fact_type = np.dtype([(name, "<i4") for name in file.about["facts"]])
+        self._filter_values = {tuple(pair): at for at, pair in enumerate(file.about["filters"])}
+        self._facts, self._filters = file.column("facts"), file.lists("filters")
+        self._names, self._concepts = file.lists("names"), file.lists("concepts")
+        self._by_id, self._by_key = file.hash_index("ids"), file.hash_index("keys")
+        self._entries, self._by_headword = file.lists("entries"), file.hash_index("headwords")
+        self.texts, self.word_keys = file.lists("texts"), file.lists("word_keys")
+        self.word_concepts = file.column("word_concepts")
+        self.spellings = Postings(file, "spellings", len(self))
+        self.entry_spellings = Postings(file, "entry_spellings", file.about["entries"])
+        self._passing: LRUCache[Any, Flags] = LRUCache(_CACHED_FILTERS)
+        self._lock = threading.Lock()
+
+    def __len__(self) -> int:
+        return len(self._facts.values)
+
+    def rows_of_ids(self, ids: Ints) -> Ints:
+        return self._by_id.find(ids)[1]
+
+    def rows_of_keys(self, keys: Iterable[str]) -> tuple[Ints, Ints]:
+        """Pairs of a place in `keys` and a row that has the key."""
+        return self._by_key.find(hashes_of(keys))
+
+    def facts(self, rows: Ints) -> NDArray[np.void]:
+        """An array with the fields of `Facts`."""
+        return self._facts.take(rows).view(self._fact_type)[:, 0]
+
+    def ids(self, rows: Ints) -> Ints:
+        return whole_fact(self.facts(rows), "id")
+
+    def group_of(self, rows: Ints) -> Ints:
+        """Places in `groups`."""
+        return np.searchsorted(self._group_ends, rows, side="right")
+
+    def names(self, rows: Ints) -> list[NameRecord]:
+        return list(map(_NAME.decode, self._names.records(rows)))
+
+    def concepts(self, numbers: Ints) -> list[ConceptRecord]:
+        """By the fact `concept`. Each call gives new objects, which the caller may keep."""
+        return list(map(_CONCEPT.decode, self._concepts.records(numbers.astype(np.int64))))
+
+    def passing(self, where: Where) -> Flags | None:
+        """Which rows a filter keeps; None if it is empty."""
+        return self._kept_by(*((f, tuple(values)) for f, values in where.items())) if where else None
+
+    def entries(self, rows: Ints) -> list[Entry]:
+        return list(map(_ENTRY.decode, self._entries.records(rows)))
+
+    def entries_of(self, words: Iterable[str]) -> dict[str, Entry]:
+        """A word that the lexicon lacks gets an empty entry."""
+        distinct = list(dict.fromkeys(words))
+        places, rows = self._by_headword.find(hashes_of(map(headword, distinct)))
+        found = dict(zip(places.tolist(), self.entries(rows), strict=True))
+        return {word: found.get(at) or Entry(word) for at, word in enumerate(distinct)}
+
+    @cachedmethod(lambda self: self._passing, lock=lambda self: self._lock)
+    def _kept_by(self, *conditions: tuple[str, Sequence[str]]) -> Flags:
+        kept = np.ones(len(self), bool)
+        for field, values in conditions:
+            lists = [self._filter_values.get((field, value), -1) for value in values]
+            has_one = np.zeros(len(self), bool)
+            has_one[self._filters.take(np.array([n for n in lists if n >= 0], np.int64))[1]] = True
+            kept &= has_one
+        return kept
+
+
+def whole_fact(facts: NDArray[np.void], name: str) -> Ints:
+    """A fact of 64 bits, from its two halves."""
+    low: Ints = facts[f"{name}_low"].astype(np.uint32).astype(np.int64)
+    return facts[f"{name}_high"].astype(np.int64) << 32 | low
+
+
+def marks_hash(norm: str) -> int:
+    return zlib.crc32(" ".join(sorted(marks(norm))).encode()) >> 1
+
+
+@lru_cache(maxsize=200_000)
+def keys_of_word(word: str) -> bytes:
+    """Hashes of 32 bits by which words are compared: of the family, and then of each trigram."""
+    keys = f"family {family(word)}", *(trigrams(headword(word)) or [""])
+    return array("I", [zlib.crc32(key.encode()) for key in keys]).tobytes()

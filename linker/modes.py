@@ -1,0 +1,86 @@
+"""The steps of linking in each mode. `pipeline.py` calls them in the order in which they stand."""
+
+from collections.abc import Sequence
+
+from linker import ranking, retrieval
+from linker.document import Document
+from linker.errors import InputError
+from linker.index import Filter, Release
+from linker.options import LinkOptions
+from linker.ranking import Model, Ranking
+from linker.retrieval import Candidates, Matches, Queries, Query, Searcher
+from linker.types import Mode, Result
+from linker.untidy import Pieces
+
+_QUICK_HAS_NO_ENTROPY = "quick gives no entropy; use mode best, and a minimum confidence"
+
+
+class PaperSteps:
+    """The published method: Qdrant's exact matches, and then the nearest names by cosine."""
+
+    def __init__(self, release: Release, model: Model | None = None) -> None:
+        self.release = release
+        self.model = Model(None, False)
+        self.searcher = Searcher(release, lean=False)
+
+    def check(self, options: LinkOptions) -> None:
+        options.abstention.check(self.model)
+        if options.quick:
+            raise InputError(_QUICK_HAS_NO_ENTROPY)
+
+    def queries(self, documents: Sequence[Document]) -> Queries:
+        return Queries.of(documents, self.release.normaliser, spell_out=False)
+
+    def look_up(self, queries: Sequence[Query], only: Filter, quick: bool = False) -> Matches:
+        return retrieval.equal_norms(self.release, queries, only)
+
+    def pieces(self, queries: Queries, matches: Matches) -> Pieces:
+        return Pieces(len(queries.of_mention))
+
+    def search(self, matches: Matches, top_k: int, only: Filter) -> Candidates:
+        return self.searcher.search(matches, max(top_k, ranking.ENTROPY_CONCEPTS), only)
+
+    def describe(self, candidates: Candidates) -> Ranking:
+        return ranking.by_cosine(candidates)
+
+    def rank(self, queries: Queries, described: Ranking) -> Ranking:
+        return described.take(queries.of_mention)
+
+    def results(self, ranked: Ranking, top_k: int) -> list[Result]:
+        return ranking.results_of(ranked.top(top_k), self.model.confidence(ranked), self.searcher)
+
+
+class BestSteps(PaperSteps):
+    """Adds spelling variants, abbreviations, the search by spelling, features and context."""
+
+    def __init__(self, release: Release, model: Model | None = None) -> None:
+        self.release = release
+        self.model = model or Model.of(release.manifest)
+        self.searcher = Searcher(release, lean=True)
+
+    def check(self, options: LinkOptions) -> None:
+        rules = options.abstention
+        rules.check(self.model)
+        if options.quick and (rules.max_entropy, rules.entropy_percentile) != (None, None):
+            raise InputError(_QUICK_HAS_NO_ENTROPY)
+
+    def queries(self, documents: Sequence[Document]) -> Queries:
+        return Queries.of(documents, self.release.normaliser, spell_out=True)
+
+    def look_up(self, queries: Sequence[Query], only: Filter, quick: bool = False) -> Matches:
+        return retrieval.same_meanings(self.release, queries, only, settle=quick)
+
+    def pieces(self, queries: Queries, matches: Matches) -> Pieces:
+        return Pieces.of(queries, matches.matched, self.release.normaliser)
+
+    def search(self, matches: Matches, top_k: int, only: Filter) -> Candidates:
+        return self.searcher.search(matches, top_k, only)
+
+    def describe(self, candidates: Candidates) -> Ranking:
+        return ranking.with_features(candidates, self.model.skipped)
+
+    def rank(self, queries: Queries, described: Ranking) -> Ranking:
+        return ranking.in_context(queries, described, self.model.weights)
+
+
+MODES: dict[Mode, type[PaperSteps]] = {"paper": PaperSteps, "best": BestSteps}

@@ -1,0 +1,30 @@
+"""What a caller asks of linking."""
+
+from dataclasses import dataclass, field
+from numbers import Integral
+
+from linker.errors import InputError
+from linker.index import NO_FILTER, Filter
+from linker.ranking import Abstention
+from linker.retrieval import Corrections
+from linker.types import MAX_TOP_K
+
+
+@dataclass(frozen=True)
+class LinkOptions:
+    """With `quick`, a mention that look-up settles is not searched for."""
+
+    top_k: int = 5
+    abstention: Abstention = field(default_factory=Abstention)
+    only: Filter = NO_FILTER
+    corrections: Corrections | None = None
+    quick: bool = False
+
+    def __post_init__(self) -> None:
+        top_k: object = self.top_k
+        if not isinstance(top_k, Integral) or not 1 <= int(top_k) <= MAX_TOP_K:
+            raise InputError(f"top_k is {top_k!r}; give a number from 1 to {MAX_TOP_K}")
+        if self.quick and self.top_k != 1:
+            raise InputError(
+                "quick gives one concept a mention; ask for that with --top-k 1 or top_k=1"
+            )
