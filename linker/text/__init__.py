@@ -2,17 +2,23 @@
 
 from linker.text.abbreviations import definitions, expand, short_key
 from linker.text.dosing import doses, shorter_forms
-from linker.text.equivalents import Equivalents
-from linker.text.keys import JOINED_MARK
-from linker.text.likeness import SOUND_MARK, fingerprint, marks, trigram_overlap, word_overlap
+from linker.text.equivalence.equivalents import Equivalents
+from linker.text.equivalence.meaning import same_meaning
 from linker.text.lists import parts_of
-from linker.text.meaning import same_meaning
-from linker.text.normalisers import DEFAULT_NORMALISER, NORMALISERS, Normaliser, newest_normaliser
-from linker.text.opposites import opposite_sides, sides_of
-from linker.text.phrases import WORD, phrase_hash, plain_word, word_hash
+from linker.text.normalise.keys import JOINED_MARK
+from linker.text.normalise.normalisers import (
+    DEFAULT_NORMALISER,
+    NORMALISERS,
+    Normaliser,
+    newest_normaliser,
+)
+from linker.text.normalise.phrases import WORD, phrase_hash, plain_word, word_hash
+from linker.text.normalise.sounds import SOUND_MARK
 from linker.text.russian import grammar
 from linker.text.script import LANGUAGES, language
-from linker.text.spelling import (
+from linker.text.similarity.likeness import fingerprint, marks, trigram_overlap, word_overlap
+from linker.text.similarity.opposites import opposite_sides, sides_of
+from linker.text.similarity.spelling import (
     headword,
     is_everyday,
     romanised,
@@ -23,7 +29,7 @@ from linker.text.spelling import (
     word_likeness,
     words_of,
 )
-from linker.text.words import FUNCTION_WORDS, family, lay_translations
+from linker.text.similarity.words import FUNCTION_WORDS, family, lay_translations
 
 __all__ = [
     "DEFAULT_NORMALISER",

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from linker.text import NORMALISERS, newest_normaliser, same_meaning
 from linker.text.abbreviations import definitions, expand
-from linker.text.likeness import SOUND_MARK, sound_key
+from linker.text.normalise.sounds import SOUND_MARK, sound_key
 
 FIRST = {n.name: n for n in NORMALISERS if n.version == 1}
 MEDICAL = FIRST["medical"]

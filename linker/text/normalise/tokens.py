@@ -5,8 +5,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from linker.text import script
-from linker.text.characters import tidy
-from linker.text.medical_v1 import lemma
+from linker.text.normalise.characters import tidy
+from linker.text.normalise.medical_v1 import lemma
 
 SIGNS = frozenset("+-%<>≤≥±=↑↓→^~")
 LABEL = re.compile(

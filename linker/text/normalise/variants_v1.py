@@ -7,8 +7,9 @@ import re
 from functools import lru_cache
 from itertools import islice, product
 
-from linker.text import likeness, russian, script
-from linker.text import medical_v1 as medical
+from linker.text import russian, script
+from linker.text.normalise import medical_v1 as medical
+from linker.text.normalise.sounds import sound_key
 
 _MOST_KEYS = 12
 _PIECES = re.compile(r"\d+(?:[.,]\d+)*|\D+")
@@ -61,7 +62,7 @@ def mention_keys(text: str) -> tuple[str, ...]:
 def _keys(text: str, face_value: bool) -> tuple[str, ...]:
     choices = [choice for token in medical.tokens(text) for choice in _choices(token, face_value)]
     keys = (_join(words) for words in islice(product(*choices), _MOST_KEYS))
-    sound = likeness.sound_key(medical.norm(text))
+    sound = sound_key(medical.norm(text))
     return tuple(dict.fromkeys(key for key in (*keys, sound) if key))
 
 

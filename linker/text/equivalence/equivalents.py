@@ -3,8 +3,8 @@
 from functools import lru_cache
 from typing import Generic, TypeVar
 
-from linker.text.meaning import same_meaning
-from linker.text.normalisers import newest_normaliser
+from linker.text.equivalence.meaning import same_meaning
+from linker.text.normalise.normalisers import newest_normaliser
 
 T = TypeVar("T")
 

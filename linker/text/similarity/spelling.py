@@ -9,7 +9,7 @@ from difflib import SequenceMatcher
 from functools import lru_cache
 
 from linker.text import english, russian
-from linker.text.likeness import sounds
+from linker.text.normalise.sounds import sounds
 from linker.text.script import language
 
 MOST_WORDS = 32

@@ -7,7 +7,7 @@ words that change places do: `rod-cone`, `LDL/HDL`, `temporal process of zygomat
 from collections.abc import Sequence
 from itertools import combinations, pairwise
 
-from linker.text.terms import UNITS, Kind, Term, is_label
+from linker.text.normalise.terms import UNITS, Kind, Term, is_label
 
 _LONGEST = 24
 """Longer texts must have the same order."""

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from linker.text import english, russian, script
-from linker.text.order import same_in_any_order, same_term
-from linker.text.terms import Kind, Term, terms
+from linker.text.equivalence.order import same_in_any_order, same_term
+from linker.text.normalise.terms import Kind, Term, terms
 
 _MOST_JOINED = 3
 _LONGEST_WITH_JOINS = 40

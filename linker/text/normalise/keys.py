@@ -4,9 +4,11 @@ import re
 from functools import lru_cache
 from itertools import islice, product
 
-from linker.text import likeness, russian, tokens
-from linker.text.medical_v1 import is_inflected
-from linker.text.terms import Kind, Term, terms
+from linker.text import russian
+from linker.text.normalise import tokens
+from linker.text.normalise.medical_v1 import is_inflected
+from linker.text.normalise.sounds import sound_key
+from linker.text.normalise.terms import Kind, Term, terms
 
 JOINED_MARK = "="
 """Starts a key that ignores where words are split."""
@@ -30,7 +32,7 @@ def _keys(text: str, is_name: bool) -> tuple[str, ...]:
     words = [t for t in terms(text, is_name) if t.kind != Kind.SIGN and t.text != "of"]
     stems = [tuple(dict.fromkeys(map(_stem, term.forms))) for term in words]
     bags = (" ".join(sorted(choice)) for choice in islice(product(*stems), _MOST_KEYS))
-    sound = likeness.sound_key(tokens.norm(text))
+    sound = sound_key(tokens.norm(text))
     return tuple(dict.fromkeys(key for key in (*bags, _joined(words), sound) if key))
 
 

@@ -6,9 +6,9 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from linker.text import english, russian, script
-from linker.text.characters import GREEK
-from linker.text.medical_v1 import is_inflected
-from linker.text.tokens import LABEL, SIGNS, Token, is_labelled, numeral, tokens
+from linker.text.normalise.characters import GREEK
+from linker.text.normalise.medical_v1 import is_inflected
+from linker.text.normalise.tokens import LABEL, SIGNS, Token, is_labelled, numeral, tokens
 
 
 class Kind(Enum):

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from linker.text import keys, medical_v1, paper, tokens, variants_v1
+from linker.text.normalise import keys, medical_v1, paper, tokens, variants_v1
 
 
 def _no_keys(_text: str) -> tuple[str, ...]:
