@@ -101,7 +101,7 @@ class Pool:
                 yield results
 
     def _enough_workers(self, mentions: int) -> int:
-        """One, unless processes can share the model. On a GPU or with torch, each has a copy."""
+        """One, unless processes can share the model. With torch, each would have a whole copy."""
         wanted = min(usable_cores(), _MOST_WORKERS, mentions // _MENTIONS_FOR_A_WORKER)
         if wanted < 2:
             return 1

@@ -1,7 +1,8 @@
-"""Encoders turn normal forms into unit vectors. Torch stays in the `runtime` package."""
+"""Encoders turn normal forms into unit vectors. ONNX Runtime serves CPUs, and torch the rest."""
 
+from linker.encoder.backends import Encoder
 from linker.encoder.files import TUNING_FILE, describe, locate
-from linker.encoder.lazy import Encoder, LazyEncoder, is_shared
+from linker.encoder.lazy import LazyEncoder, approximate, is_shared
 from linker.encoder.presets import DEFAULT_PRESET, PRESETS, EncoderSpec, Pooling
 from linker.encoder.recipe import Recipe
 
@@ -14,6 +15,7 @@ __all__ = [
     "LazyEncoder",
     "Pooling",
     "Recipe",
+    "approximate",
     "describe",
     "is_shared",
     "locate",

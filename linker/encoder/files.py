@@ -1,13 +1,14 @@
 """Finding a model's files, on disk or on the hub, and checking that they are the right ones."""
 
-import hashlib
 import json
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
+from linker.encoder.cache import has_checksum, hashed
 from linker.encoder.presets import PRESETS, EncoderSpec, Pooling
 from linker.encoder.recipe import Recipe, UnsupportedModelError, read_json, unused_prompts
 from linker.errors import ModelError, brief
@@ -41,7 +42,7 @@ def describe(
     with _reading(name, "its config.json is missing or damaged"):
         tuning, config = read_json(folder / TUNING_FILE, {}), read_json(folder / "config.json", {})
         hidden = int(config.get("hidden_size") or config["dim"])
-    weights = _hashed(weight_files(folder))
+    weights = hashed(weight_files(folder))
     if live and live.fingerprint == weights and _has_modules(name, folder):
         log.warning(
             "this index was built without the pooling, prompt or further layers of %s, and stays "
@@ -87,8 +88,16 @@ def find(spec: EncoderSpec, copy: str | None = None) -> Path:
 def locate(spec: EncoderSpec, copy: str | None = None) -> Path:
     """The same, once the weights have been found to be the release's own."""
     folder = find(spec, copy)
-    weights = _hashed(weight_files(folder))
-    if spec.fingerprint != (_with_modules(weights, spec.name, folder) if spec.modules else weights):
+
+    def fingerprint() -> str:
+        weights = hashed(weight_files(folder))
+        return _with_modules(weights, spec.name, folder) if spec.modules else weights
+
+    files = weight_files(folder)
+    if spec.modules:
+        dense = (weight_files(folder / layer.path) for layer in _recipe(spec.name, folder).layers)
+        files += [*chain(*dense), *sorted([*folder.glob("*.json"), *folder.glob("*/config.json")])]
+    if not has_checksum(files, spec.fingerprint, fingerprint):
         raise ModelError(
             f"the weights in {copy or folder} are not those that the index was built with "
             f"(fingerprint {spec.fingerprint[:12]}); use a copy of those, or ingest again "
@@ -156,6 +165,11 @@ def weight_files(folder: Path) -> list[Path]:
     return next((files for pattern in _WEIGHTS if (files := sorted(folder.glob(pattern)))), [])
 
 
+def settings_files(folder: Path) -> list[Path]:
+    """The model's configuration and its tokenizer, which the fingerprint does not cover."""
+    return sorted({file for pattern in _SETTINGS for file in folder.glob(pattern)})
+
+
 @contextmanager
 def _reading(name: str, problem: str) -> Iterator[None]:
     try:
@@ -178,19 +192,10 @@ def _has_modules(name: str, folder: Path) -> bool:
         return True
 
 
-def _hashed(paths: Iterable[Path], start: str = "") -> str:
-    digest = hashlib.sha256(start.encode())
-    for path in paths:
-        with path.open("rb") as file:
-            while block := file.read(1 << 20):
-                digest.update(block)
-    return digest.hexdigest()
-
-
 def _with_modules(weights: str, name: str, folder: Path) -> str:
     recipe = _recipe(name, folder)
     layers = [[layer.kind, layer.activation] for layer in recipe.layers]
     settings = json.dumps([weights, layers, recipe.prompt, recipe.pools_prompt])
-    return _hashed(
+    return hashed(
         (f for layer in recipe.layers for f in weight_files(folder / layer.path)), settings
     )

@@ -1,19 +1,28 @@
-"""The encoder protocol, and an encoder that is loaded on first use."""
+"""An encoder that is loaded on first use."""
 
 import os
 import threading
 from collections.abc import Sequence
-from typing import Protocol
+from copy import copy as shallow_copy
 
+from linker.encoder.backends import Backends, Encoder, may_use_onnx
 from linker.encoder.files import find, locate
 from linker.encoder.presets import EncoderSpec
 from linker.errors import ModelError
 from linker.types import Vectors
 
 
-class Encoder(Protocol):
-    def encode(self, texts: Sequence[str]) -> Vectors:
-        """One finite unit vector a text, in order."""
+class _LazyBackends:
+    def __init__(self, spec: EncoderSpec, copy: str | None) -> None:
+        self._spec = spec
+        self._copy = copy
+        self._loaded: Backends | None = None
+        self._loading = threading.Lock()
+
+    def encoder(self, approximate: bool) -> Encoder:
+        with self._loading:
+            self._loaded = self._loaded or Backends(locate(self._spec, self._copy), self._spec)
+            return self._loaded.encoder(approximate)
 
 
 class LazyEncoder:
@@ -21,32 +30,33 @@ class LazyEncoder:
 
     def __init__(self, spec: EncoderSpec, copy: str | None = None) -> None:
         self.spec = spec
-        self._copy = copy or os.environ.get("LINKER_ENCODER")
-        self._loaded: Encoder | None = None
-        self._loading = threading.Lock()
+        self._backends = _LazyBackends(spec, copy or os.environ.get("LINKER_ENCODER"))
+        self._is_approximate = False
+        self._twin: LazyEncoder | None = None
 
     def encode(self, texts: Sequence[str]) -> Vectors:
-        with self._loading:
-            if self._loaded is None:
-                self._loaded = self._load()
-        return self._loaded.encode(texts)
+        return self._backends.encoder(self._is_approximate).encode(texts)
 
-    def _load(self) -> Encoder:
-        from linker.encoder.light import LightEncoder
+    def approximate(self) -> "LazyEncoder":
+        if self._twin is None and not self._is_approximate:
+            twin = shallow_copy(self)
+            twin._is_approximate = True
+            self._twin = twin
+        return self._twin or self
 
-        folder = locate(self.spec, self._copy)
-        if light := LightEncoder.load(folder, self.spec):
-            return light
-        from linker.encoder.runtime import TransformerEncoder
 
-        return TransformerEncoder.load(folder, self.spec)
+def approximate(encoder: Encoder) -> Encoder:
+    """A `LazyEncoder`'s faster twin, for queries. Any other encoder is returned as it is.
+
+    The twin works in int8 on a CPU, if the model passed the check at its export. Otherwise it
+    uses the same loaded model as the original.
+    """
+    return encoder.approximate() if isinstance(encoder, LazyEncoder) else encoder
 
 
 def is_shared(spec: EncoderSpec, copy: str | None = None) -> bool:
-    """Whether processes that load this model would share its weights in memory."""
-    from linker.encoder.light import LightEncoder
-
+    """Whether processes that load this model would share most of its weights in memory."""
     try:
-        return LightEncoder.may_load(find(spec, copy or os.environ.get("LINKER_ENCODER")), spec)
+        return may_use_onnx(find(spec, copy or os.environ.get("LINKER_ENCODER")), spec)
     except ModelError:
         return False

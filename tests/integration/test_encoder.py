@@ -7,7 +7,7 @@ import torch
 from support import SAMPLE, mini, run
 
 from linker import Linker
-from linker.encoder import Recipe, describe, locate
+from linker.encoder import LazyEncoder, Recipe, describe, locate
 from linker.encoder.runtime import Network, TransformerEncoder, best_devices, load_model
 from linker.encoder.runtime.network import padded_length
 from linker.errors import ModelError
@@ -129,5 +129,5 @@ def test_a_model_that_cannot_be_loaded_names_the_alternatives(tmp_path, name):
 def test_the_onnx_back_end_is_close(reference, monkeypatch):
     monkeypatch.setenv("LINKER_BACKEND", "onnx")
     spec = mini()[0]
-    vectors = TransformerEncoder.load(locate(spec), spec).encode(TEXTS)
+    vectors = LazyEncoder(spec).encode(TEXTS)
     assert (vectors * reference[2]["mean"]).sum(axis=1).mean() > 0.99

@@ -11,7 +11,8 @@ import transformers
 from support import ROOT, SAMPLE, mini, opened, top, vocabulary
 
 from linker.encoder import PRESETS, LazyEncoder, describe, locate
-from linker.encoder.files import _hashed, weight_files
+from linker.encoder.cache import hashed
+from linker.encoder.files import weight_files
 from linker.errors import ModelError
 from linker.index import Manifest
 from loader.ingest import ingest
@@ -25,6 +26,12 @@ TEXTS = ["инфаркт миокарда", "cough", "acute renal failure of the
 TINY = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 8}
 LETTERS = [*"abcdefghijklmnopqrstuvwxyzабвгдежзиклмнопрстуфхцчшщъыьэюя"]
 WORD_PIECES = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *LETTERS, *(f"##{x}" for x in LETTERS)]
+
+
+@pytest.fixture(autouse=True)
+def own_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("LINKER_CACHE", str(tmp_path / "exports"))
+    monkeypatch.setenv("LINKER_DEVICE", "cpu")
 
 
 def tiny(folder, architecture="bert", weights="model.safetensors"):
@@ -87,6 +94,7 @@ def test_each_preset_gives_its_models_first_token(tmp_path, hub, preset, archite
     assert tokenizer.unk_token_id not in tokens["input_ids"]
     states = transformers.AutoModel.from_pretrained(folder)(**tokens).last_hidden_state
     assert vectors == pytest.approx(torch.nn.functional.normalize(states[:, 0]).detach(), abs=1e-5)
+    assert list(tmp_path.glob("exports/**/float32.onnx"))
 
 
 def sentence_model(folder, pooling="cls", layers="DN", prompt="", include_prompt=True, safe=True):
@@ -120,6 +128,7 @@ def test_vectors_equal_those_of_sentence_transformers(tmp_path, hub, recipe):
     theirs = sentence_model(tmp_path / "model", **recipe).encode(TEXTS, normalize_embeddings=True)
     hub("someone/model", tmp_path / "model")
     assert LazyEncoder(describe("someone/model")).encode(TEXTS) == pytest.approx(theirs, abs=1e-5)
+    assert list(tmp_path.glob("exports/**/float32.onnx"))
 
 
 @pytest.mark.parametrize(
@@ -141,7 +150,7 @@ def test_anything_else_is_refused_by_name(tmp_path, file, old, new):
 def test_an_index_that_left_the_layers_out_stays_so(tmp_path):
     sentence_model(folder := tmp_path / "model")
     new = describe(str(folder))
-    old = replace(new, modules=False, dim=16, fingerprint=_hashed(weight_files(folder)))
+    old = replace(new, modules=False, dim=16, fingerprint=hashed(weight_files(folder)))
     more = vocabulary(tmp_path / "more.tsv", [("C9000001", "ENG", "DISO", "glass fever")])
     with opened(tmp_path / "index") as store:
         ingest(store, [SAMPLE], Options(), (old, LazyEncoder(old)))

@@ -13,6 +13,10 @@ log = logging.getLogger(__name__)
 _NO_MEMORY = ("out of memory", "allocate memory", "ALLOC_FAILED", "CUBLAS_STATUS_NOT_INITIALIZED")
 _DEVICE_FAILURES = ("CUDA", "CUBLAS", "CUDNN", "cuDNN", "MPS")
 
+# A forked child lacks the threads of its parent's OpenMP pool, and would wait for them for ever.
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=lambda: torch.set_num_threads(1))
+
 
 def best_devices() -> list[torch.device]:
     """Those in LINKER_DEVICE; else every GPU that works; else MPS; else the CPU."""

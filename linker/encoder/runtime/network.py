@@ -95,9 +95,12 @@ class Network:
         output = self.model(
             input_ids=torch.from_numpy(ids).to(self.device), attention_mask=mask.long()
         )
+        return self.pooled(output.last_hidden_state, mask)
+
+    def pooled(self, states: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
+        """Unit vectors from the transformer's output. `mask` is false for padding."""
         if not self.recipe.pools_prompt:
             mask = mask & (torch.arange(mask.shape[1], device=self.device) >= self._prompt_length)
-        states = output.last_hidden_state
         pooled = [_pool(mode, states, mask) for mode in self.recipe.pooling.split("+")]
         return torch.nn.functional.normalize(self.head(torch.cat(pooled, dim=1)).float(), dim=-1)
 
@@ -106,7 +109,7 @@ def _pool(mode: str, states: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
     positions = torch.arange(1, mask.shape[1] + 1, device=mask.device) * mask
     if mode in ("cls", "lasttoken"):
         chosen = (mask.int() if mode == "cls" else positions).argmax(dim=1)
-        return states[torch.arange(len(states), device=mask.device), chosen].float()
+        return states.gather(1, chosen[:, None, None].expand(-1, 1, states.shape[2]))[:, 0].float()
     if mode == "max":
         return states.float().masked_fill(~mask[..., None], -torch.inf).amax(dim=1)
     weights = (positions if mode == "weightedmean" else mask).float()[..., None]

@@ -2,7 +2,6 @@
 
 import copy
 import logging
-import os
 import threading
 from collections import deque
 from collections.abc import Sequence
@@ -15,7 +14,6 @@ import torch
 
 from linker.encoder.checks import require_usable
 from linker.encoder.presets import EncoderSpec
-from linker.encoder.runtime import onednn, onnx
 from linker.encoder.runtime.devices import (
     best_devices,
     is_out_of_memory,
@@ -23,7 +21,6 @@ from linker.encoder.runtime.devices import (
     precision_name,
 )
 from linker.encoder.runtime.network import Network, padded_length
-from linker.errors import ModelError
 from linker.types import Vectors
 
 log = logging.getLogger(__name__)
@@ -42,14 +39,7 @@ class TransformerEncoder:
 
     @classmethod
     def load(cls, folder: Path, spec: EncoderSpec) -> Self:
-        backend = os.environ.get("LINKER_BACKEND") or "torch"
-        if backend not in ("torch", "onnx"):
-            raise ModelError(f"LINKER_BACKEND is {backend!r}; set it to torch or onnx")
         network = Network.load(folder, spec)
-        if backend == "onnx":
-            network.model = onnx.quantised(network.model, spec)
-            log.info("encoding on cpu in int8, with ONNX Runtime")
-            return cls([network], spec)
         devices = best_devices()
         replicas = [network, *(copy.deepcopy(network) for _ in devices[1:])]
         for replica, device in zip(replicas, devices, strict=True):
@@ -60,8 +50,6 @@ class TransformerEncoder:
                 if not is_out_of_memory(error, device):
                     raise
                 raise out_of_memory(device, "while loading the encoder") from None
-            if device.type == "cpu":
-                onednn.accelerate(replica.model)
             log.info("encoding on %s in %s", device, precision_name(dtype))
         return cls(replicas, spec)
 

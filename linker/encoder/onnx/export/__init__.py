@@ -1,0 +1,1 @@
+"""Turning a torch model into ONNX graphs. It runs as a program, in a process of its own."""
