@@ -1,34 +1,37 @@
 """The small network by which a fitted release says which runs are mentions, and of what type."""
 
+import threading
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from cachetools import LRUCache
 
 from linker.detection.dictionary import Support
 from linker.detection.features import Memory, SpanFeatures, remembered
 from linker.detection.words import Span, Words
 from linker.index import Release, StoredTagger
-from linker.pacing import slices
 from linker.text import plain_word
 from linker.types import Vectors
 
 _LEAST_PROBABILITY = 0.4
-"""F1 is highest near half its own value."""
+"""The best threshold is about half the F1."""
 _CACHED_WORDS = 100_000
+_RUNS_AT_ONCE = 4096
+"""This bounds the memory that a long text's features take."""
 
 
-class Network(NamedTuple):
+class SpanClassifier(NamedTuple):
+    """One hidden layer. The fields' names are those of the stored arrays."""
+
     hidden: Vectors
     hidden_bias: Vectors
     output: Vectors
     output_bias: Vectors
 
-    def activations(self, features: Vectors) -> Vectors:
-        return np.asarray(np.maximum(features @ self.hidden + self.hidden_bias, 0), np.float32)
-
-    def probabilities(self, activations: Vectors) -> Vectors:
+    def probabilities(self, features: Vectors) -> Vectors:
         """Of being no mention, and then of each group."""
+        activations = np.maximum(features @ self.hidden + self.hidden_bias, 0).astype(np.float32)
         logits = activations @ self.output + self.output_bias
         powers = np.exp(logits - logits.max(axis=1, keepdims=True))
         return np.asarray(powers / powers.sum(axis=1, keepdims=True))
@@ -39,8 +42,9 @@ class Tagger:
         self.groups = stored.groups
         self._release = release
         self._arrays = stored.arrays
-        self._network = Network(*(stored.arrays[name] for name in Network._fields))
-        self._vectors: dict[str, Vectors] = {}
+        self._classifier = SpanClassifier(*(stored.arrays[name] for name in SpanClassifier._fields))
+        self._vectors: LRUCache[str, Vectors] = LRUCache(_CACHED_WORDS)
+        self._caching = threading.Lock()
 
     def tag(
         self, texts: Sequence[Words], matches: Sequence[Mapping[int, list[Support]]]
@@ -55,19 +59,20 @@ class Tagger:
             yield list(self._spans(SpanFeatures(words, rows, own, counts, self.groups)))
 
     def _spans(self, features: SpanFeatures) -> Iterator[Span]:
-        for part in slices(range(len(features.words.run_hashes))):
-            runs, network = np.array(part), self._network
-            shares = network.probabilities(network.activations(features.of_runs(runs)))[:, 1:]
+        count = len(features.words.run_hashes)
+        for start in range(0, count, _RUNS_AT_ONCE):
+            runs = np.arange(start, min(start + _RUNS_AT_ONCE, count))
+            shares = self._classifier.probabilities(features.of_runs(runs))[:, 1:]
             for at in np.flatnonzero(shares.max(axis=1) >= _LEAST_PROBABILITY):
                 yield Span(*features.words.offsets(runs[at]), self.groups[shares[at].argmax()])
 
     def _embedded(self, words: set[str]) -> dict[str, Vectors]:
         """Each word's vector from the release's encoder, on the axes that training chose."""
-        found = {word: self._vectors[word] for word in words if word in self._vectors}
-        for part in slices(sorted(words - found.keys())):
-            vectors = (self._release.encode(part) - self._arrays["centre"]) @ self._arrays["axes"]
-            found |= zip(part, vectors, strict=True)
-        if len(self._vectors) > _CACHED_WORDS:
-            self._vectors.clear()
-        self._vectors |= found
+        with self._caching:
+            found = {word: self._vectors[word] for word in words if word in self._vectors}
+        if new := sorted(words - found.keys()):
+            vectors = (self._release.encode(new) - self._arrays["centre"]) @ self._arrays["axes"]
+            found |= zip(new, vectors, strict=True)
+            with self._caching:
+                self._vectors.update((word, found[word].copy()) for word in new)
         return found

@@ -1,16 +1,20 @@
-"""Training the tagger's network, with Adam and dropout."""
+"""Training the tagger's classifier, with AdamW and dropout."""
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 import numpy as np
+import torch
+from torch.nn.functional import cross_entropy
 
-from linker.detection import Network, SpanFeatures
+from linker.detection import SpanClassifier, SpanFeatures
 from linker.progress import progress
 from linker.types import Ints, Vectors
 
 _HIDDEN = 192
 _EPOCHS = 8
 _FEWEST_STEPS = 1500
+_WARM_UP_STEPS = 100
 _BATCH = 256
 _DOCUMENTS_MIXED = 64
 _RATE = 2e-3
@@ -18,25 +22,32 @@ _KEPT = 0.7
 _NEGATIVES_USED = 0.4
 
 
-def trained(texts: Sequence[SpanFeatures], labels: Sequence[Ints], classes: int) -> Network:
+def trained(texts: Sequence[SpanFeatures], labels: Sequence[Ints], classes: int) -> SpanClassifier:
+    """All that is random comes from one seeded generator, so a fit can be repeated."""
     rng, width = np.random.default_rng(0), texts[0].of_runs(np.array([0])).shape[1]
-    hidden = rng.normal(0, width**-0.5, (width, _HIDDEN))
-    arrays = hidden, np.zeros(_HIDDEN), np.zeros((_HIDDEN, classes)), np.zeros(classes)
-    network = Network(*(array.astype(np.float32) for array in arrays))
-    means, squares = ([np.zeros_like(array) for array in network] for _ in range(2))
+    start = rng.normal(0, width**-0.5, (width, _HIDDEN))
+    arrays = start, np.zeros(_HIDDEN), np.zeros((_HIDDEN, classes)), np.zeros(classes)
+    weights = [torch.tensor(array, dtype=torch.float32, requires_grad=True) for array in arrays]
+    hidden, hidden_bias, output, output_bias = weights
     steps = max(int(_EPOCHS * _NEGATIVES_USED * sum(map(len, labels)) / _BATCH), _FEWEST_STEPS)
+    optimiser = torch.optim.AdamW(weights, _RATE, betas=(0.9, 0.99), eps=1e-7, weight_decay=0.05)
+    schedule = torch.optim.lr_scheduler.LambdaLR(
+        optimiser, lambda done: min((done + 1) / _WARM_UP_STEPS, 1 - done / steps)
+    )
     with progress("learning spans", "steps", steps) as bar:
-        for step, batch in zip(range(1, steps + 1), _batches(texts, labels, rng), strict=False):
-            rate = _RATE * min(step / 100, 1 - step / steps)
-            slopes = _slopes(network, *batch, rng)
-            for array, slope, mean, square in zip(network, slopes, means, squares, strict=True):
-                mean += 0.1 * (slope - mean)
-                square += 0.01 * (slope**2 - square)
-                array -= rate * (mean / (np.sqrt(square) + 1e-7) + 0.05 * array)
+        for features, answers in islice(_batches(texts, labels, rng), steps):
+            kept = torch.from_numpy(rng.random((len(answers), _HIDDEN)) < _KEPT) / _KEPT
+            active = torch.relu(torch.from_numpy(features).float() @ hidden + hidden_bias) * kept
+            loss = cross_entropy(active @ output + output_bias, torch.from_numpy(answers).long())
+            optimiser.zero_grad()
+            torch.autograd.backward(loss)
+            optimiser.step()
+            schedule.step()
             bar.update()
+    classifier = SpanClassifier(*(weight.detach().numpy() for weight in weights))
     # Training saw only a share of the runs that are no mention.
-    network.output_bias[0] -= np.log(_NEGATIVES_USED)
-    return network
+    classifier.output_bias[0] -= np.log(_NEGATIVES_USED)
+    return classifier
 
 
 def _batches(
@@ -53,16 +64,3 @@ def _batches(
             answers = np.concatenate([labels[d][own] for d, own in runs.items()])
             for rows in np.array_split(rng.permutation(len(answers)), len(answers) // _BATCH + 1):
                 yield features[rows], answers[rows]
-
-
-def _slopes(
-    network: Network, features: Vectors, answers: Ints, rng: np.random.Generator
-) -> Network:
-    """Of the mean cross-entropy."""
-    kept = ((rng.random((len(answers), _HIDDEN)) < _KEPT) / _KEPT).astype(np.float32)
-    active = network.activations(features) * kept
-    errors = network.probabilities(active)
-    errors[np.arange(len(answers)), answers] -= 1
-    errors /= len(answers)
-    inner = errors @ network.output.T * kept * (active > 0)
-    return Network(features.T @ inner, inner.sum(axis=0), active.T @ errors, errors.sum(axis=0))

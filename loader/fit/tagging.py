@@ -5,14 +5,13 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from linker.detection import Dictionary, Memory, Network, SpanFeatures, Words, remembered
+from linker.detection import Dictionary, Memory, SpanClassifier, SpanFeatures, Words, remembered
 from linker.document import parse_spans
 from linker.formats import Gold
 from linker.index import GAZETTEER, Release, StoredTagger
 from linker.progress import progress
 from linker.text import plain_word
 from linker.types import Ints, Vectors
-from loader.fit.network import trained
 
 log = logging.getLogger(__name__)
 
@@ -55,14 +54,16 @@ def learn_tagger(release: Release, gold: Sequence[Gold]) -> StoredTagger | None:
         )
         for words, matches, mine in zip(texts, Dictionary(release).matches(texts), own, strict=True)
     ]
-    network = trained(features, labels, len(groups) + 1)
+    from loader.fit.network import trained  # It imports torch, which takes seconds.
+
+    classifier = trained(features, labels, len(groups) + 1)
     for name, memory in memories.items():
         kept = memory.counts[:, 1:].any(axis=1) | (name != "runs")
         arrays |= {
             name: memory.hashes[kept],
             f"{name}_counts": memory.counts[kept].astype(np.float16),
         }
-    return StoredTagger(groups, arrays | dict(zip(Network._fields, network, strict=True)))
+    return StoredTagger(groups, arrays | dict(zip(SpanClassifier._fields, classifier, strict=True)))
 
 
 def _marked_texts(gold: Sequence[Gold]) -> dict[str, _Marks]:
