@@ -1,16 +1,17 @@
-"""The wide benchmark: modes paper and best on five files. The index in WORK is built once.
+"""The wide benchmark: modes paper and best on six files. The index in WORK is built once.
 
-python benchmarks/accuracy.py DATA WORK [--encoder NAME] [--open] [--levers] [--fit]
+python benchmarks/accuracy.py DATA WORK [--encoder NAME] [--open] [--unseen] [--levers] [--fit]
 """
 
 import argparse
 from contextlib import closing
 from pathlib import Path
 
-from levers import Described, changed, made_cases, switch_off
+from levers import Described, made_cases, switch_off, without_lay_words
 from scoring import DEV, DOMAINS, TRAINING, Remembering, Table, gold_of
-from weights import examples_by_file, left_out
+from weights import examples_by_file, learned
 
+from linker.encoder import LazyEncoder, approximate
 from linker.evaluation import link_gold, metrics
 from linker.index import Manifest, Release
 from linker.pipeline import Pipeline
@@ -31,20 +32,25 @@ def confidence(table, outcomes):
 
 def unseen(table, best, examples):
     """Each domain under built-in weights that were learned without it."""
-    models = {n: left_out(examples, n) if n in examples else best.model for n in table.gold}
+    models = {n: learned(examples, n) if n in examples else best.steps.model for n in table.gold}
+    unseen_row(table, "Mode best, the file left out of its weights", best, models)
+    return models
+
+
+def unseen_row(table, title, best, models):
     outcomes = {
-        name: link_gold(changed(best, model=models[name]), gold, Abstention(), cosines=False)
+        name: link_gold(best.weighed_by(models[name]), gold, Abstention(), cosines=False)
         for name, gold in table.gold.items()
     }
-    table.scores("Mode best, the file left out of its weights", outcomes)
+    table.scores(title, outcomes)
     confidence(table, outcomes)
 
 
 def fitted(table, best, data):
     examples = make_examples(best.release, gold_of(*(data / name for name in TRAINING)))
-    learned = learn_from(examples, best.model)
-    title = f"Mode best, fitted ({'new' if learned.ranking_kept else 'built-in'} ranking)"
-    confidence(table, table.row(title, changed(best, model=Model(learned.fit, True))))
+    fit = learn_from(examples, best.steps.model)
+    title = f"Mode best, fitted ({'new' if fit.ranking_kept else 'built-in'} ranking)"
+    confidence(table, table.row(title, best.weighed_by(Model(fit.fit, True))))
 
 
 def main():
@@ -53,6 +59,7 @@ def main():
     parser.add_argument("work", type=Path)
     parser.add_argument("--encoder", default="mini")
     parser.add_argument("--open", action="store_true", help="the small vocabulary and two files")
+    parser.add_argument("--unseen", action="store_true", help="also leave each domain out")
     parser.add_argument("--levers", action="store_true", help="also switch each lever off")
     parser.add_argument("--fit", action="store_true", help="also fit on the training files")
     args = parser.parse_args()
@@ -63,18 +70,23 @@ def main():
         sources = [args.data / name for name in (vocabulary, *TRAINING)]
         ingest(store, sources, Options(encoder=args.encoder, force=True))
         manifest = Manifest.live(store)
-        release = Release(store, manifest, Remembering(manifest.encoder))
+        encoder = LazyEncoder(manifest.encoder)
+        paper = Pipeline(Release(store, manifest, encoder), "paper")
+        release = Release(store, manifest, Remembering(approximate(encoder)))
         table = Table(args.data, DEV if args.open else DEV + DOMAINS)
         if args.levers:
             table.gold |= made_cases(args.data / vocabulary)
         table.head()
-        summaries = map(
-            metrics.summarise, table.row("Mode paper", Pipeline(release, "paper")).values()
-        )
+        summaries = map(metrics.summarise, table.row("Mode paper", paper).values())
         table.print("Gold concept in the index", (f"{s['coverage']:.2f}" for s in summaries))
         confidence(table, table.row("Mode best", best := Described(release)))
+        if args.unseen or args.levers:
+            models = unseen(table, best, examples := examples_by_file(release, args.data))
+            with without_lay_words():
+                unseen_row(
+                    table, "The same, without the list of lay words", Described(release), models
+                )
         if args.levers:
-            unseen(table, best, examples := examples_by_file(release, args.data))
             switch_off(table, best, examples)
         if args.fit:
             fitted(table, best, args.data)

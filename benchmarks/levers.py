@@ -4,18 +4,17 @@ import random
 import re
 from copy import copy
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 from unittest.mock import patch
 
-from weights import learn
+from weights import learned
 
 from linker import Mention
 from linker.formats import Gold, read_table
 from linker.pipeline import Pipeline
 from linker.ranking import Model
-from linker.recent import RecentResults
-from linker.retrieval import Lexicon, Word
+from linker.retrieval import Lexicon
+from linker.retrieval.candidates import NO_HITS
 
 CASES = 500
 OPPOSITES = {
@@ -73,17 +72,21 @@ def made_cases(vocabulary):
 
 
 class Described(Pipeline):
-    """Works out each batch's features once, for all the rows that only weigh them differently."""
+    """Keeps its searches, for all the rows that only weigh the candidates differently."""
 
     def __init__(self, release):
-        super().__init__(release, "best", Model.unfitted(release.manifest))
-        described = cache(super().searched)
-        self.searched = lambda queries: described(tuple(queries))
+        with patch("linker.retrieval.searcher.CACHED_SEARCHES", 1_000_000):
+            super().__init__(release, "best", Model.unfitted(release.manifest))
+
+    def weighed_by(self, model):
+        other = Pipeline(self.release, "best", model)
+        other.steps.searcher = self.steps.searcher
+        return other
 
 
 class WithoutGloss(Lexicon):
-    def read(self, norms):
-        return (tuple(Word(w.text, w.text) for w in words) for words in super().read(norms))
+    def _translated(self, words):
+        return {}
 
 
 class WithoutSynonyms(Lexicon):
@@ -91,31 +94,30 @@ class WithoutSynonyms(Lexicon):
         return {w: replace(entry, synonyms={}) for w, entry in super().entries(words).items()}
 
 
-def changed(original, **attributes):
-    other = copy(original)
-    if isinstance(original, Pipeline):
-        attributes["_recent"] = RecentResults()
-    vars(other).update(attributes)
-    return other
+def without_lay_words():
+    return patch("linker.retrieval.lexicon.lay_translations", lambda _: ())
 
 
 def switch_off(table, best, examples):
     """Weights are learned again without each group of features. Other levers keep the weights."""
     for title, features in WEIGHTED_LEVERS.items():
-        table.row(f"without {title}", changed(best, model=Model(learn(examples, features), True)))
-    release = best.release
+        table.row(f"without {title}", best.weighed_by(learned(examples, without=features)))
 
-    def anew(**attributes):
-        return Pipeline(changed(release, **attributes), "best", best.model)
+    def anew(lexicon=Lexicon, **attributes):
+        vars(release := copy(best.release)).update(attributes)
+        pipeline = Pipeline(release, "best", best.steps.model)
+        pipeline.steps.searcher.lexicon = lexicon(release)
+        return pipeline
 
-    table.row("without the gloss", changed(anew(), lexicon=WithoutGloss(release)))
-    table.row(
-        "without search by spelling", anew(spelt_like=lambda _, texts, *__: [[]] * len(texts))
-    )
-    with patch("linker.retrieval.lexicon.lay_translations", lambda _: ()):
+    table.row("without the gloss", anew(WithoutGloss))
+    with patch("linker.retrieval.searcher.names_spelt_alike", lambda *_: NO_HITS):
+        table.row("without search by spelling", anew())
+    with without_lay_words():
         table.row("without the list of lay words", anew())
-    table.row("without English synonyms", changed(anew(), lexicon=WithoutSynonyms(release)))
-    no_keys = replace(release.normaliser, mention_keys=lambda _: ())
+    table.row("without English synonyms", anew(WithoutSynonyms))
+    no_keys = replace(best.release.normaliser, mention_keys=lambda _: ())
     table.row("without spelling variants", anew(normaliser=no_keys))
     table.row("without abbreviations", anew(), lambda mention, _: replace(mention, context=None))
-    table.row("without doubting sources", anew(doubted_sources=frozenset()))
+    # A release without a stored table gets one from its payloads, in which every source counts.
+    trusting = replace(best.release.manifest, sources=[], artifacts={})
+    table.row("without doubting sources", anew(manifest=trusting, _table=None))

@@ -1,7 +1,6 @@
 """`quick` linking: its speed beside Gilda's on the same names, and what it costs in accuracy.
 
-python benchmarks/look_up.py DATA INDEX            INDEX is the wide benchmark's
-python benchmarks/look_up.py DATA INDEX --signals  prints the values for `WHEN_SETTLED`
+python benchmarks/look_up.py DATA INDEX    INDEX is the wide benchmark's
 """
 
 import argparse
@@ -13,16 +12,14 @@ from contextlib import closing
 from pathlib import Path
 
 import numpy as np
-from scoring import DEV, DOMAINS, TRAINING, gold_of
+from scoring import DEV, DOMAINS, gold_of
 from threadpoolctl import threadpool_limits
 
 from linker import Linker, Mention
-from linker.document import documents_of, in_batches
+from linker.document import documents_of
 from linker.formats import read_table
-from linker.index import Release
+from linker.index import NO_FILTER, Release
 from linker.pipeline import Pipeline
-from linker.ranking import SIGNALS, signals
-from linker.ranking.confidence import WHEN_SETTLED
 from linker.store import open_reader
 
 MENTIONS = 20_000
@@ -37,11 +34,9 @@ def vocabulary(data):
 def settled(index, mentions):
     """Those that look-up settles. The others would be searched for, so they are not linked."""
     with closing(open_reader(index)) as store:
-        pipeline = Pipeline(Release.live(store), "best")
-        flags = []
-        for documents in in_batches(documents_of(mentions)):
-            queries = pipeline.queries(documents, 1)
-            flags += pipeline.look_up(queries.distinct)[0][queries.of_mention].tolist()
+        steps = Pipeline(Release.live(store), "best").steps
+        queries = steps.queries(documents_of(mentions))
+        flags = steps.look_up(queries.distinct, NO_FILTER, quick=True).settled[queries.of_mention]
     return [mention for mention, flag in zip(mentions, flags, strict=True) if flag]
 
 
@@ -103,29 +98,13 @@ def compare_accuracy(data, index):
             print(f"{file}: {len(cuis) / len(gold):.0%} settled; {cells[0]}; quick {cells[1]}")
 
 
-def print_signals(data, index):
-    gold = gold_of(*(data / name for name in TRAINING))
-    distinct = list(dict.fromkeys(Mention(g.mention.text, g.mention.type) for g in gold))
-    mentions = random.Random(0).sample(settled(index, distinct), 1500)
-    with closing(open_reader(index)) as store:
-        pipeline = Pipeline(Release.live(store), "best")
-        queries = pipeline.queries(documents_of(mentions), 1)
-        ranked = pipeline.rank(queries, pipeline.searched(queries.distinct))
-    means = signals(ranked, np.zeros(len(mentions))).mean(axis=0).round(2).tolist()
-    print({s.name: mean for s, mean in zip(SIGNALS, means, strict=True) if s.name in WHEN_SETTLED})
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("index", type=Path)
-    parser.add_argument("--signals", action="store_true")
     args = parser.parse_args()
-    if args.signals:
-        print_signals(args.data, args.index)
-    else:
-        compare_speed(args.data, args.index)
-        compare_accuracy(args.data, args.index)
+    compare_speed(args.data, args.index)
+    compare_accuracy(args.data, args.index)
 
 
 if __name__ == "__main__":

@@ -19,6 +19,7 @@ from memory import watching
 from scale import K, chunked_cosine, recall
 from scoring import DEV, DOMAINS, TRAINING, Remembering, Table
 
+from linker.encoder import LazyEncoder
 from linker.index import Manifest, Release
 from linker.pipeline import Pipeline
 from linker.store import open_writer
@@ -73,7 +74,7 @@ def main():
     for index in (wide, larger):
         with closing(open_writer(index)) as store:
             manifest = Manifest.live(store)
-            release = Release(store, manifest, encoder := encoder or Remembering(manifest.encoder))
+            release = Release(store, manifest, encoder := encoder or Remembering(LazyEncoder(manifest.encoder)))
             table.row(f"{manifest.names} names", Pipeline(release, "best"))
             if index == larger:
                 measure_recall(store, release, table)

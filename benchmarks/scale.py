@@ -22,9 +22,9 @@ from memory import watching
 from synthetic import SPEC, SyntheticEncoder, Vocabulary, real_embeddings
 
 from linker.index import NO_FILTER, Release
+from linker.options import LinkOptions
 from linker.parallel import collect_seldom
 from linker.pipeline import Pipeline
-from linker.ranking import Abstention
 from linker.store import open_writer
 from linker.text import newest_normaliser
 from linker.types import Mention
@@ -178,7 +178,7 @@ def measure_search(args, index, rows, languages):
         for mode in ("paper", "best"):
             pipeline = Pipeline(Release(store, manifest, encoder), mode)
             mentions = [Mention(text, "DISO") for text in texts[QUERIES:]]
-            _, seconds = timed(pipeline.link, mentions, 5, Abstention())
+            _, seconds = timed(pipeline.link, mentions, LinkOptions())
             print(f"linking new mentions, {mode}: {QUERIES / seconds:.0f} a second", flush=True)
 
 

@@ -9,21 +9,20 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from linker.encoder import LazyEncoder
 from linker.evaluation import link_gold, summarise
 from linker.formats import read_gold
 from linker.ranking import Abstention
 
 TRAINING = ["bionnel/ru_train.tsv", "bionnel/en_train.tsv"]
 DEV = ["bionnel/ru_dev.tsv", "bionnel/en_dev.tsv"]
-DOMAINS = ["domains/ru_rudrec.tsv", "domains/en_psytar.tsv", "domains/en_bc5cdr.tsv"]
+DOMAINS = [f"domains/{name}.tsv" for name in ("ru_ruccon", "ru_rudrec", "en_psytar", "en_bc5cdr")]
 
 
 class Remembering:
     """Encodes each mention once for a whole table."""
 
-    def __init__(self, spec):
-        self.encoder, self.known = LazyEncoder(spec), {}
+    def __init__(self, encoder):
+        self.encoder, self.known = encoder, {}
 
     def encode(self, texts):
         if new := [text for text in texts if text not in self.known]:

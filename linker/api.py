@@ -173,7 +173,9 @@ class Linker:
 
         def annotate(pipeline: Pipeline) -> list[list[Result]]:
             only = Filter.of(pipeline.release.manifest, source, tui)
-            options = LinkOptions(top_k, abstention, only, self._corrections_for(release, corrections))
+            options = LinkOptions(
+                top_k, abstention, only, self._corrections_for(release, corrections)
+            )
             return pipeline.annotate(batch, groups, longest, options)
 
         return self._run(annotate, release)

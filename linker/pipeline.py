@@ -44,7 +44,9 @@ class Pipeline:
         results = iter(options.abstention.apply(self._link_documents(documents, options)))
         return [list(islice(results, len(document.mentions))) for document in documents]
 
-    def detect(self, texts: Sequence[str], groups: Collection[str], longest: bool) -> list[Document]:
+    def detect(
+        self, texts: Sequence[str], groups: Collection[str], longest: bool
+    ) -> list[Document]:
         """A document for each text, with the mentions that were found in it."""
         documents, count, own = [], 0, list(map(Text, texts))
         for text, spans in zip(own, self._detector.find(own, groups), strict=True):
@@ -77,13 +79,17 @@ class Pipeline:
         pieces = steps.pieces(queries, matches)
         queries = queries.followed_by(pieces.queries)
         matches = matches.followed_by(steps.look_up(pieces.queries, options.only, options.quick))
-        found = (steps.search(p, options.top_k, options.only) for p in matches.parts(QUERIES_AT_ONCE))
+        found = (
+            steps.search(p, options.top_k, options.only) for p in matches.parts(QUERIES_AT_ONCE)
+        )
         described = Ranking.join([steps.describe(candidates) for candidates in found])
         ranking = steps.rank(queries, described)
         results = steps.results(ranking, options.top_k)
         if options.corrections:
             asked, only = ranking.query.tolist(), options.only
-            results = corrected(results, asked, options.corrections, self.release, only, options.top_k)
+            results = corrected(
+                results, asked, options.corrections, self.release, only, options.top_k
+            )
         return pieces.put_together(results)
 
 

@@ -14,7 +14,7 @@ _RESULT = msgspec.json.Decoder(Result)
 
 
 class RecentResults:
-    """Of one release, before abstention. They are kept encoded, so each caller gets its own copy."""
+    """Of one release, before abstention. They are kept encoded, so each caller gets a copy."""
 
     def __init__(self) -> None:
         self._encoded = SharedCache[Hashable, bytes](MOST_BYTES, len)
@@ -27,7 +27,11 @@ class RecentResults:
         return [_RESULT.decode(known[key]) if key in known else None for key in keys]
 
     def keep(
-        self, mentions: Sequence[Mention], options: LinkOptions, results: Sequence[Result], asked: int
+        self,
+        mentions: Sequence[Mention],
+        options: LinkOptions,
+        results: Sequence[Result],
+        asked: int,
     ) -> None:
         """`asked` is the size of the call. A large one would only push the others' results out."""
         if asked <= _LARGEST_CALL:

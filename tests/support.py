@@ -79,6 +79,8 @@ def whole_release(location):
         live = publishing.live_manifest(store)
         for collection in live.collections:
             assert check_collection(store, collection, live.config(collection)).faults == []
+        for artifact in live.artifacts.values():
+            artifact.verify(store)
         return live.release
 
 

@@ -44,7 +44,9 @@ def longest_only(spans: Sequence[Span]) -> list[Span]:
     return sorted(kept)
 
 
-def _with_abbreviations(words: Words, defined: Mapping[str, str], spans: Iterable[Span]) -> list[Span]:
+def _with_abbreviations(
+    words: Words, defined: Mapping[str, str], spans: Iterable[Span]
+) -> list[Span]:
     """What the text defines is a mention only if its long form is, or ends in, one."""
     text, spans = words.text, list(spans)
     if not defined:

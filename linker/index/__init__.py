@@ -1,4 +1,4 @@
-"""What is stored: the points' schema, manifests, the name table, and a release opened for reading."""
+"""What is stored: the points' schema, manifests, the name table, and an open release."""
 
 from linker.index.artifacts import Artifact
 from linker.index.corrections import Correction, append_to_log, in_force, log_size, read_log
@@ -23,7 +23,16 @@ from linker.index.manifest import (
     Pointer,
     Source,
 )
-from linker.index.name_table import NAME_TABLE, NORM_MARK, ConceptRecord, NameRecord, NameTable, keys_of_word, marks_hash, whole_fact
+from linker.index.name_table import (
+    NAME_TABLE,
+    NORM_MARK,
+    ConceptRecord,
+    NameRecord,
+    NameTable,
+    keys_of_word,
+    marks_hash,
+    whole_fact,
+)
 from linker.index.name_table_writer import concept_record, made_from, write_name_table
 from linker.index.release import Release
 from linker.index.schema import (
@@ -39,19 +48,6 @@ from linker.index.schema import (
 from linker.index.tagger import StoredTagger
 
 __all__ = [
-    "Artifact",
-    "spelling_query",
-    "NAME_TABLE",
-    "NORM_MARK",
-    "ConceptRecord",
-    "NameRecord",
-    "NameTable",
-    "keys_of_word",
-    "marks_hash",
-    "whole_fact",
-    "concept_record",
-    "made_from",
-    "write_name_table",
     "CONCEPT_FIELDS",
     "FILTER_FIELDS",
     "FIT_VERSION",
@@ -62,9 +58,13 @@ __all__ = [
     "LEXICAL_INDEXES",
     "LEXICON",
     "NAME_FIELDS",
+    "NAME_TABLE",
+    "NORM_MARK",
     "NO_FILTER",
     "SPELLINGS",
+    "Artifact",
     "Collection",
+    "ConceptRecord",
     "Correction",
     "Entry",
     "Filter",
@@ -73,17 +73,26 @@ __all__ = [
     "Hashes",
     "IndexedName",
     "Manifest",
+    "NameRecord",
+    "NameTable",
     "Pointer",
     "Release",
     "Source",
     "StoredTagger",
     "append_to_log",
     "code_key",
+    "concept_record",
     "entry_id",
     "gazetteer_payloads",
     "in_force",
+    "keys_of_word",
     "log_size",
+    "made_from",
+    "marks_hash",
     "point_id",
     "read_log",
+    "spelling_query",
     "spelling_vector",
+    "whole_fact",
+    "write_name_table",
 ]

@@ -40,7 +40,7 @@ class Artifact:
         return cls(name, file.tell(), _digest(checksums), made_from)
 
     def open(self, store: Reader) -> PagedFile:
-        """A folder's file is mapped where it is. A server's pages are fetched as they are needed."""
+        """A folder's file is mapped where it is. A server's pages are fetched when needed."""
         store.check_artifact(self.name, self.size)
         checksums = self._checksums(store)
         if path := store.artifact_path(self.name):

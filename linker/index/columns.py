@@ -94,7 +94,7 @@ class Lists:
 
 
 class HashIndex:
-    """The rows that have a 64-bit hash. Its low bits choose a bucket of (low, high, row) entries."""
+    """The rows that have a 64-bit hash. Its low bits choose a bucket of (low, high, row)."""
 
     def __init__(self, buckets: Lists) -> None:
         self._buckets = buckets

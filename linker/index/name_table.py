@@ -133,7 +133,9 @@ class NameTable:
 
     def passing(self, where: Where) -> Flags | None:
         """Which rows a filter keeps; None if it is empty."""
-        return self._kept_by(*((f, tuple(values)) for f, values in where.items())) if where else None
+        return (
+            self._kept_by(*((f, tuple(values)) for f, values in where.items())) if where else None
+        )
 
     def entries(self, rows: Ints) -> list[Entry]:
         return list(map(_ENTRY.decode, self._entries.records(rows)))

@@ -128,11 +128,18 @@ class _Rows:
         self._concepts.clear()
         for rows in self._filters.values():
             filters.add(rows.tobytes())
-        lists = {"concepts": concepts, "filters": filters, "names": self._names, "texts": self._texts}
+        lists = {
+            "concepts": concepts,
+            "filters": filters,
+            "names": self._names,
+            "texts": self._texts,
+        }
         for name, each in lists.items():
             each.write(columns, name)
         self._spellings.write(columns, "spellings")
-        columns.hash_index("keys", np.frombuffer(self._key_hashes, "<i8"), np.asarray(self._key_rows))
+        columns.hash_index(
+            "keys", np.frombuffer(self._key_hashes, "<i8"), np.asarray(self._key_rows)
+        )
         return {"facts": Facts._fields, "filters": list(self._filters)}
 
     def _facts_of(self, id_: int, name: IndexedName) -> Facts:
@@ -173,7 +180,9 @@ class _Rows:
         return self._texts.add(array("I", words).tobytes())
 
     def _documents(self, counts: Mapping[str, int]) -> int:
-        return sum(n for source, n in counts.items() if source not in self._doubted) if counts else 0
+        return (
+            sum(n for source, n in counts.items() if source not in self._doubted) if counts else 0
+        )
 
 
 def concept_record(name: IndexedName) -> ConceptRecord:

@@ -33,7 +33,7 @@ class Postings:
     def search(
         self, queries: Sequence[Sparse], limit: int, allowed: Flags | None = None
     ) -> tuple[Ints, Ints]:
-        """Pairs of a query and one of its best rows. Rows that tie for the last place are left out."""
+        """Pairs of a query and one of its best rows. Rows that tie with the last are dropped."""
         query, starts, ends, weights = self._affordable(queries)
         for column in (self._rows.items, self._sizes):
             column.need(starts, ends)

@@ -53,7 +53,9 @@ class Release:
         """A release that has none stored gets one from its payloads, which the cache then keeps."""
         stored = self.manifest.artifacts.get(NAME_TABLE)
         if stored:
-            self._recheck(stored.name, partial(self._store.check_artifact, stored.name, stored.size))
+            self._recheck(
+                stored.name, partial(self._store.check_artifact, stored.name, stored.size)
+            )
         with self._opening:
             if self._table is None:
                 self._table = NameTable(
@@ -143,7 +145,9 @@ class Release:
 
     def _whole(self, collection: Collection) -> str:
         """The collection's name, once a recent check has found no damage in it."""
-        self._recheck(collection.name, partial(self._store.check, collection.name, collection.points))
+        self._recheck(
+            collection.name, partial(self._store.check, collection.name, collection.points)
+        )
         return collection.name
 
     def _recheck(self, name: str, check: Callable[[], None]) -> None:

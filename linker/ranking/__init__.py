@@ -5,7 +5,15 @@ from linker.ranking.confidence import SETTLED_SIGNALS, SIGNALS, no_match_keys, s
 from linker.ranking.corrected import corrected
 from linker.ranking.model import Model
 from linker.ranking.results import results_of
-from linker.ranking.scores import ENTROPY_CONCEPTS, FEATURES, Ranking, Weights, by_cosine, in_context, with_features
+from linker.ranking.scores import (
+    ENTROPY_CONCEPTS,
+    FEATURES,
+    Ranking,
+    Weights,
+    by_cosine,
+    in_context,
+    with_features,
+)
 
 __all__ = [
     "ENTROPY_CONCEPTS",

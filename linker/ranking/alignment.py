@@ -139,9 +139,14 @@ def _align(
                 for at in range(count):
                     reading = touched[at]
                     trigrams = our_offsets[reading + 1] - our_offsets[reading] + end - start - 2
-                    dice = (2 * shared[reading] / trigrams - _CHANCE_LIKENESS) / (1 - _CHANCE_LIKENESS)
+                    dice = (2 * shared[reading] / trigrams - _CHANCE_LIKENESS) / (
+                        1 - _CHANCE_LIKENESS
+                    )
                     likeness = max(dice, related[reading]) * sureness[reading]
-                    best, has[word_of[reading]] = max(best, likeness), max(has[word_of[reading]], likeness)
+                    best, has[word_of[reading]] = (
+                        max(best, likeness),
+                        max(has[word_of[reading]], likeness),
+                    )
                     shared[reading] = related[reading] = 0
                 weight = word_importance[token]
                 covered, total = covered + best * weight, total + weight
@@ -150,7 +155,11 @@ def _align(
             for word in range(first_word, last_word):
                 found, ours = found + has[word] * our_importance[word], ours + our_importance[word]
                 has[word] = 0
-            columns[0, text], columns[1, text], columns[2, text] = found / ours, covered / total, stray
+            columns[0, text], columns[1, text], columns[2, text] = (
+                found / ours,
+                covered / total,
+                stray,
+            )
         for at in range(our_offsets[readings[first_word]], our_offsets[readings[last_word]]):
             newest[our_keys[at] % _SLOTS] = -1
     return columns

@@ -7,8 +7,8 @@ import numpy as np
 
 from linker.document import Spans
 from linker.ranking.feature import Column, FeatureList
-from linker.runs import Runs
 from linker.retrieval import Queries, within
+from linker.runs import Runs
 from linker.types import Floats, Ints
 
 _PAIRS_AT_ONCE = 4096

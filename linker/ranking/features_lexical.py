@@ -58,7 +58,7 @@ def words_covered(e: Evidence) -> Column:
 
 @feature(fit_may="fall")
 def stray_word(e: Evidence) -> Column:
-    """Its best aligned name has a word that the mention lacks: `fatal insomnia` for `bad insomnia`."""
+    """Its best aligned name has a word that the mention lacks: `fatal` in `fatal insomnia`."""
     return e.words_hits.stray[e.best_aligned]
 
 

@@ -72,5 +72,7 @@ class Model:
         if self.fit.no_match:
             unmatched[:] = [self.fit.no_match.get(key, 0) for key in no_match_keys(ranking)]
         matrix = signals(ranking, unmatched)
-        logits = np.where(ranking.settled, matrix @ self.settled_calibration, matrix @ self.calibration)
+        logits = np.where(
+            ranking.settled, matrix @ self.settled_calibration, matrix @ self.calibration
+        )
         return np.where(ranking.sizes > 0, ((1 + np.tanh(logits / 2)) / 2).round(4), 0.0)

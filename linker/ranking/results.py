@@ -34,7 +34,9 @@ def results_of(top: Ranking, confidence: Floats, searcher: Searcher) -> list[Res
             tuple(islice(candidates, size)),
             gloss or None,
         )
-        for query, gloss, size, entropy, probability in zip(*(c.tolist() for c in mentions), strict=True)
+        for query, gloss, size, entropy, probability in zip(
+            *(c.tolist() for c in mentions), strict=True
+        )
     ]
 
 
@@ -76,7 +78,9 @@ def _cosines(top: Ranking, searcher: Searcher) -> Floats:
     cosines = described.cosine[top.row]
     if len(unknown := np.flatnonzero(np.isnan(cosines))):
         rows, first, again = np.unique(top.row[unknown], return_index=True, return_inverse=True)
-        pairs = zip(top.query[top.runs.owner[unknown[first]]], described.short_form[rows], strict=True)
+        pairs = zip(
+            top.query[top.runs.owner[unknown[first]]], described.short_form[rows], strict=True
+        )
         norms = [(query.norm if short else query.meaning, query.group) for query, short in pairs]
         cosines[unknown] = searcher.cosines(norms, described.name[rows])[again]
     return cosines

@@ -15,8 +15,8 @@ from linker.ranking.feature import Feature, FeatureList
 from linker.ranking.features import OWN_FEATURES
 from linker.ranking.features_lexical import LEXICAL_FEATURES
 from linker.ranking.features_v1 import OLDER_FEATURES
-from linker.runs import Runs
 from linker.retrieval import Candidates, Found, Queries, gloss_of
+from linker.runs import Runs
 from linker.types import Flags, Floats, Ints, Objects
 
 _OF_EVIDENCE = FeatureList([*OWN_FEATURES, *LEXICAL_FEATURES, *OLDER_FEATURES])
@@ -52,9 +52,8 @@ class Described(NamedTuple):
 class Ranking:
     """`query`, `gloss`, `entropy`, `settled` and `sizes` have a row for each mention.
 
-    `row`, `context_features` and `scores` have one for each candidate, mention by mention and best first.
-    Mentions that repeat share what is `described`: `row` is the candidate's there, and `context_features`
-    holds its features that depend on the document.
+    `row`, `context_features` and `scores` have one for each candidate, mention by mention and best
+    first. Mentions that repeat share what is `described`, and `row` is the candidate's there.
     """
 
     query: Objects
@@ -105,7 +104,9 @@ class Ranking:
 
     def take(self, mentions: Ints) -> Self:
         runs, rows = self.runs.take(mentions)
-        own = {name: getattr(self, name)[mentions] for name in ("query", "gloss", "entropy", "settled")}
+        own = {
+            name: getattr(self, name)[mentions] for name in ("query", "gloss", "entropy", "settled")
+        }
         return replace(self._rows(rows), sizes=runs.sizes, **own)
 
     def as_if_quick(self) -> Self:
@@ -136,7 +137,9 @@ class Ranking:
 
     def _rows(self, rows: Ints) -> Self:
         context_features = self.context_features.take(rows, axis=0)
-        return replace(self, row=self.row[rows], context_features=context_features, scores=self.scores[rows])
+        return replace(
+            self, row=self.row[rows], context_features=context_features, scores=self.scores[rows]
+        )
 
 
 def by_cosine(candidates: Candidates) -> Ranking:
@@ -163,7 +166,9 @@ def in_context(queries: Queries, alone: Ranking, weights: Weights) -> Ranking:
     runs, rows = alone.runs.take(queries.of_mention)
     concept = alone.described.concept[alone.row[rows]]
     context_features = CONTEXT_FEATURES.matrix(Context(queries, runs, concept, shares[rows]))
-    ranking = replace(alone.take(queries.of_mention), context_features=np.ascontiguousarray(context_features))
+    ranking = replace(
+        alone.take(queries.of_mention), context_features=np.ascontiguousarray(context_features)
+    )
     return ranking.scored_by(weights)
 
 

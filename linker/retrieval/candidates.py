@@ -97,8 +97,13 @@ class Matches:
 
     def parts(self, size: int) -> Iterator["Matches"]:
         for start in range(0, len(self.queries), size):
-            rows, hits = slice(start, start + size), self.hits.take(self.hits.query // size == start // size)
-            yield Matches(self.queries[rows], hits._replace(query=hits.query - start), self.settled[rows])
+            rows, hits = (
+                slice(start, start + size),
+                self.hits.take(self.hits.query // size == start // size),
+            )
+            yield Matches(
+                self.queries[rows], hits._replace(query=hits.query - start), self.settled[rows]
+            )
 
 
 @dataclass(frozen=True)

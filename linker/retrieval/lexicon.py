@@ -44,7 +44,7 @@ _SURE_SYNONYM = 0.3
 class Word(NamedTuple):
     """`gloss` stands for it in English text. `english` holds its likeliest translations.
 
-    `readings` are the word, its translations and the synonyms of its gloss, each with how sure it is.
+    `readings` are the word, its translations and the synonyms of its gloss, each with a weight.
     """
 
     text: str
@@ -61,7 +61,7 @@ def gloss_of(words: Sequence[Word]) -> str:
 
 
 def importance(concepts: NDArray[Any], names: int) -> Floats:
-    """Inverse frequency, at most 1, from how many concepts use each word; -1 for a function word."""
+    """Inverse frequency, at most 1. `concepts` counts each word's, or is -1 for a function word."""
     size = names + _FEWEST_NAMES
     rarity = np.log(size / (np.abs(concepts) + 1)).clip(min=1) / np.log(size)
     return np.where(concepts < 0, 0.1, rarity)

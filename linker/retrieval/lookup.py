@@ -32,7 +32,9 @@ def equal_norms(release: Release, queries: Sequence[Query], only: Filter) -> Mat
     return Matches(queries, hits, np.zeros(len(queries), bool))
 
 
-def same_meanings(release: Release, queries: Sequence[Query], only: Filter, settle: bool) -> Matches:
+def same_meanings(
+    release: Release, queries: Sequence[Query], only: Filter, settle: bool
+) -> Matches:
     """Names are found by their keys, and match if their written forms mean the same.
 
     With `settle`, a query that is a trusted name of one concept and of no other goes no further.
@@ -62,7 +64,9 @@ def _text(query: Query, short_form: bool) -> str:
     return query.text if short_form else query.long_text or query.text
 
 
-def _with_keys(table: NameTable, queries: Sequence[Query], keys: Sequence[_Key], only: Filter) -> Hits:
+def _with_keys(
+    table: NameTable, queries: Sequence[Query], keys: Sequence[_Key], only: Filter
+) -> Hits:
     places, names = table.rows_of_keys(key for _, _, key in keys)
     used = [keys[place] for place in places.tolist()]
     found = np.array([_FOUND_BY_MARK.get(key[0], Found.VARIANT) for _, _, key in used], np.int8)

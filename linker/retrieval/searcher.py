@@ -36,7 +36,8 @@ class _Search(NamedTuple):
 class Searcher:
     """Its caches are valid for one release.
 
-    A `lean` one may encode with a quantised model, looks at fewer vectors, and searches by spelling.
+    A `lean` one may encode with a quantised model, looks at fewer vectors, and also searches by
+    spelling.
     """
 
     def __init__(self, release: Release, lean: bool) -> None:
@@ -99,7 +100,9 @@ class Searcher:
             own, where = vectors[np.searchsorted(searched, batch)], only.where(lang)
             for found in (
                 nearest_names(release, group, own, where, concepts, self._lean),
-                names_spelt_alike(release.table, group, [searches[at].words for at in batch], where),
+                names_spelt_alike(
+                    release.table, group, [searches[at].words for at in batch], where
+                ),
             ):
                 parts.append(found._replace(query=np.take(batch, found.query)))
         hits = Hits.join(parts)

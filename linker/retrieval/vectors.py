@@ -51,7 +51,9 @@ def nearest_names(
         spanned = np.sort(table.facts(names[deeper[query]])["concept"].reshape(-1, limit))
         too_few = np.count_nonzero(np.diff(spanned), axis=1) + 1 < concepts
         deeper[deeper] = too_few & (limit < _DEEPEST_SEARCH)
-        parts.append(Hits.of(rows[query], names, cosines, Found.SEARCH, Route.VECTOR).take(~deeper[query]))
+        parts.append(
+            Hits.of(rows[query], names, cosines, Found.SEARCH, Route.VECTOR).take(~deeper[query])
+        )
         rows, limit = rows[deeper], limit * 3
     return Hits.join(parts)
 

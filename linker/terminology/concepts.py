@@ -16,7 +16,7 @@ def successors(release: Release, cuis: Iterable[str]) -> dict[str, str]:
 
 
 def current_concepts(release: Release, cuis: Iterable[str]) -> dict[str, IndexedName]:
-    """For each of `cuis`, or its successor, a name that has all its codes, if the release has one."""
+    """For each of `cuis`, or its successor, a name with all its codes, if the release has one."""
     wanted = set(cuis)
     moved = successors(release, wanted)
     now = {cui: moved.get(cui, cui) for cui in wanted}

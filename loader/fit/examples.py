@@ -179,7 +179,9 @@ def _rank_held_out(
             keys = [document[gold[each.positions[0]]] for each in documents]
             queries = steps.queries(documents).hiding(keys)
             matches = steps.look_up(queries.distinct, NO_FILTER)
-            found = [steps.search(part, RANKS, NO_FILTER) for part in matches.parts(QUERIES_AT_ONCE)]
+            found = [
+                steps.search(part, RANKS, NO_FILTER) for part in matches.parts(QUERIES_AT_ONCE)
+            ]
             described = Ranking.join([steps.describe(holdout.hide(part)) for part in found])
             names = [own for part in found for own in _names_by_query(part)]
             rows = [gold[position] for each in documents for position in each.positions]

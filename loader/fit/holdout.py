@@ -27,7 +27,9 @@ class Holdout:
     def load(cls, release: Release) -> Self:
         sources = [s.name for s in release.manifest.sources if s.kind == "annotations"]
         fields = ["cui", "norm", "names", "uses", "listed_names"]
-        points = (p for g in release.groups for p in release.find(g, "annotated_by", sources, fields))
+        points = (
+            p for g in release.groups for p in release.find(g, "annotated_by", sources, fields)
+        )
         return cls({point.id: point.payload for point in points}, release.manifest.doubted_sources)
 
     def labels(self, document: str) -> dict[str, set[str]]:
@@ -59,6 +61,11 @@ class Holdout:
                     left = {*range(payload.get("listed_names", 0)), *(use[2] for use in uses)}
                     kept[at] = bool(left)
                     as_written[at] &= any(payload["names"][n] == queries[row].text for n in left)
-                    facts["documents"][at] = len({(s, d) for s, d, _ in uses if s not in self._doubted})
-        hits, similarity = hits._replace(as_written=as_written).take(kept), candidates.similarity[kept]
+                    facts["documents"][at] = len(
+                        {(s, d) for s, d, _ in uses if s not in self._doubted}
+                    )
+        hits, similarity = (
+            hits._replace(as_written=as_written).take(kept),
+            candidates.similarity[kept],
+        )
         return replace(candidates, hits=hits, similarity=similarity, facts=facts.compress(kept))

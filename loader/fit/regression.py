@@ -62,7 +62,9 @@ def calibration_weights(
         return float(value), (counts * (expit(logits) - right)) @ signals
 
     limits = [
-        (None, s.confidence if s.confidence < 0 else None) if used is None or s.name in used else (0, 0)
+        (None, s.confidence if s.confidence < 0 else None)
+        if used is None or s.name in used
+        else (0, 0)
         for s in SIGNALS
     ]
     return minimise(loss, start, pull, limits)

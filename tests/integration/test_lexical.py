@@ -4,7 +4,7 @@ import pytest
 from support import live_release, load, opened, run, sample_rows, unpacked, vocabulary
 
 from linker import InputError, Linker, Mention
-from linker.index import rarity
+from linker.index import postings, spelling_query
 
 ENGLISH_ONLY = [
     ("C9000001", "ENG", "CHEM", "ceftriaxone"),
@@ -65,20 +65,18 @@ def test_a_gloss_a_cognate_and_a_typing_error_on_each_store(location, source):
     assert shown.index("confidence") < shown.index("by gloss") < shown.index("cosine")
 
 
-@pytest.mark.parametrize("location", ["embedded", "rest", "grpc"], indirect=True)
-def test_a_large_group_is_searched_by_its_rarer_trigrams(location, tmp_path, monkeypatch):
+def test_the_commonest_trigrams_are_left_out_of_a_costly_search(location, tmp_path, monkeypatch):
     def spelt_like(*words):
         with opened(location) as store:
-            release = live_release(store)
-            (ids,) = release.spelt_like("DISO", [[(word, 1.0) for word in words]], 100, {})
-            return {point.payload["norm"] for point in release.fetch("DISO", ids, ["norm"])}
+            table = live_release(store).table
+            query = spelling_query("DISO", [(word, 1.0) for word in words])
+            return {name.norm for name in table.names(table.spellings.search([query], 100)[1])}
 
     names = ["dravet syndrome", *(f"syndrome {number}" for number in range(30))]
     rows = [(f"C90000{at:02}", "ENG", "DISO", name) for at, name in enumerate(names)]
     load(location, vocabulary(tmp_path / "v.tsv", rows))
-    monkeypatch.setattr(rarity, "_MOST_ENTRIES", 20)
     assert spelt_like("dravett", "syndrome") == set(names)
-    monkeypatch.setattr(rarity, "LARGE_GROUP", 30)
+    monkeypatch.setattr(postings, "MOST_ENTRIES", 20)
     assert spelt_like("dravett", "syndrome") == {"dravet syndrome"}
     assert spelt_like("syndrome") == set(names)
 
@@ -86,7 +84,7 @@ def test_a_large_group_is_searched_by_its_rarer_trigrams(location, tmp_path, mon
 def test_an_update_learns_and_forgets_translations(location, source, tmp_path):
     def translations():
         with opened(location) as store:
-            return list(live_release(store).entries(["кварзель"])["кварзель"].english)
+            return list(live_release(store).table.entries_of(["кварзель"])["кварзель"].english)
 
     load(location, source)
     assert translations()[0] == "glass"

@@ -10,9 +10,9 @@ from support import annotations, live_release, load, mini, opened, top, vocabula
 
 from linker import InputError, Linker, Mention
 from linker.formats.mentions import read_gold
+from linker.options import LinkOptions
 from linker.pipeline import Pipeline
-from linker.ranking import Abstention
-from linker.retrieval import retriever
+from linker.retrieval import searcher
 
 
 @pytest.fixture(scope="module")
@@ -73,21 +73,21 @@ def test_concepts_are_counted_rather_than_names(tmp_path):
 
 
 def test_a_batch_makes_few_store_calls_and_the_cache_is_bounded(sample_index, monkeypatch):
-    monkeypatch.setattr(retriever, "CACHED_SEARCHES", 50)
+    monkeypatch.setattr(searcher, "CACHED_SEARCHES", 50)
     calls = Counter()
     with opened(sample_index) as store:
         for name in ("find", "search", "fetch"):
             real = getattr(store, name)
             setattr(store, name, lambda *a, name=name, real=real: calls.update([name]) or real(*a))
-        link = partial(Pipeline(live_release(store), "best").link, top_k=5, abstention=Abstention())
+        link = partial(Pipeline(live_release(store), "best").link, options=LinkOptions())
         mentions = [Mention(f"pain {n % 100}", "DISO") for n in range(300)]
         results = link(mentions)
         assert [r.text for r in results] == [m.text for m in mentions]
         assert calls.total() <= 8
         for searches in (True, False):
             calls.clear()
-            assert link([Mention("pain 99", "DISO", document_id="1")])[0].candidates
-            assert bool(calls) == searches
+            assert link([Mention("pain 0", "DISO", document_id="1")])[0].candidates
+            assert bool(calls["search"]) == searches
 
 
 def test_exact_hits_need_no_model_and_processes_share_an_index(sample_index, linker):

@@ -8,8 +8,9 @@ from support import live_release, load, opened, run, unpacked, vocabulary
 from linker import Linker, Mention
 from linker.formats import read_table
 from linker.index import Manifest
+from linker.options import LinkOptions
 from linker.pipeline import Pipeline
-from linker.ranking import Abstention, Model
+from linker.ranking import Model
 
 NAMES = ["cone-rod dystrophy", "weight loss ≥ 10%", "weight loss ≤ 10%", "lorazepam 5 mg"]
 ROWS = [(f"C900000{n}", "ENG", "DISO", name) for n, name in enumerate(NAMES)]
@@ -54,14 +55,14 @@ def test_a_conflict_is_only_a_search_candidate_and_counts_against_it(location, t
 def test_a_conflict_lowers_the_score_and_the_confidence_of_an_older_fit(tmp_path):
     with opened(unpacked("ce8999f", tmp_path)) as store:
         pipeline = Pipeline(live_release(store), "best")
-        fit = pipeline.model.fit
+        fit = pipeline.steps.model.fit
         blind = replace(
             fit,
             ranking={lang: weights | {"conflict": 0} for lang, weights in fit.ranking.items()},
             calibration=fit.calibration | {"conflict": 0},
         )
         refused, unnoticed = (
-            each.link([Mention("↓ tussis", "DISO")], 1, Abstention())[0]
+            each.link([Mention("↓ tussis", "DISO")], LinkOptions(1))[0]
             for each in (pipeline, Pipeline(pipeline.release, "best", Model(blind, False)))
         )
     assert (refused.candidates[0].name, refused.candidates[0].match) == ("tussis", "search")

@@ -16,9 +16,7 @@ from support import (
     SAMPLE,
     edit,
     invoke,
-    live_release,
     load,
-    opened,
     sample_rows,
     sheet_rows,
     vocabulary,
@@ -27,11 +25,8 @@ from support import (
 
 from linker import InputError, Linker, Mention
 from linker.bulk import pool, spool
-from linker.document import documents_of
 from linker.encoder import LazyEncoder
 from linker.index import Release
-from linker.pipeline import Pipeline
-from linker.ranking import IDLE_WHEN_SETTLED
 from linker.store import open_reader
 from linker.store.embedded import reader
 
@@ -52,7 +47,7 @@ def test_quick_gives_a_name_its_concept_with_no_search(linker, sample_index, mon
     assert [r.confidence for r in quick] == pytest.approx([r.confidence for r in plain], abs=0.15)
     settled = [name for name, result in zip(NAMES, quick, strict=True) if result.entropy is None]
     assert len(settled) > 0.9 * len(NAMES)
-    for step in ("search", "spelt_like", "encode"):
+    for step in ("search", "vectors", "encode"):
         monkeypatch.delattr(Release, step)
     with Linker.open(sample_index) as anew:
         results = anew.link_many(settled, top_k=1, quick=True)
@@ -73,13 +68,6 @@ def test_quick_searches_for_what_look_up_leaves_open(tmp_path):
         first, *quick = linker.link_many([Mention("cough"), *unsettled], top_k=1, quick=True)
         assert (first.entropy, first.candidates[0].cui) == (None, "C0010200")
         assert quick == linker.link_many(unsettled, top_k=1)
-
-
-def test_the_features_that_quick_leaves_out_are_zero(sample_index):
-    with opened(sample_index) as store:
-        pipeline = Pipeline(live_release(store), "best")
-        _, found = pipeline.look_up(pipeline.queries(documents_of(NAMES), 1).distinct)
-        assert not any(pipeline.describe(found).feature(f).any() for f in IDLE_WHEN_SETTLED)
 
 
 @pytest.mark.parametrize(

@@ -92,9 +92,7 @@ class ServerReader:
             ignore=exact, rescore=True, oversampling=oversampling
         )
         acorn = models.AcornSearchParams(enable=graph.is_unlinked(where))
-        params = models.SearchParams(
-            hnsw_ef=beam, exact=exact, quantization=rescore, acorn=acorn
-        )
+        params = models.SearchParams(hnsw_ef=beam, exact=exact, quantization=rescore, acorn=acorn)
         requests = (
             models.QueryRequest(query=vector.tolist(), limit=limit, filter=only, params=params)
             for vector in queries

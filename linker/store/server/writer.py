@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
 from itertools import islice
@@ -13,7 +13,15 @@ from qdrant_client import QdrantClient, models
 
 from linker.errors import StoreError
 from linker.store import graph
-from linker.store.protocol import PAGE_BYTES, SPARSE_VECTOR, CollectionConfig, Json, Layout, Point, Writer
+from linker.store.protocol import (
+    PAGE_BYTES,
+    SPARSE_VECTOR,
+    CollectionConfig,
+    Json,
+    Layout,
+    Point,
+    Writer,
+)
 from linker.store.server.connection import tolerating
 from linker.store.server.lease import Lease
 from linker.store.server.reader import ServerReader, packed

@@ -1,0 +1,76 @@
+"""Learning the built-in fit, which serves every release that has no fit of its own."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+
+import numpy as np
+
+from linker.index import Fit
+from linker.ranking import FEATURES, SETTLED_SIGNALS, SIGNALS, signals
+from linker.runs import Runs
+from linker.text import LANGUAGES
+from linker.types import Floats
+from loader.fit import regression
+from loader.fit.examples import Examples
+from loader.fit.learning import as_fit
+
+# A raw cosine means something else with each encoder, and the others tell domains apart.
+_UNUSED = {f.name for f in FEATURES if f.lexical is False} | {"similarity", "concept_listed"}
+_USED_SIGNALS = {s.name for s in SIGNALS} - _UNUSED - {"no_match", "russian", "name_listed"}
+_CASES_A_FILE = 10_000
+_CALIBRATION_PULL = 20.0
+
+Weighted = tuple[Examples, float]
+"""One file's examples, and how much the file counts."""
+
+
+def learn_built_in(files: Sequence[Weighted], without: Collection[str] = ()) -> Fit:
+    """One set of weights for both languages. The features named in `without` get none.
+
+    A file with no right answer, such as one of ordinary words, teaches only confidence.
+    """
+    weights = dict.fromkeys(LANGUAGES, _ranking(files, {*_UNUSED, *without}))
+    ranked = [(examples.scored_by(weights), share) for examples, share in files]
+    # A file keeps only as much of its share as look-up settles of it.
+    quick = [(own, share * len(own) / len(e)) for e, share in ranked if len(own := e.as_if_quick())]
+    calibration = _calibration(ranked, _USED_SIGNALS)
+    settled = _calibration(quick, _USED_SIGNALS & SETTLED_SIGNALS)
+    return as_fit(weights, calibration, settled, {}, sum(len(examples) for examples, _ in files))
+
+
+def _ranking(files: Sequence[Weighted], unused: Collection[str]) -> Floats:
+    files = [(e.where(e.solvable), share) for e, share in files if e.solvable.any()]
+    limits = {f.name: (None, None) if f.fit_may == "fixed" else f.limits(0) for f in FEATURES}
+    # The benchmark has one vocabulary, so it cannot teach what several of them are worth.
+    limits |= {f.name: (f.weight, f.weight) for f in FEATURES if f.name == "name_listed"}
+    limits |= dict.fromkeys(unused, (0, 0))
+    return regression.ranking_weights(
+        np.vstack([examples.ranking.features for examples, _ in files]),
+        Runs(np.concatenate([examples.ranking.sizes for examples, _ in files])),
+        np.concatenate([examples.right for examples, _ in files]),
+        _importance(files),
+        np.zeros(len(FEATURES)),
+        list(limits.values()),
+    )
+
+
+def _calibration(files: Sequence[Weighted], used: Collection[str]) -> Floats:
+    return regression.calibration_weights(
+        np.vstack([signals(examples.ranking, np.zeros(len(examples))) for examples, _ in files]),
+        np.concatenate([examples.first_is_right for examples, _ in files]),
+        np.zeros(len(SIGNALS)),
+        used,
+        _importance(files),
+        _CALIBRATION_PULL,
+    )
+
+
+def _importance(files: Sequence[Weighted]) -> Floats:
+    """Each file has its share whatever its size. A hundred uses of a string count as sixteen."""
+    parts = []
+    for examples, share in files:
+        cases = list(zip((q.meaning for q in examples.ranking.query), examples.answer, strict=True))
+        uses = Counter(cases)
+        weights = np.array([uses[case] for case in cases]) ** -0.4
+        parts.append(weights * share * _CASES_A_FILE / weights.sum())
+    return np.concatenate(parts)
