@@ -115,7 +115,7 @@ class Manifest:
     @property
     def collection_names(self) -> set[str]:
         """On a server an artifact is a collection too, so they are named and dropped alike."""
-        return {part.name for part in (*self.collections, *self.artifacts.values())}
+        return {c.name for c in self.collections} | {a.name for a in self.artifacts.values()}
 
     @property
     def doubted_sources(self) -> frozenset[str]:

@@ -76,7 +76,9 @@ class ConceptRecord(msgspec.Struct, array_like=True, gc=False):
     term_types: dict[str, dict[str, str]]
 
 
-_NAME, _CONCEPT, _ENTRY = map(msgspec.msgpack.Decoder, (NameRecord, ConceptRecord, Entry))
+_NAME = msgspec.msgpack.Decoder(NameRecord)
+_CONCEPT = msgspec.msgpack.Decoder(ConceptRecord)
+_ENTRY = msgspec.msgpack.Decoder(Entry)
 
 
 class NameTable:

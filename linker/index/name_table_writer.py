@@ -186,14 +186,14 @@ class _Rows:
 
 
 def concept_record(name: IndexedName) -> ConceptRecord:
-    preferred, codes = (dict(sorted(each.items())) for each in (name.preferred, name.codes))
+    preferred, codes = dict(sorted(name.preferred.items())), dict(sorted(name.codes.items()))
     return ConceptRecord(name.cui, preferred, list(name.semantic_types), codes, name.term_types)
 
 
 def _write_lexicon(columns: ColumnWriter, entries: Iterable[Entry], words: Iterable[str]) -> int:
     """The entries, and the columns of the names' words. Returns the number of entries."""
-    records, spellings, concepts, left = _Lists("B"), PostingsWriter(), {}, iter(entries)
-    hashes = bytearray()
+    records, spellings, left = _Lists("B"), PostingsWriter(), iter(entries)
+    hashes, concepts = bytearray(), dict[str, int]()
     while batch := list(islice(left, _BATCH)):
         for entry in batch:
             records.add(_packed(entry))

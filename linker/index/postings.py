@@ -98,7 +98,7 @@ def _best_rows(
                     at += one
                 stops[trigram] = at
                 if at < end:
-                    lowest_left = min(lowest_left, np.int64(rows[at]))
+                    lowest_left = min(lowest_left, int(rows[at]))
             # The second pass meets each sum again, reads it once and clears it.
             for trigram in range(first, last):
                 for at in range(starts[trigram], stops[trigram]):

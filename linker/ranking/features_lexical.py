@@ -97,4 +97,4 @@ def preferred_covered(e: Evidence) -> Column:
 @feature()
 def preferred_length(e: Evidence) -> Column:
     """Common and general concepts have short names."""
-    return np.log1p(e.of_shown_name("preferred_length")) - 3
+    return np.subtract(np.log1p(e.of_shown_name("preferred_length")), 3.0)

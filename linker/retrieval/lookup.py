@@ -117,4 +117,5 @@ def _settled(table: NameTable, exact: Hits, queries: int) -> Flags:
     concept = np.zeros(queries, np.int64)
     concept[exact.query] = facts["concept"]
     rivals = np.bincount(exact.query, facts["concept"] != concept[exact.query], queries)
-    return (np.bincount(exact.query, trusted, queries) > 0) & (rivals == 0)
+    settled: Flags = (np.bincount(exact.query, trusted, queries) > 0) & (rivals == 0)
+    return settled

@@ -57,7 +57,7 @@ class Queries:
     @classmethod
     def of(cls, documents: Sequence[Document], normaliser: Normaliser, spell_out: bool) -> Self:
         rows: dict[object, int] = {}
-        distinct, of_mention = [], []
+        distinct, of_mention = list[Query](), []
         for document in documents:
             defined = document.text.definitions if spell_out else {}
             for mention in document.mentions:
