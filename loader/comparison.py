@@ -16,6 +16,7 @@ from linker.terminology import shown_name
 KINDS = ("added", "removed", "merged", "renamed", "codes_changed", "names_moved")
 
 _FIELDS = ["cui", "norm", "names", "preferred", "codes", "codes_at"]
+# `side` is 0 for a row of the old release, and 1 for a row of the new one.
 _SCHEMA = """
 PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -16384;
 CREATE TABLE concepts (side, cui, name, preferred, codes);
@@ -23,12 +24,14 @@ CREATE TABLE names (norm, side, cui, name);
 CREATE TABLE merged (cui PRIMARY KEY, successor) WITHOUT ROWID;
 CREATE TABLE changes (kind, change);
 """
+# Each concept with its old and new name, preferred names and codes, and its successor.
 _CONCEPTS = """
     SELECT cui, max(iif(side, NULL, name)), max(iif(side, name, NULL)),
         max(iif(side, NULL, preferred)), max(iif(side, preferred, NULL)),
         max(iif(side, NULL, codes)), max(iif(side, codes, NULL)), successor
     FROM concepts LEFT JOIN merged USING (cui) GROUP BY cui
 """
+# Each normal form that both releases have, but for different sets of concepts.
 _NAMES = """
     SELECT min(name), json_group_array(cui) FILTER (WHERE old),
         json_group_array(cui) FILTER (WHERE new)
@@ -39,8 +42,11 @@ _NAMES = """
 """
 
 
-class Change(NamedTuple):
-    """For a name that has moved, `cui` is None, and `before` and `after` list its concepts."""
+class Difference(NamedTuple):
+    """How a concept or a name differs between two releases.
+
+    For a name that has moved, `cui` is None, and `before` and `after` list its concepts.
+    """
 
     cui: str | None
     name: str
@@ -57,9 +63,9 @@ class Comparison:
         counted = self._db.execute("SELECT kind, count(*) FROM changes GROUP BY kind")
         return dict.fromkeys(KINDS, 0) | dict(counted)
 
-    def changes(self, kind: str) -> Iterator[Change]:
+    def changes(self, kind: str) -> Iterator[Difference]:
         rows = self._db.execute("SELECT change FROM changes WHERE kind = ?", [kind])
-        return (Change(*orjson.loads(change)) for (change,) in rows)
+        return (Difference(*orjson.loads(change)) for (change,) in rows)
 
 
 @contextmanager
@@ -93,16 +99,17 @@ def _load(database: sqlite3.Connection, store: Inspector, old: Manifest, new: Ma
                         for key in (map(norm, p["names"]) if norm else [p["norm"]])
                     )
                     database.executemany("INSERT INTO names VALUES (?,?,?,?)", names)
-                    whole = {p["cui"]: p for p in payloads if "codes_at" not in p}
-                    concepts = ((side, *_concept_row(p)) for p in whole.values())
+                    # A point with `codes_at` leaves its concept's codes to another point.
+                    with_codes = {p["cui"]: p for p in payloads if "codes_at" not in p}
+                    concepts = ((side, *_concept_row(p)) for p in with_codes.values())
                     database.executemany("INSERT INTO concepts VALUES (?,?,?,?,?)", concepts)
                     bar.update(len(page))
                 store.unload(collection.name)
     if new.retired:
         store.check(new.retired.name, new.retired.points)
         for page in store.scan(new.retired.name, ["cui", "successor"]):
-            fates = ((point.payload["cui"], point.payload.get("successor")) for point in page)
-            database.executemany("INSERT INTO merged VALUES (?,?)", fates)
+            successors = ((point.payload["cui"], point.payload.get("successor")) for point in page)
+            database.executemany("INSERT INTO merged VALUES (?,?)", successors)
 
 
 def _concept_row(payload: Json) -> tuple[str, str, bytes, bytes]:
@@ -112,18 +119,18 @@ def _concept_row(payload: Json) -> tuple[str, str, bytes, bytes]:
     return payload["cui"], name, orjson.dumps(preferred), orjson.dumps(codes)
 
 
-def _changes(database: sqlite3.Connection) -> Iterator[tuple[str, Change]]:
+def _changes(database: sqlite3.Connection) -> Iterator[tuple[str, Difference]]:
     for cui, was, name, *facts, successor in database.execute(_CONCEPTS):
         if was is None:
-            yield "added", Change(cui, name)
+            yield "added", Difference(cui, name)
         elif name is None:
-            yield "merged" if successor else "removed", Change(cui, was, after=successor)
+            yield "merged" if successor else "removed", Difference(cui, was, after=successor)
         else:
             before, after, old_codes, new_codes = map(orjson.loads, facts)
             if langs := [k for k in sorted(before) if after.get(k, before[k]) != before[k]]:
                 names = ({lang: side[lang] for lang in langs} for side in (before, after))
-                yield "renamed", Change(cui, name, *names)
+                yield "renamed", Difference(cui, name, *names)
             if old_codes != new_codes:
-                yield "codes_changed", Change(cui, name, old_codes, new_codes)
+                yield "codes_changed", Difference(cui, name, old_codes, new_codes)
     for name, *sides in database.execute(_NAMES):
-        yield "names_moved", Change(None, name, *(sorted(orjson.loads(side)) for side in sides))
+        yield "names_moved", Difference(None, name, *(sorted(orjson.loads(side)) for side in sides))

@@ -6,7 +6,7 @@ in any order counts as well.
 """
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 
 from linker.text import script
 
@@ -33,8 +33,6 @@ _LEGEND = re.compile(
 _LOOK_BACK = 200
 _LONGEST_EXPANSION = 1000
 
-_Pair = tuple[str, str | None]
-
 
 def short_key(short: str) -> str:
     """One key for `AED` and `AEDs`, in whichever script look-alike letters were typed."""
@@ -45,12 +43,10 @@ def _singular(short: str) -> str:
     return short[:-1] if short.endswith("s") and short[:-1].isupper() else short
 
 
-def definitions(
-    text: str, pace: Callable[[Iterable[_Pair]], Iterable[_Pair]] = iter
-) -> dict[str, str]:
+def definitions(text: str, _ignored: object = None) -> dict[str, str]:
     """Long forms by `short_key`. The first definition in the text wins."""
     found: dict[str, str] = {}
-    for short, long in pace(_candidates(text)):
+    for short, long in _candidates(text):
         if long and len(long) > len(short) + 1 and short not in long.split():
             found.setdefault(short_key(short), long)
     return found
@@ -66,8 +62,8 @@ def expand(mention: str, defined: Mapping[str, str]) -> str | None:
     return None if unchanged or len(expanded) > _LONGEST_EXPANSION else expanded
 
 
-def _candidates(text: str) -> Iterator[_Pair]:
-    # A line break is only wrapping, unless an empty line follows.
+def _candidates(text: str) -> Iterator[tuple[str, str | None]]:
+    # A single line break counts as a space. An empty line separates paragraphs.
     text = _SPACE.sub(lambda gap: "\n" if gap[0].count("\n") > 1 else " ", _WRAPPED.sub("-", text))
     text = _CITATION.sub("", text)
     for brackets in _BRACKETS.finditer(text):
@@ -90,15 +86,15 @@ def _candidates(text: str) -> Iterator[_Pair]:
             ": ",
         )
         if _is_short_form(short := legend[1]) and (listed or legend[2] != ", "):
-            yield short, _explanation(short, legend[3].split())
+            yield short, _legend_long_form(short, legend[3].split())
 
 
 def _words_before(text: str, end: int) -> list[str]:
     return _CLAUSE_END.split(text[max(end - _LOOK_BACK, 0) : end])[-1].split()
 
 
-def _explanation(short: str, words: list[str]) -> str | None:
-    """The first words if they have the initials; else the whole phrase if it has the letters."""
+def _legend_long_form(short: str, words: list[str]) -> str | None:
+    """The long form in a legend: its first words by their initials, or else the whole phrase."""
     letters = [character for character in _singular(short).lower() if character.isalnum()]
     for count in range(1, min(len(words), len(letters)) + 1):
         if _initials(words[:count]) == letters:

@@ -15,7 +15,7 @@ _BRACKETED = re.compile(r"\([^()]*\)")
 
 
 def parts_of(text: str) -> list[str]:
-    """None unless there are several. Brackets, numbers and doses are never split."""
+    """Empty unless there are several parts. Brackets, numbers and doses are never split."""
     masked = text
     for whole in (_BRACKETED, DOSE):
         masked = whole.sub(lambda found: "_" * len(found[0]), masked)

@@ -32,8 +32,8 @@ _MOST_PARSES = 24
 
 
 @dataclass(frozen=True, slots=True)
-class Word:
-    """`lemmas` holds every plausible one, `lemma` first."""
+class Analysis:
+    """A word's plausible `lemmas`, `lemma` first. It is `known` if the dictionary has it."""
 
     lemma: str
     lemmas: tuple[str, ...]
@@ -63,7 +63,7 @@ def _analyser() -> Any:
 
 
 def parses_of(word: str) -> list[Any]:
-    """pymorphy3's parses, or none for a heap of prefixes, on which it would spend minutes."""
+    """pymorphy3's parses. A word of many repeated prefixes would take minutes, and gets none."""
     _parses_left.set(_MOST_PARSES)
     try:
         return list(_analyser().parse(word))
@@ -72,27 +72,27 @@ def parses_of(word: str) -> list[Any]:
 
 
 @lru_cache(maxsize=200_000)
-def analyse(word: str) -> Word:
+def analyse(word: str) -> Analysis:
     """Lemmas of a lower-case word.
 
     A noun that is already in its dictionary form stays, so `железа` (gland) is not turned into
     `железо` (iron). Parses as a verb, pronoun or proper name count only if there is no other.
     """
     if not (parses := parses_of(word)):
-        return Word(word, (word,), False)
+        return Analysis(word, (word,), False)
     known = bool(_analyser().word_is_known(word))
     terms = [p for p in parses if p.tag.POS in _TERM_PARTS and not p.tag.grammemes & _NOT_TERMS]
     if parses[0].tag.POS in _FUNCTION_PARTS and (parses[0].tag.POS == "PREP" or not terms):
-        return Word(word, (word,), known)
+        return Analysis(word, (word,), known)
     terms = terms or [p for p in parses if p.tag.POS in _TERM_PARTS]
     lemmas = [_lemma(parse) for parse in terms] or [word]
     if known and any(p.tag.POS == "NOUN" and _lemma(p) == word for p in terms):
         lemmas.insert(0, word)
-    return Word(lemmas[0], tuple(dict.fromkeys(lemmas)), known)
+    return Analysis(lemmas[0], tuple(dict.fromkeys(lemmas)), known)
 
 
 def stem(word: str) -> str:
-    """Strip case endings. Guessed lemmas of words outside the dictionary differ form by form."""
+    """Strip case endings. The forms of an unknown word share a stem, but not a guessed lemma."""
     while ending := _ENDING.search(word, max(len(word) - _LONGEST_ENDING, 0)):
         word = word[: ending.start()]
     return word
@@ -105,7 +105,7 @@ def _lemma(parse: Any) -> str:
 
 
 def forms(word: str, is_name: bool) -> tuple[str, ...]:
-    """The lemmas that a word may have. Outside the dictionary, all that its ending allows.
+    """The lemmas that a word may have. An unknown word gets every one that its ending allows.
 
     Merely cutting endings off would make `нейробластома` a form of `нейробласт`.
     """

@@ -13,7 +13,7 @@ from linker.cli import PATH, check_output, index_option, json_option, options, t
 from linker.index import Manifest
 from linker.terminal import printable_json
 from loader.cli.conventions import opened
-from loader.comparison import KINDS, Change, Comparison, compared
+from loader.comparison import KINDS, Comparison, Difference, compared
 
 _SHOWN = 5
 
@@ -40,7 +40,7 @@ def diff_command(old: str, new: str, output: Path | None, index: str | None, as_
         elif output:
             rows = ((kind, *_cells(change)) for kind in KINDS for change in found.changes(kind))
             with formats.replacing_bytes(output) as file:
-                formats.write_table(file, output.suffix, ["change", *Change._fields], rows)
+                formats.write_table(file, output.suffix, ["change", *Difference._fields], rows)
         if as_json:
             _write_json(sys.stdout, old, new, found)
         else:
@@ -69,7 +69,7 @@ def _summary(found: Comparison) -> str:
     return "\n".join(filter(None, parts))
 
 
-def _cells(change: Change) -> list[str]:
+def _cells(change: Difference) -> list[str]:
     def text(value: Any) -> str:
         values = value.values() if isinstance(value, dict) else value
         return value if isinstance(value, str) else "; ".join(values or ())

@@ -1,4 +1,4 @@
-"""A collection of terms, each found again under any spelling that look-up accepts."""
+"""A mapping from terms to values, in which equivalent spellings find the same entry."""
 
 from functools import lru_cache
 from typing import Generic, TypeVar

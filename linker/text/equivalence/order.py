@@ -1,7 +1,7 @@
 """Whether the same terms in another order mean the same.
 
-Moving a modifier or inverting a heading does no harm: `Failure, Renal`, `цирроз пигментный`. Two
-words that change places do: `rod-cone`, `LDL/HDL`, `temporal process of zygomatic bone`.
+Moving a modifier or inverting a heading keeps the meaning: `Failure, Renal`, `цирроз пигментный`.
+Swapping two words changes it: `rod-cone`, `LDL/HDL`, `temporal process of zygomatic bone`.
 """
 
 from collections.abc import Sequence
@@ -117,7 +117,7 @@ def _values_keep_their_words(a: Terms, b: Terms, places: Sequence[int]) -> bool:
     for at, owner in owners.items():
         if (None if owner is None else places[owner]) != _owner(b, places[at]):
             return False
-    # Where no label tells them apart, numbers and letters keep their order: 1,2- is not 2,1-.
+    # Without a label such as `type`, numbers and letters keep their order: 1,2- is not 2,1-.
     bare = [places[at] for at, owner in owners.items() if owner is None or not is_label(a[owner])]
     return bare == sorted(bare)
 
@@ -142,7 +142,7 @@ def _owner(terms: Terms, at: int) -> int | None:
 
 
 def _words_change_places(terms: Terms, places: Sequence[int]) -> bool:
-    """Two words of one kind have gone around a third, or two nouns beside a third have swapped."""
+    """Whether two words of one kind swap across a third, or adjacent nouns among three swap."""
     words = [at for at, term in enumerate(terms) if term.kind in (Kind.NOUN, Kind.ADJECTIVE)]
     for first, middle, last in combinations(words, 3):
         kinds = terms[first].kind, terms[middle].kind, terms[last].kind

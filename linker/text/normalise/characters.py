@@ -32,7 +32,7 @@ _LATIN_TWINS = dict(zip("ΑΒΕΖΗΙΚΜΝΟΡΤΥΧο", "ABEZHIKMNOPTYXo", str
 _IN_LATIN_WORD = re.compile(f"[{''.join(_LATIN_TWINS)}](?=[a-z]{{2}})|(?<=[a-z])ο")
 _POWER = re.compile(r"(?<=[0-9])(?=[⁰¹²³⁴-⁹⁻])(?:(?<=10)|(?!⁻))")
 _FRACTION = re.compile(r"(?<=[0-9])(?=[¼-¾⅐-⅞])")
-# Umlauts and rings stay, since they may also be written as two letters.
+# Accents are removed, except umlauts and rings, which also match two letters (`ü`, `ue`).
 _ACCENT = re.compile(
     "(?<=[A-Za-z])(?!(?<=[aouAOU])\u0308|(?<=[aA])\u030a)[\u0300-\u036f]+|[\u0300\u0301]"
 )
@@ -77,11 +77,14 @@ _REWRITES = [
         ("-", r"(?:(?<=\d)|(?<=[IVX]))-(?:[ое]?го|[оыие]?й|[ое]?му?|[аь]?я|[оыь]?е|[уь]?ю)\b", ""),
     ]
 ]
-"""Each pattern comes after some text that every match has, which is quicker to look for."""
+"""Each rewrite is tried only if the text contains its first item, a quick substring test."""
 
 
 def tidy(text: str) -> str:
-    """Case is kept, since it tells an acronym from a word and a sign from a hyphen."""
+    """The text with standard characters, signs and doses.
+
+    Case is kept, since it tells an acronym from a word and a sign from a hyphen.
+    """
     if not text.isascii():
         text = _plain(text)
     text = " ".join(text.split())
@@ -100,7 +103,7 @@ def _plain(text: str) -> str:
     text = unicodedata.normalize("NFKD", text.replace("^⁻", "^-").translate(_TWINS))
     text = unicodedata.normalize("NFC", _ACCENT.sub("", text)).replace("⁄", "/")
     text = _IN_LATIN_WORD.sub(lambda letter: _LATIN_TWINS[letter[0]], text)
-    # The German letter follows a vowel; anywhere else it was typed for a beta.
+    # After a vowel `ß` is the German letter. Anywhere else it was typed for a beta.
     return _SHARP_S.sub("ss", text).replace("ß", "β")
 
 

@@ -15,7 +15,7 @@ JOINED_MARK = "="
 
 _MOST_KEYS = 12
 _ENDING = re.compile(r"(?<=...)[aeiouys]{1,4}$")
-_UNSTEADY = re.compile("[aeiouysаеиоуыэюяйьъ]+")
+_VOWELS_AND_S = re.compile("[aeiouysаеиоуыэюяйьъ]+")
 _SHORTEST_SKELETON = 6
 
 
@@ -28,7 +28,7 @@ def mention_keys(text: str) -> tuple[str, ...]:
 
 
 def _keys(text: str, is_name: bool) -> tuple[str, ...]:
-    """Signs and order are left out, so a name that differs only in those is found and refused."""
+    """Keys ignore signs and word order, so that ranking can penalise a name that differs so."""
     words = [t for t in terms(text, is_name) if t.kind != Kind.SIGN and t.text != "of"]
     stems = [tuple(dict.fromkeys(map(_stem, term.forms))) for term in words]
     bags = (" ".join(sorted(choice)) for choice in islice(product(*stems), _MOST_KEYS))
@@ -42,8 +42,8 @@ def _stem(form: str) -> str:
 
 
 def _joined(words: list[Term]) -> str | None:
-    """Vowels and a plural's s may change where words are joined, so a long key goes without."""
+    """The words as one string. A long one drops its vowels and `s`, which joining may change."""
     whole = "".join(russian.stem(t.text) if is_inflected(t.text) else t.forms[0] for t in words)
-    skeleton = _UNSTEADY.sub("", whole)
+    skeleton = _VOWELS_AND_S.sub("", whole)
     key = skeleton if len(skeleton) >= _SHORTEST_SKELETON else _stem(whole)
     return JOINED_MARK + key if key else None

@@ -40,5 +40,5 @@ def word_hash(word: str) -> int:
 
 
 def phrase_hash(text: str) -> int:
-    """The sum of its words' hashes, so that running sums give that of every span of a text."""
+    """The sum of its words' hashes, so that prefix sums give the hash of any span of a text."""
     return sum(map(word_hash, WORD.findall(text))) & 0xFFFFFFFF

@@ -31,7 +31,7 @@ class Term(NamedTuple):
 
 
 def _table(rows: str) -> dict[str, str]:
-    """Each row has a form, and then the words that have it."""
+    """Maps the other words of each row to its first word."""
     return {word: row.split()[0] for row in rows.split(";") for word in row.split()[1:]}
 
 
@@ -143,7 +143,7 @@ _ENGLISH_ADJECTIVE = re.compile(
 
 @lru_cache(maxsize=50_000)
 def terms(text: str, is_name: bool = False) -> tuple[Term, ...]:
-    """A mention may stand in any case, but a name's word in its dictionary form means itself."""
+    """A mention's word gets every possible lemma. A name's word that is a lemma gets only that."""
     for pattern, replacement in _PHRASES if _MAY_HAVE_PHRASE.search(text.lower()) else ():
         text = pattern.sub(replacement, text)
     words = tokens(text)

@@ -14,7 +14,7 @@ LABEL = re.compile(
     r"|(?:(?:под)?тип|стади|степен|класс|фактор|фаз|нерв|групп)\w{0,3})$",
     re.IGNORECASE,
 )
-"""Words that a number beside them belongs to."""
+"""Words that label a number beside them, as in `type 2`."""
 ROMAN = {
     tens + units: str(10 * ten + unit)
     for ten, tens in enumerate(["", "x", "xx", "xxx"])
@@ -32,7 +32,7 @@ _UMLAUTS = str.maketrans("äöüåÄÖÜÅ", "aouaAOUA")
 
 
 class Token(NamedTuple):
-    """`gap` is what stood between it and the last token, such as a space, a hyphen or a comma."""
+    """`gap` is the text since the previous token, such as a space, a hyphen or a comma."""
 
     text: str
     gap: str
@@ -86,7 +86,7 @@ def _is_minus(text: str, at: int, before: list[Token], end: int) -> bool:
 
 
 def _in_range(before: list[Token]) -> bool:
-    """`5 -10` is a range, and `IL -6` a slip."""
+    """The hyphen is no minus in a range, `5 -10`, or in a mistyped name, `IL -6`."""
     return bool(before) and (before[-1].text[-1].isdigit() or before[-1].text.isupper())
 
 
@@ -110,7 +110,7 @@ def is_labelled(words: list[Token] | tuple[Token, ...], at: int) -> bool:
 
 
 def _arabic(words: list[Token], at: int) -> Token:
-    """Only where it is certainly a number: `X` may be a letter, and `IV` a route."""
+    """Rewrite a certain Roman numeral in digits. `X` may be a letter, and `IV` a route."""
     token = words[at]
     if not (read := numeral(token.text)):
         return token

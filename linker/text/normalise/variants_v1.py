@@ -14,7 +14,7 @@ from linker.text.normalise.sounds import sound_key
 _MOST_KEYS = 12
 _PIECES = re.compile(r"\d+(?:[.,]\d+)*|\D+")
 _FILLERS = {"of", "the", "nos"}
-# With these, order is meaning: a left to right shunt is not a right to left one.
+# A text with one of these keeps its order: a left to right shunt is not a right to left one.
 _DIRECTIONAL = {
     "to", "from", "without", "with", "not", "due", "after", "induced",
     "без", "из", "после", "от", "не", "на", "при",
@@ -50,12 +50,12 @@ _ENGLISH_RULES = [
 
 
 def name_keys(text: str) -> tuple[str, ...]:
-    """Keys to store. A word in its dictionary form is taken at face value."""
+    """Keys to store. A word in its dictionary form gets no other lemma."""
     return _keys(text, face_value=True)
 
 
 def mention_keys(text: str) -> tuple[str, ...]:
-    """Keys to look up: every plausible lemma, since a mention stands in any case."""
+    """Keys to look up: every plausible lemma, since a mention may be inflected."""
     return _keys(text, face_value=False)
 
 

@@ -40,7 +40,7 @@ def trigram_overlap(lefts: Sequence[str], rights: Sequence[str], left: Ints, rig
 
 
 def _trigrams(norms: Sequence[str]) -> tuple[Ints, Ints, int]:
-    """Sorted distinct pairs of a text's row and a trigram's number, and the count of numbers."""
+    """Each text's distinct trigrams as sorted (row, trigram id) columns, and the count of ids."""
     padded = [f" {_cached_sounds(norm)} " for norm in norms]
     letters = np.frombuffer("".join(padded).encode("utf-32-le"), np.uint32).astype(np.int64)
     owner = np.repeat(np.arange(len(padded)), [len(text) for text in padded])

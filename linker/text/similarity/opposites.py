@@ -1,4 +1,4 @@
-"""Words that turn a name into its opposite. An encoder puts such names side by side."""
+"""Words that turn a name into its opposite. An encoder gives such names similar vectors."""
 
 import re
 from functools import lru_cache
@@ -41,12 +41,12 @@ _FIRST_SIDES = sum(1 << at for at in range(0, len(_SIDES), 2))
 
 @lru_cache(maxsize=100_000)
 def sides_of(norm: str) -> int:
-    """A bit for each side of a pair of opposites that a text takes."""
+    """A bit mask of the opposites in a text. Each pair, such as left and right, has two bits."""
     sides = 0
     # A last `с` is a letter, as in `гепатит с`.
     for word in norm.removesuffix(" с").split():
         sides |= _of_word(word[:64])
-    # A text that takes both sides of a pair opposes neither.
+    # A text that has both words of a pair gets neither bit.
     both = sides & (sides >> 1) & _FIRST_SIDES
     return sides & ~(both | both << 1)
 

@@ -22,7 +22,7 @@ _SUFFIX = re.compile(
 )
 _NOUN_ENDINGS = ("", "ь", "а", "ение", "ный")
 _WORD = re.compile(r"[^\W_]{1,64}")
-# What Russian spells by ear: `джи` for `gi`, `ция` for `tion`, and no silent `e`.
+# Russian spells loan words phonetically: `джи` for `gi`, `ция` for `tion`, and no silent `e`.
 _BY_EAR = re.compile(r"dg|j|tion|sion|eu|(?<=...[^aeiou])e$")
 _AS_HEARD = {"dg": "g", "j": "g", "tion": "kia", "sion": "sia", "eu": "ei", "e": ""}
 _ROMANISED = str.maketrans(
@@ -32,13 +32,13 @@ _ROMANISED = str.maketrans(
 
 
 def words_of(norm: str) -> list[str]:
-    """The first words of a normal form."""
+    """The words of a normal form, up to `MOST_WORDS`."""
     return _WORD.findall(norm)[:MOST_WORDS]
 
 
 @lru_cache(maxsize=200_000)
 def headword(word: str) -> str:
-    """The form under which the lexicon lists a word: without what inflection changes."""
+    """The form under which the lexicon lists a word, which is its stem."""
     if word and language(word) == "ENG":
         return _ENGLISH_ENDING.sub("", english.forms(word)[0])
     return _RUSSIAN_ENDING.sub("", word)
@@ -78,7 +78,7 @@ def roots(word: str) -> list[str]:
 
 
 def is_everyday(word: str) -> bool:
-    """Whether a general dictionary of Russian has it, as it has few drugs' names."""
+    """Whether the general dictionary of Russian has the word. Most drug names are absent."""
     return russian.analyse(word).known
 
 

@@ -15,7 +15,7 @@ FUNCTION_WORDS = frozenset(
     себя совсем так такой там то только у уже что чтобы это этот я неуточненный
     """.split()  # noqa: SIM905
 )
-"""They say little about which concept is meant."""
+"""Stop words, which say little about which concept is meant."""
 
 _SUFFIXES = re.compile(
     r"(?<=[a-z]{4})(?:ing|i?ed|i?ness|i?ly|ful|ety|i?ous|ity|ab(?:le|ility)|(?:at)?i(?:on|ve)"
