@@ -12,8 +12,9 @@ from linker.text import script
 
 _BRACKETS = re.compile(r"[(\[]([^()\[\]\n]{2,120})[)\]]")
 _CLAUSE_END = re.compile(r"[.;:,]\s|[()\[\]\n]")
-_WRAPPED = re.compile(r"(?<=\w)-[ \t]*\r?\n[ \t]*(?=\w)(?!(?:and|or|и|или)\b)")
-_SPACE = re.compile(r"\s{2,}|[^\S ]")
+# A pattern that starts with a character, not with a look-behind, is much quicker to search for.
+_WRAPPED = re.compile(r"-(?<=\w-)[ \t]*\r?\n[ \t]*(?=\w)(?!(?:and|or|и|или)\b)")
+_SPACE = re.compile(r"\s(?:\s+|(?<! ))")
 _CITATION = re.compile(r" ?\[\d[\d,;– -]{0,30}\](?= ?\()")
 _QUOTES = " \"'«»“”„‘’"
 _INTRODUCTION = (
@@ -65,7 +66,7 @@ def expand(mention: str, defined: Mapping[str, str]) -> str | None:
 def _candidates(text: str) -> Iterator[tuple[str, str | None]]:
     # A single line break counts as a space. An empty line separates paragraphs.
     text = _SPACE.sub(lambda gap: "\n" if gap[0].count("\n") > 1 else " ", _WRAPPED.sub("-", text))
-    text = _CITATION.sub("", text)
+    text = _CITATION.sub("", text) if "[" in text else text
     for brackets in _BRACKETS.finditer(text):
         words = _words_before(text, brackets.start())
         parts = [

@@ -36,15 +36,16 @@ _FORM = re.compile(
     r"|(?<!\w)(?:№|N|[xх])[ ]?[0-9]{2,3}(?!\w)",
     re.IGNORECASE | re.VERBOSE,
 )
+_DIGIT = re.compile("[0-9]")
 _LEFTOVERS = re.compile(r"\([ ,;]*\)|[,;](?=[ ,;]*(?:[,;]|$))")
 
 
 def shorter_forms(text: str) -> list[str]:
     """The text without its form and route, without its dose, and without both."""
     plain = _FORM.sub(" ", text)
-    forms = map(_tidied, (plain, DOSE.sub(" ", text), DOSE.sub(" ", plain)))
-    if plain == text and not DOSE.search(text):
+    if plain == text and not doses(text):
         return []
+    forms = map(_tidied, (plain, DOSE.sub(" ", text), DOSE.sub(" ", plain)))
     found = list(dict.fromkeys(form for form in forms if form != _tidied(text)))
     return found if found and any(map(str.isalpha, found[-1])) else []
 
@@ -56,6 +57,8 @@ def without_dosing(text: str) -> str:
 @lru_cache(maxsize=100_000)
 def doses(text: str) -> frozenset[tuple[Decimal, str]]:
     """Each amount with its unit, the same in either language."""
+    if not _DIGIT.search(text):
+        return frozenset()
     return frozenset(
         (Decimal(number.replace(",", ".")), unit)
         for number, written in DOSE.findall(text)

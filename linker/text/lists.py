@@ -11,11 +11,14 @@ _SEPARATOR = re.compile(
     r"|(?<=\w\w)[/+](?=[^\W\d]{2})",
     re.IGNORECASE,
 )
+_MAY_SEPARATE = re.compile(r"[;\n,&+/]|\s(?:and|or|и|или|а также)\s", re.IGNORECASE)
 _BRACKETED = re.compile(r"\([^()]*\)")
 
 
 def parts_of(text: str) -> list[str]:
     """Empty unless there are several parts. Brackets, numbers and doses are never split."""
+    if not _MAY_SEPARATE.search(text):
+        return []
     masked = text
     for whole in (_BRACKETED, DOSE):
         masked = whole.sub(lambda found: "_" * len(found[0]), masked)

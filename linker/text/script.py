@@ -23,11 +23,10 @@ def to_latin(word: str) -> str:
 
 def mend(word: str) -> str:
     """Put a word of two scripts into the one that can spell all of it: `cердца`, `СD4`."""
-    cyrillic_letters = len(CYRILLIC.findall(word))
-    latin_letters = len(_LATIN.findall(word))
-    if not (cyrillic_letters and latin_letters):
+    if not (_LATIN.search(word) and CYRILLIC.search(word)):
         return word
     latin, cyrillic = to_latin(word), word.translate(_TO_CYRILLIC)
     if _LATIN.search(cyrillic):
         return latin
-    return cyrillic if latin == word or cyrillic_letters > latin_letters else latin
+    mostly_cyrillic = len(CYRILLIC.findall(word)) > len(_LATIN.findall(word))
+    return cyrillic if latin == word or mostly_cyrillic else latin

@@ -1,8 +1,11 @@
+from difflib import SequenceMatcher
+from itertools import groupby
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from linker.text import NORMALISERS, newest_normaliser, same_meaning
+from linker.text import NORMALISERS, newest_normaliser, same_meaning, sound_likeness
 from linker.text.abbreviations import definitions, expand
 from linker.text.normalise.sounds import SOUND_MARK, sound_key
 
@@ -96,6 +99,24 @@ def test_any_text_finds_itself_and_has_no_empty_norm(text):
     assert not MEDICAL.name_keys(text) or MEDICAL.name_keys(text)[0] in MEDICAL.mention_keys(text)
     assert bool(newest_normaliser().norm(text)) == bool(text.strip())
     definitions(text)
+
+
+WORDS = ["type", "II", "x", "Х", "ug", "ve", "Lin", "Fever", "ИМ", "сердца", "cердца", "го", "5"]
+
+
+@given(st.lists(st.tuples(st.sampled_from(WORDS), st.sampled_from([" ", ", ", "-"])), max_size=4))
+def test_the_shortcut_for_plain_words_gives_the_same_norm(words):
+    """A word in brackets is never plain, and the brackets leave no trace in the normal form."""
+    text = "".join(word + gap for word, gap in words) + "pain"
+    norm = newest_normaliser().norm
+    assert norm(text) == norm(f"({text})")
+
+
+@given(st.permutations("abdlmno" * 2), st.permutations("abdlmno" * 2), st.integers(0, 14))
+def test_sound_likeness_is_the_ratio_of_difflib(one, other, length):
+    """These letters sound as they are written, unless they are doubled."""
+    one, other = ("".join(k for k, _ in groupby(word)) for word in (one[:length], other))
+    assert sound_likeness(one, other) == SequenceMatcher(None, one, other).ratio()
 
 
 @pytest.mark.parametrize(

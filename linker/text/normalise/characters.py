@@ -30,6 +30,8 @@ _TWINS = str.maketrans(
 # Inside a Latin word, these Greek letters were typed for the Latin ones that they look like.
 _LATIN_TWINS = dict(zip("ΑΒΕΖΗΙΚΜΝΟΡΤΥΧο", "ABEZHIKMNOPTYXo", strict=True))
 _IN_LATIN_WORD = re.compile(f"[{''.join(_LATIN_TWINS)}](?=[a-z]{{2}})|(?<=[a-z])ο")
+# `_plain` and `_spell_greek` change neither Russian letters nor ASCII, except `ё` and a backtick.
+_UNUSUAL = re.compile("[^ -_a-~А-я]")
 _POWER = re.compile(r"(?<=[0-9])(?=[⁰¹²³⁴-⁹⁻])(?:(?<=10)|(?!⁻))")
 _FRACTION = re.compile(r"(?<=[0-9])(?=[¼-¾⅐-⅞])")
 # Accents are removed, except umlauts and rings, which also match two letters (`ü`, `ue`).
@@ -85,7 +87,8 @@ def tidy(text: str) -> str:
 
     Case is kept, since it tells an acronym from a word and a sign from a hyphen.
     """
-    if not text.isascii():
+    unusual = not text.isascii() and _UNUSUAL.search(text)
+    if unusual:
         text = _plain(text)
     text = " ".join(text.split())
     if text.endswith((")", "]", "-")) or text.startswith("["):
@@ -95,7 +98,7 @@ def tidy(text: str) -> str:
             if needed in text:
                 text = pattern.sub(replacement, text)
         text = _DOSE.sub(_dose, text)
-    return text if text.isascii() else _spell_greek(text)
+    return _spell_greek(text) if unusual else text
 
 
 def _plain(text: str) -> str:

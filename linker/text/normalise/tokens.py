@@ -28,6 +28,9 @@ _NUMERAL_TWINS = str.maketrans("ХхІі", "XxIi")
 _PREFIXES = {"non", "pre", "co", "re", "sub", "bi", "tri", "di", "de", "un", "mid", "neo", "pan"}
 _SUSPENDED = re.compile(r",? ?(?:and|or|to|и|или)\b")
 _SIGNED_LATER = re.compile(r"[^\W_]{1,12}(?:-[^\W_]{1,12}){0,4}(?:\+|-(?!\w))")
+_PLAIN_WORD = re.compile("(?:[A-Za-z]+(?:-[A-Za-z]+)*|[А-я]+(?:-[А-я]+)*),?")
+_REWRITTEN_WORDS = ("ug", "ve")
+"""The only plain words that `tidy` changes: `ug` is `mcg`, and `-ve` is a minus sign."""
 _UMLAUTS = str.maketrans("äöüåÄÖÜÅ", "aouaAOUA")
 
 
@@ -41,8 +44,21 @@ class Token(NamedTuple):
 @lru_cache(maxsize=1024)
 def norm(text: str) -> str:
     """Lower-case words, the Russian ones lemmatised, with every sign that carries meaning."""
-    words = (lemma(without_umlauts(token.text)) for token in tokens(text))
+    words = list(map(_norm_of_plain_word, text.split()))
+    if not all(words):
+        words = [lemma(without_umlauts(token.text)) for token in tokens(text)]
     return " ".join(words) or " ".join(text.lower().split())
+
+
+@lru_cache(maxsize=200_000)
+def _norm_of_plain_word(word: str) -> str:
+    """What `tokens` and `lemma` make of a word, or "" if that may depend on its neighbours."""
+    if not _PLAIN_WORD.fullmatch(word):
+        return ""
+    pieces = word.removesuffix(",").split("-")
+    if any(piece in _REWRITTEN_WORDS or numeral(piece) for piece in pieces):
+        return ""
+    return " ".join(map(lemma, pieces))
 
 
 def without_umlauts(word: str) -> str:
@@ -63,7 +79,7 @@ def tokens(text: str) -> tuple[Token, ...]:
             Token(word if word.isascii() else script.mend(word), text[end : match.start()])
         )
         end = match.end()
-    return tuple(_arabic(found, at) if len(t.text) < 8 else t for at, t in enumerate(found))
+    return tuple([_arabic(found, at) if len(t.text) < 8 else t for at, t in enumerate(found)])
 
 
 def _is_minus(text: str, at: int, before: list[Token], end: int) -> bool:

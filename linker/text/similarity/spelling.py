@@ -5,7 +5,6 @@ Indexes store what these functions give, so a change needs new versions of the c
 """
 
 import re
-from difflib import SequenceMatcher
 from functools import lru_cache
 
 from linker.text import english, russian
@@ -51,13 +50,31 @@ def trigrams(word: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(padded[at : at + 3] for at in range(len(padded) - 2)))
 
 
+@lru_cache(maxsize=200_000)
 def _heard(word: str) -> str:
     return _BY_EAR.sub(lambda found: _AS_HEARD[found[0]], sounds(word)) or word
 
 
 def sound_likeness(one: str, other: str) -> float:
     """The share of two words' sounds that come in the same order. It is stricter than trigrams."""
-    return SequenceMatcher(None, _heard(one), _heard(other)).ratio()
+    one, other = _heard(one), _heard(other)
+    return 2 * _matched_letters(one, other) / (len(one) + len(other)) if one or other else 1.0
+
+
+def _matched_letters(one: str, other: str) -> int:
+    """Ratcliff and Obershelp's count, as difflib gives it but several times as fast.
+
+    It takes the first of the longest common substrings, and repeats on each side of it.
+    """
+    start = size = 0
+    for at in range(len(one) if other else 0):
+        while at + size < len(one) and one[at : at + size + 1] in other:
+            start, size = at, size + 1
+    if not size:
+        return 0
+    found = other.find(one[start : start + size])
+    before = _matched_letters(one[:start], other[:found])
+    return before + size + _matched_letters(one[start + size :], other[found + size :])
 
 
 def word_likeness(one: str, other: str) -> float:
