@@ -30,9 +30,11 @@ _TWINS = str.maketrans(
 # Inside a Latin word, these Greek letters were typed for the Latin ones that they look like.
 _LATIN_TWINS = dict(zip("ΑΒΕΖΗΙΚΜΝΟΡΤΥΧο", "ABEZHIKMNOPTYXo", strict=True))
 _IN_LATIN_WORD = re.compile(f"[{''.join(_LATIN_TWINS)}](?=[a-z]{{2}})|(?<=[a-z])ο")
+# `_plain` and `_spell_greek` change neither Russian letters nor ASCII, except `ё` and a backtick.
+_UNUSUAL = re.compile("[^ -_a-~А-я]")
 _POWER = re.compile(r"(?<=[0-9])(?=[⁰¹²³⁴-⁹⁻])(?:(?<=10)|(?!⁻))")
 _FRACTION = re.compile(r"(?<=[0-9])(?=[¼-¾⅐-⅞])")
-# Umlauts and rings stay, since they may also be written as two letters.
+# Accents are removed, except umlauts and rings, which also match two letters (`ü`, `ue`).
 _ACCENT = re.compile(
     "(?<=[A-Za-z])(?!(?<=[aouAOU])\u0308|(?<=[aA])\u030a)[\u0300-\u036f]+|[\u0300\u0301]"
 )
@@ -77,12 +79,16 @@ _REWRITES = [
         ("-", r"(?:(?<=\d)|(?<=[IVX]))-(?:[ое]?го|[оыие]?й|[ое]?му?|[аь]?я|[оыь]?е|[уь]?ю)\b", ""),
     ]
 ]
-"""Each pattern comes after some text that every match has, which is quicker to look for."""
+"""Each rewrite is tried only if the text contains its first item, a quick substring test."""
 
 
 def tidy(text: str) -> str:
-    """Case is kept, since it tells an acronym from a word and a sign from a hyphen."""
-    if not text.isascii():
+    """The text with standard characters, signs and doses.
+
+    Case is kept, since it tells an acronym from a word and a sign from a hyphen.
+    """
+    unusual = not text.isascii() and _UNUSUAL.search(text)
+    if unusual:
         text = _plain(text)
     text = " ".join(text.split())
     if text.endswith((")", "]", "-")) or text.startswith("["):
@@ -92,7 +98,7 @@ def tidy(text: str) -> str:
             if needed in text:
                 text = pattern.sub(replacement, text)
         text = _DOSE.sub(_dose, text)
-    return text if text.isascii() else _spell_greek(text)
+    return _spell_greek(text) if unusual else text
 
 
 def _plain(text: str) -> str:
@@ -100,7 +106,7 @@ def _plain(text: str) -> str:
     text = unicodedata.normalize("NFKD", text.replace("^⁻", "^-").translate(_TWINS))
     text = unicodedata.normalize("NFC", _ACCENT.sub("", text)).replace("⁄", "/")
     text = _IN_LATIN_WORD.sub(lambda letter: _LATIN_TWINS[letter[0]], text)
-    # The German letter follows a vowel; anywhere else it was typed for a beta.
+    # After a vowel `ß` is the German letter. Anywhere else it was typed for a beta.
     return _SHARP_S.sub("ss", text).replace("ß", "β")
 
 

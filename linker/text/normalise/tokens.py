@@ -14,7 +14,7 @@ LABEL = re.compile(
     r"|(?:(?:под)?тип|стади|степен|класс|фактор|фаз|нерв|групп)\w{0,3})$",
     re.IGNORECASE,
 )
-"""Words that a number beside them belongs to."""
+"""Words that label a number beside them, as in `type 2`."""
 ROMAN = {
     tens + units: str(10 * ten + unit)
     for ten, tens in enumerate(["", "x", "xx", "xxx"])
@@ -28,11 +28,14 @@ _NUMERAL_TWINS = str.maketrans("ХхІі", "XxIi")
 _PREFIXES = {"non", "pre", "co", "re", "sub", "bi", "tri", "di", "de", "un", "mid", "neo", "pan"}
 _SUSPENDED = re.compile(r",? ?(?:and|or|to|и|или)\b")
 _SIGNED_LATER = re.compile(r"[^\W_]{1,12}(?:-[^\W_]{1,12}){0,4}(?:\+|-(?!\w))")
+_PLAIN_WORD = re.compile("(?:[A-Za-z]+(?:-[A-Za-z]+)*|[А-я]+(?:-[А-я]+)*),?")
+_REWRITTEN_WORDS = ("ug", "ve")
+"""The only plain words that `tidy` changes: `ug` is `mcg`, and `-ve` is a minus sign."""
 _UMLAUTS = str.maketrans("äöüåÄÖÜÅ", "aouaAOUA")
 
 
 class Token(NamedTuple):
-    """`gap` is what stood between it and the last token, such as a space, a hyphen or a comma."""
+    """`gap` is the text since the previous token, such as a space, a hyphen or a comma."""
 
     text: str
     gap: str
@@ -41,8 +44,21 @@ class Token(NamedTuple):
 @lru_cache(maxsize=1024)
 def norm(text: str) -> str:
     """Lower-case words, the Russian ones lemmatised, with every sign that carries meaning."""
-    words = (lemma(without_umlauts(token.text)) for token in tokens(text))
+    words = list(map(_norm_of_plain_word, text.split()))
+    if not all(words):
+        words = [lemma(without_umlauts(token.text)) for token in tokens(text)]
     return " ".join(words) or " ".join(text.lower().split())
+
+
+@lru_cache(maxsize=200_000)
+def _norm_of_plain_word(word: str) -> str:
+    """What `tokens` and `lemma` make of a word, or "" if that may depend on its neighbours."""
+    if not _PLAIN_WORD.fullmatch(word):
+        return ""
+    pieces = word.removesuffix(",").split("-")
+    if any(piece in _REWRITTEN_WORDS or numeral(piece) for piece in pieces):
+        return ""
+    return " ".join(map(lemma, pieces))
 
 
 def without_umlauts(word: str) -> str:
@@ -63,7 +79,7 @@ def tokens(text: str) -> tuple[Token, ...]:
             Token(word if word.isascii() else script.mend(word), text[end : match.start()])
         )
         end = match.end()
-    return tuple(_arabic(found, at) if len(t.text) < 8 else t for at, t in enumerate(found))
+    return tuple([_arabic(found, at) if len(t.text) < 8 else t for at, t in enumerate(found)])
 
 
 def _is_minus(text: str, at: int, before: list[Token], end: int) -> bool:
@@ -86,7 +102,7 @@ def _is_minus(text: str, at: int, before: list[Token], end: int) -> bool:
 
 
 def _in_range(before: list[Token]) -> bool:
-    """`5 -10` is a range, and `IL -6` a slip."""
+    """The hyphen is no minus in a range, `5 -10`, or in a mistyped name, `IL -6`."""
     return bool(before) and (before[-1].text[-1].isdigit() or before[-1].text.isupper())
 
 
@@ -110,7 +126,7 @@ def is_labelled(words: list[Token] | tuple[Token, ...], at: int) -> bool:
 
 
 def _arabic(words: list[Token], at: int) -> Token:
-    """Only where it is certainly a number: `X` may be a letter, and `IV` a route."""
+    """Rewrite a certain Roman numeral in digits. `X` may be a letter, and `IV` a route."""
     token = words[at]
     if not (read := numeral(token.text)):
         return token
