@@ -44,7 +44,7 @@ def _singular(short: str) -> str:
     return short[:-1] if short.endswith("s") and short[:-1].isupper() else short
 
 
-def definitions(text: str, _ignored: object = None) -> dict[str, str]:
+def definitions(text: str) -> dict[str, str]:
     """Long forms by `short_key`. The first definition in the text wins."""
     found: dict[str, str] = {}
     for short, long in _candidates(text):

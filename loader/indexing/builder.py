@@ -155,7 +155,7 @@ class Builder:
         )
 
     def _is_whole(self, collection: Collection, plan: Plan) -> bool:
-        """A collection from before there were inventories is verified, and then gets one."""
+        """A collection that has no inventory is verified, and then gets one."""
         try:
             self._store.check(collection.name, collection.points)
             whole = self._store.is_sealed(collection.name) or self._verified(collection, plan)

@@ -133,7 +133,7 @@ def test_nan_is_an_empty_cell(linker):
 
 def test_a_text_is_searched_for_definitions_once(linker, monkeypatch):
     searched = []
-    monkeypatch.setattr("linker.document.definitions", lambda text, _: searched.append(text) or {})
+    monkeypatch.setattr("linker.document.definitions", lambda text: searched.append(text) or {})
     linker.link_many(Mention("cough", context="A cough.", document_id=str(n)) for n in range(9))
     assert searched == ["A cough."]
 
