@@ -8,6 +8,7 @@ RUN pip install --no-cache-dir "/src[serve]" && rm -r /src
 
 USER app
 WORKDIR /home/app
+# Models and their ONNX exports are kept here, so mount a volume on it.
 ENV HF_HOME=/models
 EXPOSE 8000
 CMD ["linker", "serve", "--host", "0.0.0.0"]

@@ -1,6 +1,8 @@
 """Names a second for our encoder, a plain transformers loop and sentence-transformers.
 
 python benchmarks/encoding.py DATA [--encoder NAME] [--names N]
+
+For each of our back ends it also gives the CPU time of a name, in one large call and alone.
 """
 
 import argparse
@@ -21,12 +23,19 @@ from linker.encoder.runtime import best_devices, load_model
 from linker.text import newest_normaliser
 
 
+def cpu_ms(encode, names, size):
+    started = time.process_time()
+    for at in range(0, len(names), size):
+        encode(names[at : at + size])
+    return (time.process_time() - started) * 1000 / len(names)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--encoder", default="mini")
     parser.add_argument("--names", type=int, default=2048)
-    parser.add_argument("--backends", nargs="+", default=["numpy", "torch", "onnx"])
+    parser.add_argument("--backends", nargs="+", default=["onnx-float", "onnx", "torch"])
     args = parser.parse_args()
     texts = column(args.data / "open_vocab.tsv", "name")
     texts += column(args.data / "bionnel/ru_train.tsv", "text")
@@ -54,14 +63,17 @@ def main():
     }
     print("sentence-transformers, by batch size:", {size: round(r) for size, r in rates.items()})
     for backend in args.backends:
-        os.environ["LINKER_BACKEND"] = "" if backend == "numpy" else backend
-        rate, vectors = measure(LazyEncoder(spec).encode)
+        os.environ["LINKER_BACKEND"] = backend
+        encode = LazyEncoder(spec).encode
+        rate, vectors = measure(encode)
         cosines = np.sum(vectors * truth, axis=1)
         print(
             f"ours on {backend}: {rate:.0f} names/s, {rate / plain:.1f} times the plain loop, "
             f"{rate / max(rates.values()):.1f} times sentence-transformers; cosine to those "
             f"{cosines.mean():.5f} on average, {cosines.min():.5f} at least"
         )
+        together, alone = cpu_ms(encode, names, len(names)), cpu_ms(encode, names[:128], 1)
+        print(f"  ms of CPU a name: {together:.2f} in batches, {alone:.2f} alone")
 
 
 if __name__ == "__main__":
