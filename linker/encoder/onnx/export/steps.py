@@ -1,5 +1,6 @@
 """An export from start to end: trace, fuse, quantise, save, and compare with torch."""
 
+import gc
 from importlib.resources import files
 from pathlib import Path
 
@@ -56,6 +57,8 @@ def _save_graphs(network: Network, folder: Path, calibration: list[str]) -> None
     model = fused(model, network.model.config)
     arrays = detach_weights(model) | large
     weights.save(model, arrays, folder / GRAPHS["float32"])
+    del model
+    gc.collect()  # The optimiser leaves several copies of the layers in reference cycles.
     rows = network.token_ids(calibration)
     weights.save(*quantised(folder / GRAPHS["float32"], arrays, rows), folder / GRAPHS["int8"])
 
