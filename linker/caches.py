@@ -1,7 +1,9 @@
-"""A cache for work that is done a batch at a time."""
+"""Where a linker keeps what it has worked out: in memory, and on this machine's disk."""
 
+import os
 import threading
 from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
 from typing import Generic, TypeVar
 
 from cachetools import LRUCache
@@ -10,8 +12,17 @@ K = TypeVar("K")
 V = TypeVar("V")
 
 
+def cache_root() -> Path:
+    """By default it lies beside the downloaded models, which a container keeps in a volume."""
+    if named := os.environ.get("LINKER_CACHE"):
+        return Path(named).expanduser().absolute()
+    from huggingface_hub.constants import HF_ASSETS_CACHE
+
+    return Path(HF_ASSETS_CACHE).absolute() / "biomedical-linker"
+
+
 class SharedCache(Generic[K, V]):
-    """Threads may share it. What was used longest ago goes first."""
+    """For work that is done a batch at a time. Threads may share it. The oldest use goes first."""
 
     def __init__(self, capacity: int, size_of: Callable[[V], int] | None = None) -> None:
         self._values: LRUCache[K, V] = LRUCache(capacity, size_of)

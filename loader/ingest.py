@@ -12,7 +12,7 @@ from loader.artifacts import name_table
 from loader.corrections import without_concept
 from loader.indexing import Builder
 from loader.lexicon import learn_lexicon
-from loader.settings import ChosenEncoder, Options, Settings
+from loader.settings import ChosenEncoder, Options, IngestSettings
 from loader.sources import open_sources
 from loader.staging import IngestReport, check_update, compare, judge_sources, report_of, stage
 
@@ -25,7 +25,7 @@ def ingest(
     sources = open_sources(paths, options.selection)
     with nullcontext() if options.dry_run else publishing.locked(store) as publisher:
         live = publishing.live_manifest(store, or_newest=options.rebuild)
-        settings = Settings(options, live, sources)
+        settings = IngestSettings(options, live, sources)
         # The encoder is found before the sources are read, so that a wrong name fails at once.
         spec, encoder = (model or settings.model()) if publisher else (None, None)
         with stage(sources, options.selection, settings.normaliser) as staging:

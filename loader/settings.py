@@ -35,7 +35,7 @@ class Options:
     rebuild: bool = False
 
 
-class Settings:
+class IngestSettings:
     def __init__(
         self, options: Options, live: Manifest | None, sources: Sequence[OpenSource]
     ) -> None:

@@ -1,22 +1,19 @@
 """The folder for what is worked out once about a model, such as whether its files are whole."""
 
 import hashlib
-import os
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
+
+from linker.caches import cache_root
 
 _CLOCK_TICK_NS = 2 * 10**9
 """On the coarsest file systems, two writes this close together can leave the same time stamp."""
 
 
 def cache_folder() -> Path:
-    if named := os.environ.get("LINKER_CACHE"):
-        return Path(named).expanduser().absolute() / "encoders"
-    from huggingface_hub.constants import HF_ASSETS_CACHE
-
-    return Path(HF_ASSETS_CACHE).absolute() / "biomedical-linker" / "encoders"
+    return cache_root() / "encoders"
 
 
 def hashed(paths: Iterable[Path], start: str = "") -> str:

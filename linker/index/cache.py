@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from linker.caches import cache_root
 from linker.errors import StoreError
 
 KEPT_ENTRIES = 6
@@ -14,14 +15,11 @@ KEPT_ENTRIES = 6
 
 def cache_entry(key: str) -> Path:
     """A private folder for one artifact. The entries that were used longest ago are removed."""
-    import platformdirs
-
-    named = os.environ.get("LINKER_CACHE")
-    root = Path(named).expanduser() if named else platformdirs.user_cache_path("biomedical-linker")
+    root = cache_root()
     try:
         return _entry(root / "artifacts", key)
     except OSError as error:
-        if named:
+        if os.environ.get("LINKER_CACHE"):
             raise cache_failure(root, error) from error
         # A container may have no home folder, and then the cache lasts as long as the process.
         return _entry(Path(_temporary().name), key)

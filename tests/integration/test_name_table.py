@@ -36,7 +36,7 @@ MENTIONS = ["кашля", "myocardial infraction", "боли в голове", "
 @pytest.fixture
 def empty_cache(tmp_path, monkeypatch):
     """Gives the folder of the cached name tables. The exported model stays where it is."""
-    monkeypatch.setattr(cache, "cache_folder", lambda: tmp_path / "cache")
+    monkeypatch.setattr(cache, "cache_root", lambda: tmp_path / "cache")
     return tmp_path / "cache" / "artifacts"
 
 
@@ -208,6 +208,6 @@ def test_the_cache_keeps_only_its_latest_entries_and_names_a_bad_folder(empty_ca
         cache.cache_entry(str(number))
     assert len(list(empty_cache.iterdir())) == cache.KEPT_ENTRIES
     monkeypatch.setenv("LINKER_CACHE", str(SAMPLE))
-    monkeypatch.setattr(cache, "cache_folder", lambda: SAMPLE)
+    monkeypatch.setattr(cache, "cache_root", lambda: SAMPLE)
     with pytest.raises(LinkerError, match="LINKER_CACHE"):
         cache.cache_entry("key")
