@@ -11,7 +11,6 @@ from typing import IO, NamedTuple
 from linker.coding.answers import Answer, name_of, parts_cell
 from linker.errors import InputError
 from linker.formats import FileOptions, as_text, read_sheet, tidy, write_table
-from linker.pacing import each
 from linker.text import Equivalents
 from linker.types import Candidate, Mention, Result
 
@@ -53,7 +52,7 @@ def queue_of(
     for mention in doubtful:
         spellings[mention.text] += rows[mention]
     known, queue = Equivalents[Doubt](), []
-    for mention in each(sorted(doubtful, key=lambda m: (-spellings[m.text], m.text, -rows[m]))):
+    for mention in sorted(doubtful, key=lambda m: (-spellings[m.text], m.text, -rows[m])):
         result = doubtful[mention]
         doubt = next((d for d in known.find(mention.text) if d.type == mention.type), None)
         if doubt is None:

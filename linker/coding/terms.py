@@ -8,7 +8,6 @@ from typing import Any
 from linker.document import parse_spans
 from linker.errors import InputError
 from linker.formats import SPREADSHEET_ERRORS, Texts, Values, as_text, plain, positions, tidy
-from linker.pacing import each
 from linker.terminology import parse_group
 from linker.types import MAX_NAME_LENGTH, Mention
 
@@ -46,11 +45,11 @@ class Terms:
 
     def read(self, rows: Iterable[Values]) -> None:
         keys: Counter[_Key] = Counter()
-        for values in each(rows):
+        for values in rows:
             keys[self._key(values)] += 1
             self.width = max(self.width, len(values))
         groups = self._groups(keys) if "type" in self.places else {}
-        for key, count in each(keys.items()):
+        for key, count in keys.items():
             self._mentions[key] = self._mention(dict(zip(self.places, key, strict=True)), groups)
             self.rows[self._mentions[key]] += count
         if self._texts:

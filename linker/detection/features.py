@@ -10,7 +10,6 @@ import numpy as np
 from linker.detection.dictionary import Support
 from linker.detection.words import MOST_WORDS, Words, places
 from linker.index import Hashes
-from linker.pacing import each
 from linker.text import grammar, language, plain_word, word_hash
 from linker.types import Floats, Ints, Vectors
 
@@ -96,7 +95,7 @@ class SpanFeatures:
         for run in self.matches:
             inside = named[first[run] : last[run] + 1, int(last[run] > first[run])]
             np.maximum(inside, self._listed[run], out=inside)
-        shapes = list(map(_shape, each(words.written), words.gaps, words.gaps[1:]))
+        shapes = list(map(_shape, words.written, words.gaps, words.gaps[1:]))
         columns = [
             self.vectors,
             np.array(shapes, np.float32),

@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from linker.index import Hashes
-from linker.pacing import each
 from linker.text import FUNCTION_WORDS, WORD, plain_word, word_hash
 from linker.types import Flags, Ints
 
@@ -31,7 +30,7 @@ class Words:
 
     @cached_property
     def _bounds(self) -> Ints:
-        found = [word.span() for word in each(WORD.finditer(self.text))]
+        found = [word.span() for word in WORD.finditer(self.text)]
         return np.array(found, np.int64).reshape(-1, 2)
 
     @cached_property
@@ -61,7 +60,7 @@ class Words:
 
     @cached_property
     def hashes(self) -> Hashes:
-        return np.fromiter(map(word_hash, each(self.written)), np.uint32)
+        return np.fromiter(map(word_hash, self.written), np.uint32)
 
     @cached_property
     def is_function_word(self) -> Flags:

@@ -11,7 +11,6 @@ from linker.errors import InputError
 from linker.formats.corpus import Note
 from linker.formats.outputs import replacing
 from linker.formats.results import as_json
-from linker.pacing import each
 from linker.terminology import shown_name
 from linker.types import Result
 
@@ -44,7 +43,7 @@ def highlight_style() -> str:
 def highlighted(text: str, results: Sequence[Result]) -> str:
     """HTML in which marks nest as the mentions do. One that crosses another's end is split."""
     opening: dict[int, list[tuple[int, str]]] = {}
-    for result in each(results):
+    for result in results:
         start, end = _offsets(result)
         opening.setdefault(start, []).append((end, _mark(result)))
     edges = sorted({len(text), *opening, *(end for own in opening.values() for end, _ in own)})

@@ -9,7 +9,6 @@ from linker.errors import InputError
 from linker.formats import grids, parquet, workbooks
 from linker.formats.sheets import Sheet, Values
 from linker.formats.workbook_columns import add_columns
-from linker.pacing import each
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +33,7 @@ def write_extended(
         return [*values, *[filler] * (width - len(values))]
 
     header = [*padded(sheet.header, ""), *new]
-    rows = ([*padded(values), *added(values)] for _, values in each(sheet.rows()))
+    rows = ([*padded(values), *added(values)] for _, values in sheet.rows())
     if suffix == ".csv":
         grids.write_csv(file, chain(sheet.above, [header], rows), sheet.delimiter)
     elif suffix == ".parquet":
@@ -42,7 +41,7 @@ def write_extended(
             log.warning("Parquet has no place for the %d rows above the header", len(sheet.above))
         grids.write_parquet(file, _batches(sheet, header, rows, list(new.values())))
     elif sheet.format == "xlsx":
-        cells = ((number, added(values)) for number, values in each(sheet.rows()))
+        cells = ((number, added(values)) for number, values in sheet.rows())
         add_columns(file, sheet, width, list(new), cells)
     else:
         grids.write_workbook(file, header, rows, sheet.above)

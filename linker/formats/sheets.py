@@ -9,7 +9,6 @@ from typing import Any, Literal
 from linker.errors import InputError
 from linker.formats import charsets, columns, delimited, parquet, streams, text_tables, workbooks
 from linker.formats.cells import MOST_ROWS_ABOVE_HEADER, FileOptions, as_text, unguarded
-from linker.pacing import each
 
 Values = Sequence[Any]
 Rows = Iterator[tuple[int, Values]]
@@ -78,7 +77,7 @@ def _parquet(path: Path, _options: FileOptions, wanted: Sequence[str]) -> Sheet:
 def _workbook(path: Path, options: FileOptions, wanted: Sequence[str]) -> Sheet:
     def values(sheet: Any) -> Iterator[Values]:
         sheet.reset_dimensions()  # some programs write a wrong size, which would cut rows off
-        for row in each(islice(sheet.iter_rows(values_only=True), workbooks.MOST_ROWS)):
+        for row in islice(sheet.iter_rows(values_only=True), workbooks.MOST_ROWS):
             cells = [workbooks.unescape(v) if isinstance(v, str) else v for v in row]
             while cells and cells[-1] is None:
                 cells.pop()

@@ -11,7 +11,6 @@ from typing import IO, Any
 
 from linker.formats import streams, workbooks
 from linker.formats.sheets import Sheet
-from linker.pacing import each
 
 Cells = Sequence[str | float | None]
 
@@ -46,7 +45,7 @@ class _Worksheet:
         # A row or a cell that states no place follows the one before it.
         self._rows: dict[int, Any] = {}
         self._last_filled, number = 0, 0
-        for row in each(self._data):
+        for row in self._data:
             number, column = int(row.get("r", number + 1)), 0
             row.set("r", str(number))
             self._rows[number] = row

@@ -12,7 +12,6 @@ from linker import formats
 from linker.api import Linker
 from linker.coding import CodedSheet, Coder, Doubt, queue_of
 from linker.errors import InputError
-from linker.pacing import each
 from linker.service import schemas
 from linker.service.schemas import QueuedTerm, SheetAnswer, SheetBody
 
@@ -61,7 +60,7 @@ def _within_limits(path: Path, body: SheetBody) -> CodedSheet:
     named = {"text": body.column} if body.column else {}
     sheet = formats.read_sheet(path, formats.FileOptions(None, body.sheet, named))
     width, rows = len(sheet.header), []
-    for row in each(sheet.rows()):
+    for row in sheet.rows():
         rows.append(row)
         width = max(width, len(row[1]), 10)
         if len(rows) * width > schemas.MAX_SHEET_CELLS:
@@ -83,7 +82,7 @@ def _decide(
 ) -> list[tuple[str, str | None, str]]:
     """Put the decisions in place of the answers. Returns them as the rows of a review file."""
     doubts, rows = {(doubt.text, doubt.type): doubt for doubt in queue}, []
-    for decision in each(body.decisions):
+    for decision in body.decisions:
         concept = linker.concept(decision.cui, release=body.release) if decision.cui else None
         if decision.cui and not (concept and concept.names):
             raise InputError(f"the release has no concept {decision.cui}; decide that term again")
