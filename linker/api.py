@@ -5,16 +5,18 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import chain, islice
 from numbers import Integral
-from typing import Any, Self, TypeVar
+from pathlib import Path
+from typing import Any, NamedTuple, Self, TypeVar
 
 from linker.document import checked, checked_texts
+from linker.encoder import PRESETS
 from linker.errors import InputError
 from linker.index import Filter
 from linker.pipeline import Pipeline
 from linker.ranking import Abstention
-from linker.releases import OpenReleases
+from linker.releases import CLOSED, OpenReleases
 from linker.retrieval import Corrections, FollowedCorrections
-from linker.store import Reader, open_reader
+from linker.store import Address, Reader, open_reader
 from linker.terminology import concept_of, concepts_by_code, parse_cui, parse_group
 from linker.types import MAX_TOP_K, Concept, Embedding, Mention, Mode, Result
 
@@ -23,12 +25,22 @@ T = TypeVar("T")
 ANNOTATING_MIN_CONFIDENCE = 0.3
 
 
+class _Opened(NamedTuple):
+    """What a `Linker` has open in one process."""
+
+    store: Reader
+    releases: OpenReleases
+    corrections: FollowedCorrections
+
+
 class Linker:
     """Get one from `Linker.open`. Threads may share it, and their calls run side by side.
 
     Every call first reads which release is live, and is answered from that release alone.
     A `release` given to `open`, or to a call, names a kept release to answer from instead. The
     user's `corrections` are then left out, unless they are asked for.
+
+    A forked child opens the index for itself, and so does a copy that was pickled.
     """
 
     def __init__(
@@ -39,12 +51,14 @@ class Linker:
         release: str | None = None,
         corrections: bool | None = None,
     ) -> None:
-        self._store = store
-        self._releases = OpenReleases(store, mode, encoder)
+        is_folder = encoder and encoder not in PRESETS and Path(encoder).is_dir()
+        self._encoder = str(Path(encoder).absolute()) if encoder and is_folder else encoder
+        self._address = store.address
         self._release = release
-        self._corrections = FollowedCorrections(store)
         self._with_corrections = corrections
         self._mode = mode
+        self._closed = False
+        self._by_process = {os.getpid(): self._opened_on(store)}
 
     @classmethod
     def open(
@@ -246,8 +260,10 @@ class Linker:
         return self._run(check)
 
     def close(self) -> None:
-        self._releases.close()
-        self._store.close()
+        self._closed = True
+        if opened := self._by_process.get(os.getpid()):
+            opened.releases.close()
+            opened.store.close()
 
     def __enter__(self) -> Self:
         return self
@@ -255,13 +271,38 @@ class Linker:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def __reduce__(self) -> tuple[object, ...]:
+        arguments = self._mode, self._encoder, self._release, self._with_corrections
+        return _unpickled, (type(self), self._address, *arguments)
+
+    @property
+    def _opened(self) -> _Opened:
+        """A forked child lacks the threads of the inherited engine and model, so it opens anew."""
+        if (process := os.getpid()) not in self._by_process:
+            if self._closed:
+                raise InputError(CLOSED)
+            self._by_process.setdefault(process, self._opened_on(_reader_at(self._address)))
+        return self._by_process[process]
+
+    def _opened_on(self, store: Reader) -> _Opened:
+        releases = OpenReleases(store, self._mode, self._encoder)
+        return _Opened(store, releases, FollowedCorrections(store))
+
     def _own(self, release: str | None, asked: bool | None) -> Corrections | None:
         live = release is None and self._release is None
         wanted = next(w for w in (asked, self._with_corrections, live) if w is not None)
-        return self._corrections.current() if wanted and self._mode == "best" else None
+        return self._opened.corrections.current() if wanted and self._mode == "best" else None
 
     def _run(self, work: Callable[[Pipeline], T], release: str | None = None) -> T:
-        return self._releases.run(self._release if release is None else release, work)
+        return self._opened.releases.run(self._release if release is None else release, work)
+
+
+def _reader_at(address: Address) -> Reader:
+    return open_reader(address.location, address.api_key, address.patience)
+
+
+def _unpickled(cls: type[Linker], address: Address, *arguments: Any) -> Linker:
+    return cls(_reader_at(address), *arguments)
 
 
 def _check_top_k(top_k: object) -> None:

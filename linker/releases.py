@@ -17,6 +17,7 @@ from linker.types import Mode
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 
+CLOSED = "this Linker is closed; open another"
 _MOST_NAMED = 2
 
 
@@ -61,7 +62,7 @@ class OpenReleases:
     def _call(self) -> Iterator[None]:
         with self._changing:
             if self._closed:
-                raise InputError("this Linker is closed; open another")
+                raise InputError(CLOSED)
             self._calls += 1
         try:
             yield
@@ -88,7 +89,7 @@ class OpenReleases:
 
     def _pipeline(self, pointer: Pointer, name: str) -> Pipeline:
         before = self._open
-        # A pruned release's name can be used again, so nothing outlasts a change of the pointer.
+        # A pruned release's name can be used again, so names are looked up anew for a new pointer.
         kept = dict(before) if pointer == self._pointer else {}
         kept[name] = pipeline = kept.pop(name, None) or self._opened(name)
         for other in [n for n in kept if n != pointer.live][:-_MOST_NAMED]:

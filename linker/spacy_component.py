@@ -55,7 +55,7 @@ class Component:
         return doc
 
     def __getstate__(self) -> dict[str, Any]:
-        """Each of spaCy's worker processes opens the index for itself."""
+        """A pickled pipeline keeps `index` as it was configured, and opens it on first use."""
         return {name: value for name, value in vars(self).items() if name != "_linker"}
 
     @cached_property

@@ -1,6 +1,9 @@
 """The `linker` command, and the conventions that `loader` shares with it."""
 
+import atexit
+import os
 import sys
+from contextlib import suppress
 from typing import Any
 
 import click
@@ -42,11 +45,29 @@ __all__ = [
 
 class _Program(Commands):
     def __call__(self, *arguments: Any, **settings: Any) -> Any:
-        """With no arguments, the command is the process's own, and the process ends with it."""
-        # A service outlives releases, so it must let go of their files.
-        if not (arguments or settings) and sys.argv[1:2] != ["serve"]:
-            keep_cached()
-        return super().__call__(*arguments, **settings)
+        """`main()` is the installed program: it ends the process with `os._exit`.
+
+        Python's usual exit would free the shards, which takes them out of the page cache. To run
+        a command within a longer program, pass its arguments: `main(["query", "cough"])`.
+        """
+        if arguments or settings:
+            return super().__call__(*arguments, **settings)
+        keep_cached()
+        try:
+            super().__call__()
+        except SystemExit as end:
+            if isinstance(end.code, int):
+                _exit_at_once(end.code)
+            raise
+
+
+def _exit_at_once(status: int) -> None:
+    """Returns only if the output cannot be flushed, which the usual exit then reports."""
+    atexit._run_exitfuncs()  # libraries remove their temporary files in these
+    with suppress(OSError):
+        for stream in filter(None, (sys.stdout, sys.stderr)):
+            stream.flush()
+        os._exit(status)
 
 
 @click.group(

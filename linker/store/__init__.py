@@ -5,6 +5,7 @@ from pathlib import Path
 
 from linker.store.page_cache import keep_cached
 from linker.store.protocol import (
+    Address,
     CollectionConfig,
     Inspector,
     Json,
@@ -19,6 +20,7 @@ from linker.store.protocol import (
 
 __all__ = [
     "DEFAULT_LOCATION",
+    "Address",
     "CollectionConfig",
     "Inspector",
     "Json",

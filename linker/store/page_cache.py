@@ -4,19 +4,17 @@ The engine evicts a shard's files when the shard is closed or freed. The next pr
 them from the disk a page at a time, which among millions of names takes longer than linking.
 """
 
-import ctypes
-import threading
-
-_ENDING = threading.Event()
+_held: list[object] | None = None
 
 
 def keep_cached() -> None:
-    """Only for a process that ends with its work, since its readers will hold their files."""
-    _ENDING.set()
+    """From now on, closing a reader leaves its shards open. End the process with `os._exit`."""
+    global _held
+    _held = _held or []
 
 
-def left_open(shard: object) -> bool:
-    """After `keep_cached`, hold a shard so that Python does not free it even as it exits."""
-    if _ENDING.is_set():
-        ctypes.pythonapi.Py_IncRef(ctypes.py_object(shard))
-    return _ENDING.is_set()
+def hold(shard: object) -> bool:
+    """After `keep_cached`, keep the shard until the process ends. Says whether it was kept."""
+    if _held is not None:
+        _held.append(shard)
+    return _held is not None

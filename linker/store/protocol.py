@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
 from linker.types import Vectors
@@ -49,8 +49,24 @@ class CollectionConfig:
     layout: Layout = Layout()
 
 
+@dataclass(frozen=True)
+class Address:
+    """The arguments with which `open_reader` opens the same store in another process."""
+
+    location: str
+    api_key: str | None = field(default=None, repr=False)
+    patience: float = 3.0
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """A pickle may be saved or sent anywhere, so it never holds the key."""
+        return Address, (self.location, None, self.patience)
+
+
 class Reader(Protocol):
     """All that a linker needs."""
+
+    @property
+    def address(self) -> Address: ...
 
     @property
     def location(self) -> str:

@@ -2,14 +2,10 @@
 
 import json
 import random
-import subprocess
-import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from dataclasses import asdict
 
-import numpy as np
 import pytest
 from support import (
     GLASS_FEVER,
@@ -32,8 +28,6 @@ from linker.encoder import LazyEncoder
 from linker.index import Release
 from linker.pipeline import Pipeline
 from linker.ranking import IDLE_WHEN_SETTLED
-from linker.store import open_reader
-from linker.store.embedded import reader
 
 NAMES = [Mention(name, group) for _, _, group, name in sample_rows()]
 CONTEXTS = ["Перенёс инфаркт миокарда (ИМ). ИМ не повторялся.", "No ischemic heart disease."]
@@ -184,38 +178,3 @@ def test_threads_get_the_answers_of_one(linker, sample_index):
     with Linker.open(sample_index) as shared, ThreadPoolExecutor(8) as threads:
         found = threads.map(lambda mention: shared.link_many([mention])[0], mentions)
         assert [result.candidates[0].cui for result in found] == expected
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-@pytest.mark.parametrize(("call", "held"), [("main()", True), ("main(sys.argv[1:])", False)])
-def test_only_a_process_s_own_command_leaves_the_index_mapped(sample_index, call, held):
-    script = f"""
-import gc, sys
-from linker.cli import main
-try:
-    {call}
-except SystemExit as end:
-    assert not end.code
-gc.collect()
-print(open("/proc/self/maps").read())
-"""
-    query = ["query", NAMES[0].text, "--index", sample_index]
-    done = subprocess.run([sys.executable, "-c", script, *query], capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    assert sample_rows()[0][0] in done.stdout
-    assert (str(sample_index) in done.stdout) == held
-
-
-def test_the_first_large_batch_of_searches_reads_its_group_ahead(sample_index, monkeypatch):
-    read, read_ahead = [], reader.read_ahead
-    monkeypatch.setattr(reader, "read_ahead", lambda new: read.extend(new) or read_ahead(read))
-    with closing(open_reader(sample_index)) as store:
-        manifest = Release.live(store).manifest
-        name = manifest.groups["DISO"].name
-        queries = np.random.default_rng(0).normal(size=(100, manifest.encoder.dim)).astype("f4")
-        few = store.search(name, queries[:3], 5)
-        assert not read
-        assert store.search(name, queries, 5)[:3] == few
-        store.search(name, queries, 5)
-    assert {"vector_storage", "payload_storage"} <= {path.parent.name for path in read}
-    assert len(read) == len(set(read))

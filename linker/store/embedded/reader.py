@@ -18,7 +18,7 @@ from linker.store import graph, page_cache
 from linker.store.embedded import inventory, regions
 from linker.store.embedded.files import read_ahead
 from linker.store.embedded.folder import Folder
-from linker.store.protocol import SPARSE_VECTOR, Json, Point, Scored, Sparse, Where
+from linker.store.protocol import SPARSE_VECTOR, Address, Json, Point, Scored, Sparse, Where
 from linker.types import Vectors
 
 _PAGE = 10_000
@@ -31,6 +31,7 @@ _SEARCHED_FOLDERS = ("vector_storage", "vector_index", "payload_storage")
 class EmbeddedReader:
     def __init__(self, root: Path) -> None:
         self.location = str(root)
+        self.address = Address(str(root.absolute()))
         self._folder = Folder(root)
         self._shards: dict[str, edge.EdgeShard] = {}
         self._abandoned: list[edge.EdgeShard] = []
@@ -143,7 +144,7 @@ class EmbeddedReader:
 
     def close(self) -> None:
         for collection, shard in list(self._shards.items()):
-            if not page_cache.left_open(shard):
+            if not page_cache.hold(shard):
                 self.unload(collection)
 
     def _inventory(self, collection: str) -> inventory.Inventory | None:

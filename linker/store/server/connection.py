@@ -18,6 +18,7 @@ from qdrant_client.common.client_exceptions import QdrantException
 from qdrant_client.http.exceptions import ApiException, UnexpectedResponse
 
 from linker.errors import REPAIR, FullError, InputError, StoreError, UnavailableError, brief
+from linker.store.protocol import Address
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -69,6 +70,7 @@ class Connection:
     ) -> None:
         self.client = client
         self.location = location
+        self.address = Address(location, key, patience)
         self.namespace = namespace
         self._key = key
         self._patience = patience

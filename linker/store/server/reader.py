@@ -25,6 +25,7 @@ class ServerReader:
 
     def __init__(self, connection: Connection) -> None:
         self.location = connection.location
+        self.address = connection.address
         self._connection = connection
         self._call = connection.call
         self._records = Records(connection, self._from_majority)
