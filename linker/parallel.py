@@ -73,9 +73,9 @@ class Workers:
 
 
 def start_process(
-    function: Callable[..., None], *arguments: Any, threads: int
+    function: Callable[..., None], *arguments: Any, threads: int | None
 ) -> multiprocessing.process.BaseProcess:
-    """One process that ends with its parent."""
+    """One process that ends with its parent. Without `threads`, it may use as many as that does."""
     process = _spawning().Process(target=_start_worker, args=(function, arguments, threads))
     with _STARTING, _interrupts_held():
         process.start()
@@ -139,7 +139,7 @@ def _interrupts_held() -> Iterator[None]:
 
 
 def _start_worker(
-    start: Callable[..., None] | None, arguments: tuple[Any, ...], threads: int
+    start: Callable[..., None] | None, arguments: tuple[Any, ...], threads: int | None
 ) -> None:
     from threadpoolctl import threadpool_limits
 
@@ -155,7 +155,8 @@ def _start_worker(
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     collect_seldom()
-    os.environ |= {"OMP_NUM_THREADS": str(threads), "TOKENIZERS_PARALLELISM": "false"}
-    threadpool_limits(threads, "blas")
+    if threads:
+        os.environ |= {"OMP_NUM_THREADS": str(threads), "TOKENIZERS_PARALLELISM": "false"}
+        threadpool_limits(threads, "blas")
     if start:
         start(*arguments)

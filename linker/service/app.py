@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from concurrent.futures import Future
 from contextlib import asynccontextmanager
 from dataclasses import replace
@@ -11,7 +11,6 @@ from importlib.metadata import version
 from typing import Any, TypeVar
 
 import jinja2
-import msgspec
 from fastapi import APIRouter, Depends, FastAPI, HTTPException, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, JSONResponse, PlainTextResponse, Response
@@ -21,12 +20,12 @@ from prometheus_client import CONTENT_TYPE_LATEST
 from linker.api import Linker
 from linker.document import checked
 from linker.errors import InputError, LinkerError, NoIndexError, UnavailableError
-from linker.formats import LEGEND, highlight_style, highlighted
-from linker.service import schemas
+from linker.formats import LEGEND, highlight_style
+from linker.service import answers, schemas
+from linker.service.background import STOPPING
 from linker.service.batcher import Batcher
 from linker.service.guard import Guard
 from linker.service.monitoring import Measured, Metrics
-from linker.service.sheets import code_sheet
 from linker.terminology import GROUP_TITLES
 from linker.types import Concept, Embedding, Mention, Result
 
@@ -62,8 +61,10 @@ def create_app(
     @asynccontextmanager
     async def lifespan(_app: FastAPI) -> AsyncIterator[None]:
         batcher.start()
-        yield
-        batcher.stop()
+        try:
+            yield
+        finally:
+            batcher.stop()
 
     # FastAPI's documentation pages would load scripts from other hosts.
     app = FastAPI(
@@ -88,16 +89,20 @@ def _api(batcher: Batcher, metrics: Metrics) -> APIRouter:
     router = APIRouter(responses=_problems(401))
     posted = _problems(400, 413, 422, 503)
 
-    async def link_all(mentions: Sequence[Mention], body: schemas.Settings) -> list[Result]:
-        results = await _answer(batcher.link(mentions, body.choices))
-        if results and body.release is None:
-            metrics.release.info({"release": results[0].release})
-        return results
+    async def link_all(
+        mentions: Sequence[Mention],
+        body: schemas.ChoicesBody,
+        answer: Callable[[list[Result]], answers.Linked],
+    ) -> Response:
+        linked = await _answer(batcher.link(mentions, body.choices, answer))
+        if linked.release and body.release is None:
+            metrics.release.info({"release": linked.release})
+        return _json(linked.json)
 
     @router.post("/v1/link", responses=posted, response_model=Result)
     async def link(body: schemas.LinkBody) -> Response:
         """Link one mention."""
-        return _encoded((await link_all(checked([body.mention()]), body))[0])
+        return await link_all(checked([body.mention()]), body, answers.one)
 
     @router.post("/v1/link/batch", responses=posted, response_model=schemas.Results)
     async def link_batch(body: schemas.BatchBody) -> Response:
@@ -108,30 +113,24 @@ def _api(batcher: Batcher, metrics: Metrics) -> APIRouter:
                 checked([replace(mention, context=None)])
             except InputError as error:
                 raise InputError(f"mentions.{position}: {error}") from None
-        results, ids = await link_all(mentions, body), (item.id for item in body.mentions)
-        return _encoded({"results": list(map(schemas.BatchResult.of, results, ids))})
+        ids = [item.id for item in body.mentions]
+        return await link_all(mentions, body, partial(answers.batch, ids))
 
     @router.post("/v1/annotate", responses=posted, response_model=schemas.Annotations)
     async def annotate(body: schemas.AnnotateBody) -> Response:
         """Find the mentions in a text, and link them."""
-
-        def work(linker: Linker) -> dict[str, object]:
-            choices = body.choices._asdict()
-            del choices["quick"]
-            found = linker.annotate(body.text, types=body.types, longest=body.longest, **choices)
-            return {"results": found, "html": highlighted(body.text, found) if body.html else None}
-
-        return _encoded(await _answer(batcher.call_long(work, 1 + len(body.text) / 10)))
+        work = partial(answers.annotations, body)
+        return _json(await _answer(batcher.call_long(work, 1 + len(body.text) / 10)))
 
     @router.post("/v1/sheet", responses=posted, response_model=schemas.SheetAnswer)
     async def sheet(body: schemas.SheetBody) -> Response:
         """Code a sheet, and list its doubtful terms. `decisions` serve this one request."""
-        return _encoded(await _answer(batcher.call_long(partial(code_sheet, body))))
+        return _json(await _answer(batcher.call_long(partial(answers.sheet, body))))
 
     @router.get("/v1/concepts/{cui:path}", responses=_problems(404, 422, 503))
     async def concept(cui: str, release: schemas.ReleaseName = None) -> Concept:
         """A concept's names and codes, or what became of it."""
-        found = await _answer(batcher.call(lambda linker: linker.concept(cui, release=release)))
+        found = await _answer(batcher.call(partial(Linker.concept, cui=cui, release=release)))
         if found is None:
             raise HTTPException(404, "the release does not know this concept")
         return found
@@ -139,7 +138,7 @@ def _api(batcher: Batcher, metrics: Metrics) -> APIRouter:
     @router.get("/v1/codes/{code:path}", responses=_problems(422, 503))
     async def concepts_by_code(code: str, release: schemas.ReleaseName = None) -> schemas.Concepts:
         """The concepts that have a current or an obsolete code, such as `MSH:D006261`."""
-        found = batcher.call(lambda linker: linker.concepts_by_code(code, release=release))
+        found = batcher.call(partial(Linker.concepts_by_code, code=code, release=release))
         return schemas.Concepts(concepts=await _answer(found))
 
     @router.post("/v1/embed", responses=posted)
@@ -184,9 +183,8 @@ def _open_routes(batcher: Batcher, metrics: Metrics) -> APIRouter:
     return router
 
 
-def _encoded(answer: object) -> Response:
-    """An answer may have 100,000 candidates, and other clients wait while it is encoded."""
-    return Response(msgspec.json.encode(answer), media_type="application/json")
+def _json(encoded: bytes) -> Response:
+    return Response(encoded, media_type="application/json")
 
 
 def _problems(*statuses: int) -> dict[int | str, dict[str, Any]]:
@@ -195,15 +193,16 @@ def _problems(*statuses: int) -> dict[int | str, dict[str, Any]]:
 
 async def _answer(future: Future[T]) -> T:
     """Only the wait for a turn is limited: work that has begun is finished."""
-    answer = asyncio.wrap_future(future)
+    limit = asyncio.get_running_loop().call_later(MAX_WAIT_SECONDS, future.cancel)
     try:
-        await asyncio.wait([answer], timeout=MAX_WAIT_SECONDS)
-        if future.cancel():
-            raise UnavailableError("the request waited too long; try again shortly")
-        return await answer
+        return await asyncio.wrap_future(future)
     except asyncio.CancelledError:
-        answer.cancel()
-        raise UnavailableError("the service is stopping; try again shortly") from None
+        request = asyncio.current_task()
+        if request and request.cancelling():
+            raise UnavailableError(STOPPING) from None
+        raise UnavailableError("the request waited too long; try again shortly") from None
+    finally:
+        limit.cancel()
 
 
 async def _failed(_request: Request, error: Exception) -> JSONResponse:

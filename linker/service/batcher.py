@@ -1,6 +1,7 @@
-"""One worker that serves every request: small ones together, and large ones with pauses.
+"""Queues requests by size, and links those that wait together in one batch.
 
-Requests are queued by size. Work on one is paused often, to serve those of the smaller sizes.
+Each size has a thread of its own, so no request waits for a larger one to finish. The threads of
+the two largest sizes hand their work to a background process.
 """
 
 import threading
@@ -9,14 +10,14 @@ from bisect import bisect_left
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
-from itertools import islice
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from linker.api import Linker
 from linker.errors import UnavailableError
-from linker.pacing import paced
+from linker.service.background import Background
+from linker.service.tasks import Choices, Linking, Task, outcomes
 from linker.types import Mention, Result
 
 T = TypeVar("T")
@@ -24,134 +25,139 @@ T = TypeVar("T")
 MAX_WAITING_REQUESTS = 256
 """Of each size, so that large requests cannot crowd small ones out."""
 _SIZES = (6, 40, 300)
-"""The most work of each size but the largest, in ordinary mentions."""
-_MOST_WORK_TOGETHER = 512
-_BUSY_TURN_SECONDS = 0.02
-_QUIET_TURN_SECONDS = 0.4
-"""Longer turns encode in larger batches, and serve once no smaller request has come for a while."""
-_QUIET_AFTER_SECONDS = 2.0
-
-
-class Choices(NamedTuple):
-    top_k: int
-    min_confidence: float | None
-    max_entropy: float | None
-    source: tuple[str, ...] = ()
-    tui: tuple[str, ...] = ()
-    release: str | None = None
-    corrections: bool | None = None
-    quick: bool = False
+"""The highest cost of each size but the largest. An ordinary mention costs about 1."""
+_BATCH_COST = 512
+_MEDIUM_BATCH_COST = 64
+"""The second size shares the GIL with the smallest, so its batches are kept short."""
+_GATHERING_SHARE = 0.5
+"""Of the time that the previous batch took."""
+_MOST_GATHERING_SECONDS = 0.025
 
 
 @dataclass
 class _Job:
-    """Mentions to link under some choices, or any other call."""
-
-    work: Choices | Callable[[Linker], Any]
-    mentions: Sequence[Mention] = ()
-    cost: float = 1.0
+    work: Linking | Callable[[Linker], Any]
+    cost: float
     future: Future[Any] = field(default_factory=Future)
 
 
 class Batcher:
+    """What is submitted must be picklable: a module's function, or a `partial` of one."""
+
     def __init__(self, linker: Linker, on_batch: Callable[[int], None]) -> None:
-        self._linker = linker
-        self._on_batch = on_batch
-        self._queues: list[deque[_Job]] = [deque() for _ in range(len(_SIZES) + 1)]
-        self._served_at = [-_QUIET_AFTER_SECONDS] * len(self._queues)
-        self._wanted = threading.Event()
-        self._stopping = False
-        self._worker = threading.Thread(target=self._work, daemon=True)
+        self._background = background = Background(linker, channels=2)
+        self._queues = [
+            _Queue(partial(outcomes, linker), _BATCH_COST, on_batch),
+            _Queue(partial(outcomes, linker), _MEDIUM_BATCH_COST, on_batch),
+            _Queue(partial(background.outcomes, 0), _BATCH_COST, on_batch),
+            _Queue(partial(background.outcomes, 1), _BATCH_COST, on_batch),
+        ]
 
     @property
     def waiting(self) -> int:
-        return sum(map(len, self._queues))
+        return sum(len(queue.jobs) for queue in self._queues)
 
     def start(self) -> None:
-        self._worker.start()
+        for queue in self._queues:
+            queue.thread.start()
+
+    def stop(self) -> None:
+        for queue in self._queues:
+            queue.stop()
+        self._background.stop()
+        for queue in self._queues:
+            queue.thread.join()
+
+    def link(
+        self, mentions: Sequence[Mention], choices: Choices, answer: Callable[[list[Result]], T]
+    ) -> Future[T]:
+        """`answer` runs where the mentions were linked, and so never on the event loop."""
+        contexts = sum(map(len, {mention.context or "" for mention in mentions}))
+        texts = sum(1 + len(mention.text) / 50 for mention in mentions)
+        cost = texts * (1 + choices.top_k / 50) + contexts / 2000
+        return self._submit(_Job(Linking(mentions, choices, answer), cost))
+
+    def call(self, work: Callable[[Linker], T], text: str = "") -> Future[T]:
+        """`text` is what the call will normalise, if anything."""
+        return self._submit(_Job(work, 1 + len(text) / 50))
+
+    def call_long(self, work: Callable[[Linker], T], mentions: float = _BATCH_COST) -> Future[T]:
+        """For work that is about as much as linking so many `mentions`."""
+        return self._submit(_Job(work, mentions))
+
+    def _submit(self, job: _Job) -> Future[Any]:
+        self._queues[bisect_left(_SIZES, job.cost)].add(job)
+        return job.future
+
+
+class _Queue:
+    """The requests of one size. They gather while the previous batch is being linked."""
+
+    def __init__(
+        self, run: Callable[[Task], list[Any]], batch_cost: float, on_batch: Callable[[int], None]
+    ) -> None:
+        self.jobs: deque[_Job] = deque()
+        self.thread = threading.Thread(target=self._work, daemon=True)
+        self._run = run
+        self._batch_cost = batch_cost
+        self._on_batch = on_batch
+        self._wanted = threading.Event()
+        self._stopping = False
+
+    def add(self, job: _Job) -> None:
+        if len(self.jobs) >= MAX_WAITING_REQUESTS:
+            raise UnavailableError("too many requests are waiting; try again shortly")
+        self.jobs.append(job)
+        self._wanted.set()
 
     def stop(self) -> None:
         self._stopping = True
         self._wanted.set()
-        self._worker.join()
-
-    def link(self, mentions: Sequence[Mention], choices: Choices) -> Future[list[Result]]:
-        contexts = sum(map(len, {mention.context or "" for mention in mentions}))
-        texts = sum(1 + len(mention.text) / 50 for mention in mentions)
-        return self._submit(
-            _Job(choices, mentions, texts * (1 + choices.top_k / 50) + contexts / 2000)
-        )
-
-    def call(self, work: Callable[[Linker], T], text: str = "") -> Future[T]:
-        """`text` is what the call will normalise, if anything."""
-        return self._submit(_Job(work, cost=1 + len(text) / 50))
-
-    def call_long(
-        self, work: Callable[[Linker], T], mentions: float = _MOST_WORK_TOGETHER
-    ) -> Future[T]:
-        """For work that is about as much as linking so many `mentions`."""
-        return self._submit(_Job(work, cost=mentions))
-
-    def _submit(self, job: _Job) -> Future[Any]:
-        queue = self._queues[bisect_left(_SIZES, job.cost)]
-        if len(queue) >= MAX_WAITING_REQUESTS:
-            raise UnavailableError("too many requests are waiting; try again shortly")
-        queue.append(job)
-        self._wanted.set()
-        return job.future
 
     def _work(self) -> None:
-        while self._wanted.wait() and not self._stopping:
+        while not self._stopping:
+            self._wanted.wait()
             self._wanted.clear()
-            while self.waiting and not self._stopping:
-                self._serve(len(self._queues))
-
-    def _serve(self, sizes: int) -> None:
-        """One batch of each of the smallest `sizes`. Requests gather while the last is linked."""
-        for size, queue in enumerate(self._queues[:sizes]):
-            together: dict[object, list[_Job]] = {}
-            cost = 0.0
-            while queue and cost < _MOST_WORK_TOGETHER:
-                job = queue.popleft()
-                if job.future.set_running_or_notify_cancel():
-                    cost += job.cost
-                    alike = job.work if isinstance(job.work, Choices) else id(job)
-                    together.setdefault(alike, []).append(job)
-            for jobs in together.values():
-                with paced(partial(self._pause, size) if size else None):
+            while self.jobs and not self._stopping:
+                began, batches = time.monotonic(), self._next_batches()
+                for jobs in batches:
                     self._settle(jobs)
-                self._served_at[size] = time.monotonic()
+                self._gather(sum(map(len, batches)), time.monotonic() - began)
 
-    def _pause(self, size: int) -> float:
-        if self._stopping:
-            raise UnavailableError("the service is stopping; try again shortly")
-        self._serve(size)
-        quiet = time.monotonic() - max(self._served_at[:size]) > _QUIET_AFTER_SECONDS
-        return _QUIET_TURN_SECONDS if quiet else _BUSY_TURN_SECONDS
+    def _gather(self, answered: int, took: float) -> None:
+        """Wait briefly for the clients that were just answered to send their next requests.
+
+        Otherwise busy clients split into two groups that take turns, and batches are half the size.
+        """
+        expected = len(self.jobs) + answered
+        deadline = time.monotonic() + min(took * _GATHERING_SHARE, _MOST_GATHERING_SECONDS)
+        while len(self.jobs) < expected and self._wanted.wait(deadline - time.monotonic()):
+            self._wanted.clear()
+
+    def _next_batches(self) -> list[list[_Job]]:
+        batches: dict[object, list[_Job]] = {}
+        cost = 0.0
+        while self.jobs and cost < self._batch_cost:
+            job = self.jobs.popleft()
+            if job.future.set_running_or_notify_cancel():
+                cost += job.cost
+                key = job.work.choices if isinstance(job.work, Linking) else id(job)
+                batches.setdefault(key, []).append(job)
+        return list(batches.values())
 
     def _settle(self, jobs: Sequence[_Job]) -> None:
-        """If a batch fails for a reason that may be one request's, each is tried alone."""
-        try:
-            answers = self._answers(jobs)
-        except Exception as error:  # The worker must outlive any failure of a request.
-            for job in jobs:
-                if len(jobs) == 1 or isinstance(error, UnavailableError):
-                    job.future.set_exception(error)
-                else:
-                    self._settle([job])
+        task: Task
+        if isinstance(jobs[0].work, Linking):
+            task = [job.work for job in jobs if isinstance(job.work, Linking)]
+            self._on_batch(sum(len(request.mentions) for request in task))
         else:
-            for job, answer in zip(jobs, answers, strict=True):
-                job.future.set_result(answer)
-
-    def _answers(self, jobs: Sequence[_Job]) -> Sequence[Any]:
-        if not isinstance(work := jobs[0].work, Choices):
-            return [work(self._linker)]
-        # Two clients may use the same document id, and must not become each other's context.
-        mentions = [
-            replace(m, document_id=f"{n}:{m.document_id}") if m.document_id or m.context else m
-            for n, job in enumerate(jobs)
-            for m in job.mentions
-        ]
-        self._on_batch(len(mentions))
-        results = iter(self._linker.link_many(mentions, **work._asdict()))
-        return [list(islice(results, len(job.mentions))) for job in jobs]
+            task = jobs[0].work
+        try:
+            found = self._run(task)
+        except Exception as error:  # The thread must outlive any failure.
+            found = [error] * len(jobs)
+        for job, outcome in zip(jobs, found, strict=True):
+            if isinstance(outcome, Exception):
+                job.future.set_exception(outcome)
+            else:
+                job.future.set_result(outcome)

@@ -5,7 +5,7 @@ from typing import Annotated, Self
 
 from pydantic import Base64Bytes, BaseModel, ConfigDict, Field
 
-from linker.service.batcher import Choices
+from linker.service.tasks import Choices
 from linker.types import MAX_TOP_K, Concept, Mention, Result
 
 MAX_BODY_BYTES = 2 << 20
@@ -50,7 +50,7 @@ class MentionBody(_Body):
         )
 
 
-class Settings(_Body):
+class ChoicesBody(_Body):
     top_k: int = Field(5, ge=1, le=MAX_TOP_K)
     min_confidence: float | None = Field(None, ge=0, le=1, description="Abstain below this.")
     max_entropy: float | None = Field(None, ge=0)
@@ -66,7 +66,7 @@ class Settings(_Body):
         return Choices(*limits, source, tui, self.release, self.corrections)
 
 
-class LinkSettings(Settings):
+class LinkChoicesBody(ChoicesBody):
     quick: bool = Field(False, description="With top_k 1: no search for one concept's name.")
 
     @property
@@ -74,7 +74,7 @@ class LinkSettings(Settings):
         return super().choices._replace(quick=self.quick)
 
 
-class LinkBody(LinkSettings, MentionBody):
+class LinkBody(LinkChoicesBody, MentionBody):
     pass
 
 
@@ -84,13 +84,13 @@ class BatchMention(MentionBody):
     ) = Field(None, description="Your own; the result repeats it.")
 
 
-class BatchBody(LinkSettings):
+class BatchBody(LinkChoicesBody):
     mentions: list[BatchMention] = Field(max_length=MAX_BATCH)
     context: Context = None
     type: str | None = Field(None, max_length=40, description="For mentions that have none.")
 
 
-class AnnotateBody(Settings):
+class AnnotateBody(ChoicesBody):
     text: str = Field(max_length=MAX_CONTEXT, examples=["Кашель без одышки."])
     types: Values = Field([], description="Find only mentions of these types.")
     longest: bool = Field(False, description="Of mentions that overlap, keep the longest.")
@@ -103,7 +103,7 @@ class DecisionBody(_Body):
     cui: str | None = Field(max_length=200, description="Null says that the term has no concept.")
 
 
-class SheetBody(LinkSettings):
+class SheetBody(LinkChoicesBody):
     content: Base64Bytes = Field(description="An xlsx workbook, or a delimited text file.")
     column: str | None = Field(None, max_length=200, description="The terms' header.")
     sheet: str | None = Field(None, max_length=200)

@@ -21,6 +21,8 @@ log = logging.getLogger(__name__)
 
 _PATIENCE_SECONDS = 1.0  # clients would rather have a quick 503
 SHUTDOWN_SECONDS = 5
+_NEW_MENTIONS = ("сильная боль в серце при запуске", "severe hedache on starting up")
+"""No vocabulary has these, so linking them loads the model and runs every kind of search."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,8 @@ class Service:
         with Linker(store, self.mode, self.encoder, self.release, self.corrections) as linker:
             # A wrong index or model shows now, and the first request does not wait for loading.
             release = linker.check()
-            linker.embed("проверка")
+            linker.link_many(_NEW_MENTIONS)
+            linker.embed(_NEW_MENTIONS[0])
             # A web page can reach loopback under its own site's name. Without a key, names matter.
             by_name = self.allowed_hosts or (_is_loopback(listener) and not self.api_key)
             hosts = [self.host, *self.allowed_hosts] if by_name else None
@@ -77,7 +80,7 @@ class Service:
                 access_log=False,
                 log_level="warning",
             )
-            gc.freeze()  # or each full collection would walk the libraries, as requests wait
+            gc.freeze()  # full collections then skip all that is loaded, and pause less
             on_ready(release)
             uvicorn.Server(config).run([listener])
 

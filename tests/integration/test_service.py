@@ -1,17 +1,21 @@
 import base64
 import subprocess
 from dataclasses import asdict
+from functools import partial
+from pathlib import Path
 
+import background_tasks
 import pytest
-from servers import SERVICE_KEY
+from servers import SERVICE_KEY, wait_until
 from starlette.testclient import TestClient
-from support import command, missing_from, run_json, sample_rows
+from support import command, missing_from, run_json, sample_rows, workers
 
-from linker import Linker, Mention
+from linker import InputError, Linker, Mention
 from linker.errors import UnavailableError
-from linker.service import schemas
+from linker.service import app, schemas
 from linker.service.app import create_app
-from linker.service.batcher import MAX_WAITING_REQUESTS, Batcher, Choices
+from linker.service.batcher import MAX_WAITING_REQUESTS, Batcher
+from linker.service.tasks import Choices
 
 
 def test_the_routes(api, sample_index, service_log):
@@ -68,13 +72,13 @@ def test_waiting_requests_share_a_batch_but_no_context_and_overload_is_refused(s
             Mention(text, document_id="1")
             for text in ["heart attack", "heart failure"] * (MAX_WAITING_REQUESTS // 2)
         ]
-        futures = [batcher.link([mention], choices) for mention in mentions]
+        futures = [batcher.link([mention], choices, list) for mention in mentions]
         with pytest.raises(UnavailableError):
-            batcher.link(mentions[:1], choices)
+            batcher.link(mentions[:1], choices, list)
         batcher.start()
         assert [f.result() for f in futures[:2]] == [linker.link_many([m]) for m in mentions[:2]]
         assert sizes == [MAX_WAITING_REQUESTS]
-        assert batcher.link(mentions[:1], choices).result()
+        assert batcher.link(mentions[:1], choices, list).result()
         batcher.stop()
 
 
@@ -108,32 +112,77 @@ def test_a_failure_fails_only_its_own_request(sample_index, monkeypatch):
 
         monkeypatch.setattr(linker, "link_many", fail_on_asthma)
         batcher = Batcher(linker, lambda size: None)
-        futures = [batcher.link([Mention(t)], Choices(1, None, None)) for t in ("cough", "asthma")]
+        choices = Choices(1, None, None)
+        futures = [batcher.link([Mention(t)], choices, list) for t in ("cough", "asthma")]
         batcher.start()
         assert futures[0].result()[0].candidates[0].cui == "C0010200"
         assert isinstance(futures[1].exception(), RecursionError)
         batcher.stop()
 
 
-def test_small_requests_pass_a_large_one_whose_answer_stays_the_same(sample_index):
+@pytest.fixture
+def batcher(sample_index):
+    with Linker.open(sample_index) as linker:
+        batcher = Batcher(linker, lambda size: None)
+        batcher.start()
+        yield batcher
+        batcher.stop()
+    assert workers() == []
+
+
+def begin_held(batcher, folder):
+    """A request of the largest size, and the temporary file that it has made."""
+    folder.mkdir()
+    future = batcher.call_long(partial(background_tasks.held, folder))
+    wait_until((folder / "begun").exists)
+    return future, Path((folder / "begun").read_text())
+
+
+def test_every_smaller_size_passes_the_largest_with_the_same_answers(
+    batcher, sample_index, tmp_path
+):
     context = "Patients with multiple sclerosis (MS) were seen."
     texts = ["MS", *(row[3] for row in sample_rows())] * 2
     large = [Mention(t, context=context, spans=f"{n}-{n + n % 5}") for n, t in enumerate(texts)]
+    choices = Choices(5, None, None)
+    assert batcher.call(Linker.check).result() == "sample"
+    assert workers() == []
+    held, _ = begin_held(batcher, tmp_path / "held")
+    behind = batcher.link(large, choices, list)
+    found = [batcher.link(large[:size], choices, list).result() for size in (1, 20, 100)]
+    assert not (held.done() or behind.done())
+    (tmp_path / "held" / "go").touch()
+    assert held.result() == workers()[0].pid
     with Linker.open(sample_index) as linker:
-        choices, done = Choices(5, None, None), []
+        for results in (*found, behind.result()):
+            alone = linker.link_many(large[: len(results)])
+            assert missing_from([*map(asdict, results)], [*map(asdict, alone)]) == []
+    assert [*map(len, found), len(behind.result())] == [1, 20, 100, len(large)]
 
-        def once_it_has_begun(size):
-            if size == len(large):
-                for job in (batcher.call(Linker.check), batcher.link(large[1:21], choices)):
-                    job.add_done_callback(lambda job: done.append(job.result()))
 
-        batcher = Batcher(linker, once_it_has_begun)
-        batcher.start()
-        answer = batcher.link(large, choices).result()
-        assert (done[0], len(done[1])) == ("sample", 20)
-        batcher.stop()
+def test_the_background_process_reports_failures_is_replaced_and_leaves_no_file(batcher, tmp_path):
+    with pytest.raises(InputError, match="no release named"):
+        batcher.call_long(partial(Linker.concept, cui="C0010200", release="none")).result()
+    with pytest.raises(RuntimeError, match=r"(?s)in failing.*ValueError"):
+        batcher.call_long(background_tasks.failing).result()
+
+    killed, first_file = begin_held(batcher, tmp_path / "killed")
+    workers()[0].kill()
+    with pytest.raises(UnavailableError, match="has ended"):
+        killed.result()
+    stopped, second_file = begin_held(batcher, tmp_path / "stopped")
+    assert (first_file.exists(), second_file.exists()) == (False, True)
+    batcher.stop()
+    assert isinstance(stopped.exception(), UnavailableError)
+    assert not second_file.exists()
+
+
+def test_a_request_that_waits_too_long_gets_503(sample_index, monkeypatch):
+    monkeypatch.setattr(app, "MAX_WAIT_SECONDS", 0.01)
     with Linker.open(sample_index) as linker:
-        assert missing_from([*map(asdict, answer)], [*map(asdict, linker.link_many(large))]) == []
+        client = TestClient(create_app(linker))  # outside `with`, nothing serves the queues
+        answer = client.post("/v1/link", json={"text": "cough"})
+    assert (answer.status_code, answer.headers["Retry-After"]) == (503, "1")
 
 
 @pytest.mark.parametrize(
