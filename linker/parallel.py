@@ -83,7 +83,7 @@ def start_process(
 
 
 def collect_seldom() -> None:
-    """For a process of our own. It makes millions of small objects, and hardly any cycles."""
+    """Run the garbage collector less often: our processes make many objects but few cycles."""
     gc.set_threshold(200_000, 20, 20)
 
 

@@ -17,7 +17,7 @@ def table(rows: Iterable[Sequence[object]], indent: str = "") -> str:
 
 
 def result(found: Result, sources: Sequence[str] = ()) -> str:
-    """Confidence leads, and a cosine is labelled, so that neither is taken for the other."""
+    """Confidence comes first and cosines are labelled, so that readers do not confuse them."""
     notes = [found.type or "any type"]
     if found.confidence is not None:
         notes.append(f"confidence {found.confidence:.2f}")

@@ -75,7 +75,7 @@ abstention_options = options(
 def check_output(
     output: Path, tables: Iterable[Path], texts: Path | None, index: str | None, encoder: str | None
 ) -> None:
-    """A command's inputs are its tables, the texts, the index's own folders and the model."""
+    """Refuse an output that would overwrite a table, a text, the index or the model."""
     place = resolve_location(index)
     folders = [place / "records", place / "collections"] if isinstance(place, Path) else []
     files = [*tables, *(texts.glob("*.txt") if texts else ())]

@@ -1,4 +1,4 @@
-"""Which rows of a coded sheet no longer hold."""
+"""Finding the rows of a coded sheet whose answers are out of date."""
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -49,7 +49,7 @@ def changed_rows(
 
 
 def _prefix(sheet: Sheet) -> str | None:
-    """That of the columns which were added last."""
+    """The header prefix of the columns that the latest coding added."""
     prefixes = (PREFIX * times for times in range(9, -1, -1))
     return next((p for p in prefixes if {p + name for name in COLUMNS} <= set(sheet.header)), None)
 

@@ -20,7 +20,7 @@ _UNKNOWN_CONFIDENCE = 0.5
 
 @dataclass
 class Doubt:
-    """Terms that one decision settles, under their commonest spelling.
+    """Equivalent terms that need one review decision, shown in their commonest spelling.
 
     `errors` is the number of its rows that are expected to be wrong.
     """

@@ -1,4 +1,4 @@
-"""What the tagger sees of a run: its words, those around it, and what is known of each."""
+"""The tagger's features of a run of words: from its words, their neighbours and gold counts."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -19,14 +19,14 @@ _SUFFIX = 5
 
 @dataclass(frozen=True)
 class Memory:
-    """By hash: in how many gold documents it stood, and then in how many it had each mark."""
+    """Counts by hash: of the gold documents that contain it, then of those with each mark."""
 
     hashes: Hashes
     counts: Vectors
 
     @classmethod
     def of(cls, hashes: Hashes, marks: Vectors) -> Self:
-        """Of one document, with a row of `marks` for each occurrence."""
+        """One document's counts. `marks` has a row for each occurrence of a hash."""
         summed = cls.summed([cls(hashes, np.column_stack([np.ones(len(marks)), marks]))])
         return cls(summed.hashes, summed.counts / summed.counts[:, :1])
 
@@ -45,7 +45,7 @@ class Memory:
 
 
 def remembered(words: Words) -> dict[str, Hashes]:
-    """The hashes by which each of the tagger's memories is asked about a text."""
+    """A text's hashes to look up in each `Memory`."""
     suffixes = (word_hash(f"_{plain_word(word)[-_SUFFIX:]}") for word in words.written)
     return {
         "words": words.hashes,
@@ -56,7 +56,7 @@ def remembered(words: Words) -> dict[str, Hashes]:
 
 @dataclass(frozen=True)
 class SpanFeatures:
-    """`vectors` has a row for each word, and `counts` the answers of the memories."""
+    """`vectors` has a row for each word, and `counts` what each `Memory` has for the text."""
 
     words: Words
     vectors: Vectors
@@ -69,19 +69,24 @@ class SpanFeatures:
         tokens, sums = self._tokens, self._sums
         size = (last - first + 1).astype(np.float32)[:, None]
         counts = self.counts["runs"][runs]
-        # Only runs that were marked are remembered, so the others must look unseen in training too.
+        # A stored tagger has counts only for annotated runs, so training zeroes the others too.
         counts = counts * (counts[:, 1:].sum(axis=1, keepdims=True) > 0.01)
-        around = tokens[first], tokens[last], (sums[last] - sums[first - 1]) / size
-        own = (
+        word_features = tokens[first], tokens[last], (sums[last] - sums[first - 1]) / size
+        run_features = (
             np.eye(MOST_WORDS, dtype=np.float32)[last - first],
             2 * self._listed[runs],
             _rates(counts),
         )
-        return np.hstack([*around, tokens[first - 1], tokens[last + 1], *own], dtype=np.float32)
+        return np.hstack(
+            [*word_features, tokens[first - 1], tokens[last + 1], *run_features], dtype=np.float32
+        )
 
     @cached_property
     def _listed(self) -> Vectors:
-        """Annotations are left to the memories, from which a training document can be hidden."""
+        """For each run and group, whether a vocabulary lists it as a name.
+
+        Names from annotations do not count here, since they would leak a training document's gold.
+        """
         listed = np.zeros((len(self.words.run_hashes), len(self.groups)), np.float32)
         for run, supports in self.matches.items():
             listed[run] = [any(s.listed and s.group == g for s in supports) for g in self.groups]
@@ -89,7 +94,7 @@ class SpanFeatures:
 
     @cached_property
     def _tokens(self) -> Vectors:
-        """A row for each word, between two empty ones."""
+        """A row of features for each word, padded with a row of zeros at each end."""
         words, (first, last) = self.words, self.words.runs
         named = np.zeros((len(words.written), 2, len(self.groups)), np.float32)
         for run in self.matches:

@@ -53,7 +53,7 @@ class Words:
 
     @cached_property
     def breaks(self) -> Flags:
-        """The gaps that no name spans."""
+        """For each gap between words, whether a mention may not cross it."""
         flags = np.array([not _INSIDE_A_NAME.fullmatch(gap) for gap in self.gaps])
         flags[[0, -1]] = True
         return flags
@@ -64,7 +64,7 @@ class Words:
 
     @cached_property
     def is_function_word(self) -> Flags:
-        """In capitals it may be a name or the end of one, as in `ALL` and `vitamin A`."""
+        """A word in capitals never counts: `ALL` is a name, and `A` ends `vitamin A`."""
         flags = (plain_word(word) in _EDGE_WORDS and not word.isupper() for word in self.written)
         return np.fromiter(flags, bool)
 

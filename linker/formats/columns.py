@@ -6,7 +6,7 @@ from pathlib import Path
 
 from linker.errors import InputError
 
-# The first spelling that a header has wins.
+# If a header has several of a role's spellings, the first one listed here is used.
 _SPELLINGS = {
     "cui": ["umlscui", "cui", "conceptid"],
     "name": ["conceptname", "name", "str", "term"],
@@ -23,7 +23,7 @@ _SPELLINGS = {
     "id": ["id"],
 }
 _VOCABULARY_EXTRAS = {"source", "code", "tui", "preferred", "id"}
-"""These are common words, so they make a row a header only beside a name."""
+"""These are common words, so they mark a row as the header only if it also has a name column."""
 
 Named = Mapping[str, str]
 """The header that the user gave for each of some roles."""

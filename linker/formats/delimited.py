@@ -64,7 +64,7 @@ def _strictly(lines: Iterable[str], delimiter: str, first: str) -> list[str] | N
 def _is_one_row(
     cells: list[str], lines: list[str], delimiter: str, width: int, prose: int | None
 ) -> bool:
-    """Otherwise a quote that was never closed has met one that was never opened."""
+    """Whether the lines are one row with a quoted line break, not rows with stray quotes."""
     if len(cells) > width:
         return False
     broken = [at for at, cell in enumerate(cells) if "\n" in cell or "\r" in cell]

@@ -130,7 +130,7 @@ def _written(value: Any) -> str:
 
 
 def _for_workbook(value: Any) -> Any:
-    """What a workbook would round, or cannot hold, becomes text."""
+    """A value that a workbook would round, or cannot hold, is written as text."""
     if isinstance(value, int | float | Decimal):
         exact = isfinite(value) and (
             isinstance(value, float) or abs(int(value)) < _LARGEST_EXACT_NUMBER

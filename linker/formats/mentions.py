@@ -43,7 +43,7 @@ class Texts:
             )
         self._folder = folder
         self._encoding = encoding
-        # Ids come from users' files, so they pick from a listing and never form a path.
+        # Ids come from users' files, so they are looked up in a listing, never used as paths.
         self._paths = {path.stem: path for path in folder.glob("*.txt")} if folder else {}
         self._missing: dict[str, None] = {}
         self.get = lru_cache(_CACHED_TEXTS)(self._read)
@@ -87,7 +87,7 @@ def read_gold(
     gold, problems = [], []
     for path in paths:
         table = read_table(path, options)
-        # A flat list may head its terms as a vocabulary does.
+        # A list of labelled terms may call their column `name`, as a vocabulary does.
         terms = "name" if "name" in table.columns and "text" not in table.columns else "text"
         table.require(**{terms: "text"}, cui="UMLS_CUI")
         for row in table.rows("cui", terms, *_MENTION_ROLES[1:]):

@@ -14,7 +14,7 @@ from linker.errors import InputError
 
 
 def refuse_overwriting(output: Path, files: Iterable[Path], folders: Iterable[Path] = ()) -> None:
-    """Nothing may be written inside `folders`. Links, of either kind, hide no input."""
+    """Nothing may be written inside `folders`. A hard or symbolic link to an input is refused."""
     inside = any(folder.resolve() in output.resolve().parents for folder in folders)
     if inside or (output.exists() and any(f.exists() and f.samefile(output) for f in files)):
         raise InputError(f"{output} is also the input; choose another name for the output")
@@ -53,7 +53,7 @@ def _drafting(target: Path) -> Iterator[IO[bytes]]:
     try:
         with open(draft, "xb", opener=partial(os.open, mode=mode)) as file:
             if old:
-                with suppress(OSError, AttributeError):  # only some users and systems can
+                with suppress(OSError, AttributeError):  # changing the owner is not always allowed
                     os.chown(draft, old.st_uid, old.st_gid)
                 draft.chmod(mode)
             yield file

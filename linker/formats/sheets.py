@@ -100,7 +100,7 @@ def _workbook(path: Path, options: FileOptions, wanted: Sequence[str]) -> Sheet:
         last = above + 1
         with workbooks.opened_sheets(path, title) as [sheet]:
             for number, cells in islice(enumerate(values(sheet), 1), above + 1, None):
-                # Formatting often runs on below the table, and makes no rows.
+                # Formatted but empty rows below the table are not part of it.
                 if cells:
                     yield from ((blank, []) for blank in range(last + 1, number))
                     yield number, cells

@@ -42,7 +42,7 @@ class _Worksheet:
         self._namespace = root.tag.removesuffix("worksheet")
         self._data = root.find("{*}sheetData")
         self._merged = [range_boundaries(m.get("ref")) for m in root.iterfind(".//{*}mergeCell")]
-        # A row or a cell that states no place follows the one before it.
+        # A row or a cell without an `r` attribute comes right after the previous one.
         self._rows: dict[int, Any] = {}
         self._last_filled, number = 0, 0
         for row in self._data:
@@ -76,7 +76,7 @@ class _Worksheet:
             size.set("ref", f"A1:{self._letters(start + len(header) - 1)}{max(self._rows)}")
 
     def _put(self, number: int, start: int, values: Cells, style: str | None) -> None:
-        """Cells from `start` on hold only formatting, and make way."""
+        """Existing cells from column `start` on hold only formatting, and are replaced."""
         row = self._rows.get(number)
         if row is None:
             row = self._rows[number] = self._child(self._data, "row", r=str(number))

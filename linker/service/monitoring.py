@@ -46,7 +46,7 @@ class Metrics:
 class SharedMetrics(Metrics):
     """Any of several workers may be asked, so each answers for all, with a `worker` label.
 
-    Each leaves its own in a folder once a second.
+    Each worker writes its metrics to a shared folder once a second.
     """
 
     def __init__(self, folder: Path, worker: int) -> None:

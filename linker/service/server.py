@@ -69,7 +69,7 @@ class Service:
             release = linker.check()
             linker.link_many(_NEW_MENTIONS)
             linker.embed(_NEW_MENTIONS[0])
-            # A web page can reach loopback under its own site's name. Without a key, names matter.
+            # A web page can reach loopback under its own site's name. Without a key, check Host.
             by_name = self.allowed_hosts or (_is_loopback(listener) and not self.api_key)
             hosts = [self.host, *self.allowed_hosts] if by_name else None
             config = uvicorn.Config(

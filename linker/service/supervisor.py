@@ -73,7 +73,7 @@ def _listeners(service: Service, count: int) -> list[socket.socket]:
     first = service.listen()
     if sys.platform != "linux":
         return [first] * count
-    # That one would have failed if another service had the port; these would silently share it.
+    # The first socket proved that the port is free, which SO_REUSEPORT would not have shown.
     first.close()
     return [service.listen(reuse_port=True) for _ in range(count)]
 
