@@ -150,7 +150,7 @@ def test_a_fit_learns_spans_that_no_source_names(location, tmp_path):
         edit(location, "rollback", "plain")
         edit(location, "prune", 0, False)
         assert len(linker.annotate(text)) == 3
-        assert linker._store.records("tagger") == {}
+        assert linker._opened.store.records("tagger") == {}
 
 
 def test_a_released_index_says_to_update(tmp_path):
