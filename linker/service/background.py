@@ -19,7 +19,8 @@ from linker.parallel import start_process
 from linker.service.tasks import Task, outcomes
 
 STOPPING = "the service is stopping; try again shortly"
-_NICENESS = 5
+_NICENESS = 10
+"""On a core that small requests keep busy, large ones still get about a tenth."""
 _FOLLOW_SECONDS = 60
 
 
