@@ -74,7 +74,9 @@ def main():
     for index in (wide, larger):
         with closing(open_writer(index)) as store:
             manifest = Manifest.live(store)
-            release = Release(store, manifest, encoder := encoder or Remembering(LazyEncoder(manifest.encoder)))
+            release = Release(
+                store, manifest, encoder := encoder or Remembering(LazyEncoder(manifest.encoder))
+            )
             table.row(f"{manifest.names} names", Pipeline(release, "best"))
             if index == larger:
                 measure_recall(store, release, table)

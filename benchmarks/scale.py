@@ -210,8 +210,8 @@ def compare_faiss(vectors, queries, truth, wanted, store, name):
 def measure_cold_start(args, index):
     rows = Vocabulary(args.data).rows(5000)
     examples = {lang: (name, group) for _, lang, group, name in rows}
-    script = "import sys; from linker.cli import main\n"
-    script += "try: main()\nfinally: assert 'torch' not in sys.modules"
+    script = "import atexit, os, sys; from linker.cli import main\n"
+    script += "atexit.register(lambda: 'torch' in sys.modules and os._exit(1)); main()"
 
     def run(*command):
         times, memory = [], 0.0

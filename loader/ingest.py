@@ -12,7 +12,7 @@ from loader.artifacts import name_table
 from loader.corrections import without_concept
 from loader.indexing import Builder
 from loader.lexicon import learn_lexicon
-from loader.settings import ChosenEncoder, Options, IngestSettings
+from loader.settings import ChosenEncoder, IngestSettings, Options
 from loader.sources import open_sources
 from loader.staging import IngestReport, check_update, compare, judge_sources, report_of, stage
 

@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from linker.index import Hashes
-from linker.pacing import each
 from linker.text import FUNCTION_WORDS, WORD, plain_word, word_hash
 from linker.types import Flags, Ints
 
@@ -31,7 +30,7 @@ class Words:
 
     @cached_property
     def _bounds(self) -> Ints:
-        found = [word.span() for word in each(WORD.finditer(self.text))]
+        found = [word.span() for word in WORD.finditer(self.text)]
         return np.array(found, np.int64).reshape(-1, 2)
 
     @cached_property
@@ -54,18 +53,18 @@ class Words:
 
     @cached_property
     def breaks(self) -> Flags:
-        """The gaps that no name spans."""
+        """For each gap between words, whether a mention may not cross it."""
         flags = np.array([not _INSIDE_A_NAME.fullmatch(gap) for gap in self.gaps])
         flags[[0, -1]] = True
         return flags
 
     @cached_property
     def hashes(self) -> Hashes:
-        return np.fromiter(map(word_hash, each(self.written)), np.uint32)
+        return np.fromiter(map(word_hash, self.written), np.uint32)
 
     @cached_property
     def is_function_word(self) -> Flags:
-        """In capitals it may be a name or the end of one, as in `ALL` and `vitamin A`."""
+        """A word in capitals never counts: `ALL` is a name, and `A` ends `vitamin A`."""
         flags = (plain_word(word) in _EDGE_WORDS and not word.isupper() for word in self.written)
         return np.fromiter(flags, bool)
 

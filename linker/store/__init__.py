@@ -6,6 +6,7 @@ from pathlib import Path
 from linker.store.page_cache import keep_cached
 from linker.store.protocol import (
     PAGE_BYTES,
+    Address,
     CollectionConfig,
     Inspector,
     Json,
@@ -21,6 +22,7 @@ from linker.store.protocol import (
 __all__ = [
     "DEFAULT_LOCATION",
     "PAGE_BYTES",
+    "Address",
     "CollectionConfig",
     "Inspector",
     "Json",
