@@ -1,6 +1,8 @@
 """The wide benchmark: modes paper and best on six files. The index in WORK is built once.
 
 python benchmarks/accuracy.py DATA WORK [--encoder NAME] [--open] [--unseen] [--levers] [--fit]
+
+--unseen and --levers learn weights again, for which a run with --open must have come first.
 """
 
 import argparse
@@ -16,7 +18,7 @@ from linker.evaluation import link_gold, metrics
 from linker.index import Manifest, Release
 from linker.pipeline import Pipeline
 from linker.ranking import Abstention, Model
-from linker.store import open_writer
+from linker.store import open_reader, open_writer
 from loader.fit import learn_from, make_examples
 from loader.ingest import ingest
 from loader.settings import Options
@@ -81,7 +83,8 @@ def main():
         table.print("Gold concept in the index", (f"{s['coverage']:.2f}" for s in summaries))
         confidence(table, table.row("Mode best", best := Described(release)))
         if args.unseen or args.levers:
-            models = unseen(table, best, examples := examples_by_file(release, args.data))
+            small = Release.live(open_reader(args.work / "open"))
+            models = unseen(table, best, examples := examples_by_file(release, small, args.data))
             with without_lay_words():
                 unseen_row(
                     table, "The same, without the list of lay words", Described(release), models

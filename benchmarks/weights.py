@@ -9,7 +9,6 @@ import argparse
 import json
 import random
 import re
-from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
 
@@ -25,22 +24,25 @@ from linker.store import open_reader
 from loader.fit import learn_built_in, make_examples
 
 
-def examples_by_file(release, data):
-    """Each file's mentions that have a concept, and words that are no mention."""
-    gold = {Path(name).stem: gold_of(data / name) for name in DOMAINS}
-    gold["ru_train"] = abstracts(data, TRAINING[:1])
+def examples_by_file(wide, small, data):
+    """Each file's mentions that have a concept, and words that are no mention, with their shares.
+
+    The abstracts are also ranked in the `small` index of the open benchmark, where many concepts
+    have only Russian names. The English ones take their labels from their translations.
+    """
     files = {
-        name: (make_examples(release, [row for row in rows if row.cui]), 1.0)
-        for name, rows in gold.items()
+        Path(name).stem: (make_examples(wide, [g for g in gold_of(data / name) if g.cui]), 1.0)
+        for name in DOMAINS
     }
+    training = gold_of(*(data / name for name in TRAINING))
+    # A third of the abstracts is as many mentions as the largest domain has.
+    third = [g for g in training if g.cui and int(parallel_key(g.mention.document_id), 16) % 3 == 0]
+    for title, release, russian, english in (("wide", wide, 1.0, 0.25), ("open", small, 0.5, 0.5)):
+        both = make_examples(release, third)
+        files[f"ru_train, {title}"] = both.where(~both.translated), russian
+        files[f"en_train, {title}"] = both.where(both.translated), english
     words = [row for name in TRAINING for row in ordinary_words(gold_of(data / name))]
-    return files | {"ordinary words": (make_examples(release, words), 0.3)}
-
-
-def abstracts(data, names):
-    """A third of them is as many mentions as the largest domain has."""
-    rows = gold_of(*(data / name for name in names))
-    return [row for row in rows if int(parallel_key(row.mention.document_id), 16) % 3 == 0]
+    return files | {"ordinary words": (make_examples(wide, words), 0.3)}
 
 
 def ordinary_words(gold):
@@ -65,8 +67,8 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("work", type=Path)
     args = parser.parse_args()
-    with closing(open_reader(args.work / "wide")) as store:
-        fit = learned(examples_by_file(Release.live(store), args.data)).fit
+    wide, small = (Release.live(open_reader(args.work / name)) for name in ("wide", "open"))
+    fit = learned(examples_by_file(wide, small, args.data)).fit
     path = Path(linker.ranking.__file__).with_name("built_in.json")
     path.write_text(json.dumps(asdict(fit), indent=1) + "\n")
 

@@ -8,6 +8,7 @@ from linker.index import marks_hash
 from linker.ranking.evidence import Evidence
 from linker.ranking.feature import Column, FeatureList
 from linker.runs import Runs
+from linker.text import language
 
 LEXICAL_FEATURES = FeatureList[Evidence]()
 feature = partial(LEXICAL_FEATURES.add, lexical=True)
@@ -24,6 +25,22 @@ def nearness_without_words(e: Evidence) -> Column:
     """The same, where no candidate has the mention's words, as with lay speech."""
     runs = Runs.of(e.candidates.query, len(e.candidates.queries))
     return e.nearness * (1 - runs.max(e.words_alike)[runs.owner])
+
+
+@feature(fit_may="rise")
+def nearness_of_russian_names(e: Evidence) -> Column:
+    """The same for an English mention, where only Russian names of the candidate were found.
+
+    The lexicon glosses Russian in English and not the reverse, so the encoder has to stand in for
+    the words. That matters as far as no trusted candidate has the mention's words.
+    """
+    english = e.of_query(lambda query: language(query.meaning) == "ENG", bool)
+    only_russian = e.unmatched(english & ~e.candidates.any(e.facts_hits["is_ascii"] > 0))
+    trusted = np.where(e.matched, e.trusted_match, e.concept_listed + e.concept_documents > 0)
+    runs = Runs.of(e.candidates.query, len(e.candidates.queries))
+    return (
+        only_russian * e.nearness.clip(min=0) * (1 - runs.max(e.words_alike * trusted)[runs.owner])
+    )
 
 
 @feature(fit_may="rise")
