@@ -9,7 +9,8 @@ from support import SAMPLE, edit, live_release, load, opened, run_json, top, who
 from linker import InputError, Linker
 from linker.errors import StoreError
 from linker.index import INDEXED_FIELDS, Manifest
-from linker.text import newest_normaliser, normalisers
+from linker.text import newest_normaliser
+from linker.text.normalise import normalisers
 from loader.fit import fit
 
 
