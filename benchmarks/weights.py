@@ -31,13 +31,14 @@ def examples_by_file(wide, small, data):
     have only Russian names. The English ones take their labels from their translations.
     """
     files = {
-        Path(name).stem: (make_examples(wide, [g for g in gold_of(data / name) if g.cui]), 1.0)
-        for name in DOMAINS
+        Path(name).stem: (make_examples(wide, [g for g in gold_of(data / name) if g.cui]), share)
+        # RuCCoN gives some drugs their class, which is no convention to learn.
+        for name, share in ((name, 0.5 if "ruccon" in name else 1.0) for name in DOMAINS)
     }
     training = gold_of(*(data / name for name in TRAINING))
     # A third of the abstracts is as many mentions as the largest domain has.
     third = [g for g in training if g.cui and int(parallel_key(g.mention.document_id), 16) % 3 == 0]
-    for title, release, russian, english in (("wide", wide, 1.0, 0.25), ("open", small, 0.5, 0.5)):
+    for title, release, russian, english in (("wide", wide, 1.0, 0.25), ("open", small, 0.5, 0.4)):
         both = make_examples(release, third)
         files[f"ru_train, {title}"] = both.where(~both.translated), russian
         files[f"en_train, {title}"] = both.where(both.translated), english

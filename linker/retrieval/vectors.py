@@ -11,8 +11,7 @@ from linker.store import Scored, Where
 from linker.types import Floats, Ints, Vectors
 
 _NAMES_PER_CONCEPT = 3
-_LEAN_NAMES = 120
-"""Ranking scales cosines by the name after the hundredth, so the search must reach that far."""
+_LEAN_NAMES = 100
 _DEEPEST_SEARCH = 5000
 _SCORED = np.dtype([("id", "i8"), ("cosine", "f8")])
 
