@@ -15,7 +15,7 @@ from typing import BinaryIO, Self
 
 import numpy as np
 
-from linker.errors import REPAIR, DamagedError
+from linker.errors import REPAIR, DamagedError, StoreError
 from linker.index.cache import cache_entry, cache_failure
 from linker.index.pages import Checksums, PagedFile, checksums_of
 from linker.store import PAGE_BYTES, Reader, Writer
@@ -44,8 +44,17 @@ class Artifact:
         store.check_artifact(self.name, self.size)
         checksums = self._checksums(store)
         if path := store.artifact_path(self.name):
-            with path.open("rb") as file:
-                return PagedFile(file, checksums, lambda pages: self._refuse(store, pages[0]))
+            try:
+                with path.open("rb") as file:
+                    return PagedFile(file, checksums, lambda pages: self._refuse(store, pages[0]))
+            except OSError as error:
+                raise StoreError(
+                    f"cannot read {path}: {error.strerror}; check its permissions"
+                ) from error
+        return self._cached(store, checksums)
+
+    def _cached(self, store: Reader, checksums: Checksums) -> PagedFile:
+        """A sparse file in the cache, which holds the pages that have been fetched so far."""
         folder = cache_entry(self.digest)
         try:
             flags = os.O_RDWR | os.O_CREAT | getattr(os, "O_BINARY", 0)

@@ -113,14 +113,17 @@ SETTLED_SIGNALS = frozenset(
         "is_listed", "name_preferred", "concept_documents", "preferred_length", "is_inner_concept",
     }
 )  # fmt: skip
-"""The signals that need no search, for the confidence of a mention that look-up has settled."""
+"""The signals whose weights a fit adjusts for a mention that look-up has settled."""
+_NEEDING_SEARCH = [signal.name in ("support", "preferred_covered") for signal in SIGNALS]
 
 
 def signals(ranking: Ranking, no_match_documents: Floats) -> Floats:
     """For each mention: its first candidate's features, how clearly that won, and its kind."""
     first = ranking.top(1)
     about = _MENTION_SIGNALS.matrix(_Ranked(ranking, first, no_match_documents))
-    return np.hstack([first.runs.at(first.features, 0, 0.0), about])
+    matrix = np.hstack([first.runs.at(first.features, 0, 0.0), about])
+    matrix[np.outer(ranking.settled, _NEEDING_SEARCH)] = 0
+    return matrix
 
 
 def no_match_keys(ranking: Ranking) -> list[str]:

@@ -191,7 +191,7 @@ class Evidence:
 
     @cached_property
     def nearness(self) -> Floats:
-        return self.most(self.nearness_hits[0] + 1) - 1
+        return np.where(self.matched, 1.0, self.most(self.nearness_hits[0] + 1) - 1)
 
     @cached_property
     def sides(self) -> Ints:

@@ -52,8 +52,11 @@ class Model:
         return np.array([learned.get(signal.name, signal.confidence) for signal in SIGNALS])
 
     @cached_property
-    def settled_calibration(self) -> Floats:
-        """For a mention that look-up settles. A fit that has none takes the built-in one."""
+    def settled_adjustment(self) -> Floats:
+        """What is added to `calibration` where there was no search, and so no rival.
+
+        A fit that has none takes the built-in one.
+        """
         learned = (self.fit and self.fit.settled) or _built_in().settled
         return np.array([learned.get(signal.name, 0.0) for signal in SIGNALS])
 
@@ -72,7 +75,5 @@ class Model:
         if self.fit.no_match:
             unmatched[:] = [self.fit.no_match.get(key, 0) for key in no_match_keys(ranking)]
         matrix = signals(ranking, unmatched)
-        logits = np.where(
-            ranking.settled, matrix @ self.settled_calibration, matrix @ self.calibration
-        )
+        logits = matrix @ self.calibration + ranking.settled * (matrix @ self.settled_adjustment)
         return np.where(ranking.sizes > 0, ((1 + np.tanh(logits / 2)) / 2).round(4), 0.0)

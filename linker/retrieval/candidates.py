@@ -66,8 +66,9 @@ class Hits(NamedTuple):
     def join(cls, parts: Iterable["Hits"]) -> Self:
         return cls(*map(np.concatenate, zip(NO_HITS, *parts, strict=True)))
 
-    def take(self, rows: Ints | Flags | slice) -> "Hits":
-        return Hits._make(column[rows] for column in self)
+    def take(self, rows: Ints | Flags) -> "Hits":
+        rows = np.flatnonzero(rows) if rows.dtype == bool else rows
+        return Hits._make(column.take(rows) for column in self)
 
     def first_of_equal(self) -> Ints:
         """For each hit, the first of the same name for the same form of the same query."""
@@ -97,13 +98,10 @@ class Matches:
 
     def parts(self, size: int) -> Iterator["Matches"]:
         for start in range(0, len(self.queries), size):
-            rows, hits = (
-                slice(start, start + size),
-                self.hits.take(self.hits.query // size == start // size),
-            )
-            yield Matches(
-                self.queries[rows], hits._replace(query=hits.query - start), self.settled[rows]
-            )
+            rows = slice(start, start + size)
+            hits = self.hits.take(self.hits.query // size == start // size)
+            renumbered = hits._replace(query=hits.query - start)
+            yield Matches(self.queries[rows], renumbered, self.settled[rows])
 
 
 @dataclass(frozen=True)

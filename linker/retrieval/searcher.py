@@ -72,7 +72,7 @@ class Searcher:
 
     def cosines(self, norms: Sequence[tuple[str, str | None]], names: Ints) -> Floats:
         """Of each normal form, given with its query's group, to one row of the name table."""
-        return cosines_to(self.release, self._encoded(norms), np.arange(len(names)), names)
+        return cosines_to(self.release, self._encoded(norms), names)
 
     def _encoded(self, norms: Sequence[tuple[str, str | None]]) -> Vectors:
         known = self._vectors.get(norms, partial(query_vectors, self.release, exact=not self._lean))

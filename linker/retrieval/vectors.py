@@ -58,14 +58,14 @@ def nearest_names(
     return Hits.join(parts)
 
 
-def cosines_to(release: Release, vectors: Vectors, query: Ints, names: Ints) -> Floats:
-    """For each pair of a row of `vectors` and a row of the name table."""
+def cosines_to(release: Release, vectors: Vectors, names: Ints) -> Floats:
+    """Of each vector to the name whose row of the name table stands beside it."""
     table, cosines = release.table, np.empty(len(names))
     groups, ids = table.group_of(names), table.ids(names)
     for at in np.unique(groups).tolist():
         pairs = np.flatnonzero(groups == at)
         stored = release.vectors(table.groups[at], list(set(wanted := ids[pairs].tolist())))
-        cosines[pairs] = np.einsum("ij,ij->i", vectors[query[pairs]], [stored[i] for i in wanted])
+        cosines[pairs] = np.einsum("ij,ij->i", vectors[pairs], [stored[i] for i in wanted])
     return _rounded(cosines)
 
 

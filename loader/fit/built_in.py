@@ -34,7 +34,7 @@ def learn_built_in(files: Sequence[Weighted], without: Collection[str] = ()) -> 
     # A file keeps only as much of its share as look-up settles of it.
     quick = [(own, share * len(own) / len(e)) for e, share in ranked if len(own := e.as_if_quick())]
     calibration = _calibration(ranked, _USED_SIGNALS)
-    settled = _calibration(quick, _USED_SIGNALS & SETTLED_SIGNALS)
+    settled = _calibration(quick, _USED_SIGNALS & SETTLED_SIGNALS, calibration)
     return as_fit(weights, calibration, settled, {}, sum(len(examples) for examples, _ in files))
 
 
@@ -54,7 +54,9 @@ def _ranking(files: Sequence[Weighted], unused: Collection[str]) -> Floats:
     )
 
 
-def _calibration(files: Sequence[Weighted], used: Collection[str]) -> Floats:
+def _calibration(
+    files: Sequence[Weighted], used: Collection[str], base: Floats | None = None
+) -> Floats:
     return regression.calibration_weights(
         np.vstack([signals(examples.ranking, np.zeros(len(examples))) for examples, _ in files]),
         np.concatenate([examples.first_is_right for examples, _ in files]),
@@ -62,6 +64,7 @@ def _calibration(files: Sequence[Weighted], used: Collection[str]) -> Floats:
         used,
         _importance(files),
         _CALIBRATION_PULL,
+        base,
     )
 
 

@@ -52,12 +52,17 @@ def calibration_weights(
     used: Container[str] | None = None,
     importance: Floats | None = None,
     pull: float = _CALIBRATION_PULL,
+    base: Floats | None = None,
 ) -> Floats:
-    """Logistic regression, in which the signals that are not `used` get no weight."""
+    """Logistic regression, in which the signals that are not `used` get no weight.
+
+    With the weights of a `base`, it learns what to add to those.
+    """
+    offsets = 0.0 if base is None else signals @ base
     counts = np.ones(len(right)) if importance is None else importance
 
     def loss(weights: Floats) -> tuple[float, Floats]:
-        logits = signals @ weights
+        logits = signals @ weights + offsets
         value = counts @ (np.logaddexp(0, logits) - right * logits)
         return float(value), (counts * (expit(logits) - right)) @ signals
 

@@ -50,10 +50,14 @@ def learn_from(examples: Examples, start: Model) -> Learned:
         confidence[held_out] = expit(signals[held_out] @ own)
     calibration = regression.calibration_weights(signals, outcome, start.calibration)
     quick = ranked.as_if_quick()
-    settled = start.settled_calibration
+    settled = start.settled_adjustment
     if len(quick) >= FEWEST_MENTIONS:
         settled = regression.calibration_weights(
-            calibration_signals(quick)[0], quick.first_is_right, settled, SETTLED_SIGNALS
+            calibration_signals(quick)[0],
+            quick.first_is_right,
+            settled,
+            SETTLED_SIGNALS,
+            base=calibration,
         )
     return Learned(
         as_fit(weights, calibration, settled, no_match, len(examples)),

@@ -119,6 +119,7 @@ def test_every_kind_of_file(template, tmp_path, kind):
         outcomes["refused" if refusal else "found by verify" if fault else "harmless"] += 1
     print(kind, dict(outcomes))
     assert outcomes.total() >= 65
+    assert {"artifacts", "artifact"} <= {path.parent.name for path in kinds.values()}
 
 
 @pytest.mark.parametrize(

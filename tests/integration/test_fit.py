@@ -52,12 +52,11 @@ def test_hiding_a_document_equals_never_ingesting_it_or_its_translation(tmp_path
             return make_examples(release, read_gold([gold], None, False))
 
     hidden = examples(tmp_path / "a", russian + rest, english)
-    truth = examples(tmp_path / "b", rest, []).ranking
-    assert len(hidden) == len(truth.sizes) == 4
-    for place in range(3):
-        ours, theirs = (r.runs.at(r.name, place, None) for r in (hidden.ranking, truth))
-        assert [name.cui for name in ours] == [name.cui for name in theirs]
-    ours, theirs = (r.runs.at(r.features, 0, 0.0) for r in (hidden.ranking, truth))
+    truth = examples(tmp_path / "b", rest, [])
+    assert len(hidden) == len(truth) == 4
+    ours, theirs = (e.table.concepts(e.ranking.top(3).concept) for e in (hidden, truth))
+    assert [concept.cui for concept in ours] == [concept.cui for concept in theirs]
+    ours, theirs = (e.ranking.runs.at(e.ranking.features, 0, 0.0) for e in (hidden, truth))
     assert ours == pytest.approx(theirs, abs=0.01)
 
 

@@ -42,7 +42,8 @@ def test_an_index_of_one_plain_vocabulary(tmp_path):
 
 
 @pytest.mark.parametrize("mode", ["paper", "best"])
-def test_both_releases_answer_as_they_did(index, then, mode):
+def test_both_releases_answer_as_they_did(index, then, mode, monkeypatch):
+    monkeypatch.setenv("LINKER_BACKEND", "onnx-float")  # int8 moves cosines in the third digit
     mentions = [Mention(**fields) for fields in then["mentions"]]
     with Linker.open(index, mode=mode) as linker:
         for release, results in then["results"].items():
