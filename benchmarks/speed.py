@@ -2,48 +2,46 @@
 
 python benchmarks/speed.py DATA WORK OLD [--steps ...]
 
-WORK holds the indexes `wide` and `open` that accuracy.py builds. OLD is a checkout of the earlier
-commit, which gets indexes of its own there.
+WORK holds the index `wide` that accuracy.py builds, and `large` from scale.py with --rows 1000000.
+OLD is a checkout of the earlier commit, which gets a wide index of its own there.
 """
 
 import argparse
 import csv
+import json
 import os
 import random
 import statistics
 import subprocess
 import sys
 import time
-from collections import Counter
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
-from unittest.mock import patch
 from urllib.request import urlopen
 
-import qdrant_edge
 from load import clients_on, summary
 from memory import watching
 from scoring import TRAINING
-from threadpoolctl import threadpool_limits
 
-import linker.cli
-from linker.encoder import LazyEncoder
 from linker.formats import read_mentions, read_table
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 from servers import free_port, wait_until
 
-VOCABULARIES = {"wide": "wide_vocab.tsv.gz", "open": "open_vocab.tsv"}
+VOCABULARY = "wide_vocab.tsv.gz"
 TERMS = 20_000
 SERVING_SECONDS = 15
 
 
-def start(checkout, program, *arguments):
+def environment(checkout):
     """With no `checkout`, the installed code runs."""
+    return os.environ | ({"PYTHONPATH": str(checkout)} if checkout else {})
+
+
+def start(checkout, program, *arguments):
     return subprocess.Popen(
         [Path(sys.executable).with_name(program), *map(str, arguments)],
-        env=os.environ | ({"PYTHONPATH": str(checkout)} if checkout else {}),
+        env=environment(checkout),
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
     )
@@ -57,13 +55,13 @@ def measured(checkout, *arguments):
         return time.perf_counter() - started, peaks
 
 
-def sides(args, name):
+def sides(args):
     """The earlier code and ours, each with its own index."""
-    theirs = args.work / f"old-{name}"
+    theirs = args.work / "old-wide"
     if not theirs.exists():
-        sources = [args.data / file for file in (VOCABULARIES[name], *TRAINING)]
+        sources = [args.data / file for file in (VOCABULARY, *TRAINING)]
         start(args.old, "loader", "ingest", *sources, "--encoder=mini", "--index", theirs).wait()
-    return (args.old, theirs), (None, args.work / name)
+    return (args.old, theirs), (None, args.work / "wide")
 
 
 def test_file(args):
@@ -78,56 +76,36 @@ def linking(args):
 
 
 def link(args):
-    for name in VOCABULARIES:
-        old, new = (
-            measured(code, *linking(args), "--index", i)[0] for code, i in sides(args, name)
-        )
-        print(f"test mentions, {name}: {old:.1f} s before, {new:.1f} s now; {old / new:.2f} times")
+    old, new = (measured(code, *linking(args), "--index", i)[0] for code, i in sides(args))
+    print(f"test mentions: {old:.1f} s before, {new:.1f} s now; {old / new:.2f} times")
 
 
-class Timed:
-    """A shard whose calls are timed."""
-
-    def __init__(self, timed, shard):
-        self._timed, self._shard = timed, shard
-
-    def __getattr__(self, name):
-        return partial(self._timed, "engine", getattr(self._shard, name))
+def cost(checkout, *arguments):
+    command = [sys.executable, Path(__file__).with_name("cost.py"), *map(str, arguments)]
+    return json.loads(subprocess.check_output(command, env=environment(checkout)))
 
 
-def share(args):
-    """In one process, with one thread for the model, and with the time of a bare start added."""
-    seconds = Counter()
-
-    def timed(part, function, *arguments):
-        started = time.perf_counter()
-        try:
-            return function(*arguments)
-        finally:
-            seconds[part] += time.perf_counter() - started
-
-    load, encode = qdrant_edge.EdgeShard.load, LazyEncoder.encode
-    for name in VOCABULARIES:
-        seconds.clear()
-        command = [*linking(args), "--index", args.work / name, "--workers", 1]
-        with (
-            threadpool_limits(1),
-            patch("qdrant_edge.EdgeShard") as shards,
-            patch.object(LazyEncoder, "encode", lambda *a: timed("model", encode, *a)),
-        ):
-            shards.load = lambda path: Timed(timed, timed("engine", load, path))
-            timed("all", partial(linker.cli.main, list(map(str, command)), standalone_mode=False))
-        whole = seconds["all"] + measured(None, "--version")[0]
-        model, engine = seconds["model"] / whole, seconds["engine"] / whole
+def cpu(args):
+    old, new = (cost(code, args.data, index) for code, index in sides(args))
+    for part in ("all", "model", "rest"):
         print(
-            f"of {whole:.1f} s in one process, {name}: the model {model:.0%}, the engine "
-            f"{engine:.0%}, the rest {1 - model - engine:.0%}"
+            f"CPU seconds for {new['mentions']} distinct mentions, {part}: {old[part]:.1f} before, "
+            f"{new[part]:.1f} now; {new[part] / old[part]:.2f} of it"
         )
+
+
+def million(args):
+    """Both read one index, since it still has the collections that the earlier code searches."""
+    arguments = args.data, args.work / "large", "--synthetic", 1_000_000
+    old, new = (cost(code, *arguments) for code in (args.old, None))
+    print(
+        f"a million names: before {old}, now {new}; {new['a second'] / old['a second']:.2f} times"
+    )
 
 
 def sheet(args):
     """The terms are names of the vocabulary; every other one has lost its last letter."""
-    rows, rng = read_table(args.data / VOCABULARIES["wide"]).rows("name", "type"), random.Random(0)
+    rows, rng = read_table(args.data / VOCABULARY).rows("name", "type"), random.Random(0)
     names = {cells["name"]: cells["type"] for _, cells, _ in rows if len(cells["name"]) > 5}
     sample = enumerate(rng.sample(sorted(names), 2 * TERMS))
     terms = list(dict.fromkeys((n[: len(n) - at % 2], names[n]) for at, n in sample))[:TERMS]
@@ -144,7 +122,7 @@ def sheet(args):
 
 def cold(args):
     query = ["query", "сильно болит под левой лопаткой", "--type", "DISO", "--index"]
-    for title, (code, index) in zip(("before", "now"), sides(args, "wide"), strict=True):
+    for title, (code, index) in zip(("before", "now"), sides(args), strict=True):
         runs = [measured(code, *query, index) for _ in range(3)]
         print(
             f"a cold query with a search, {title}: {statistics.median(s for s, _ in runs):.2f} s, "
@@ -155,7 +133,7 @@ def cold(args):
 
 def serve(args):
     mentions = list(read_mentions(test_file(args)))
-    old, new = sides(args, "wide")
+    old, new = sides(args)
     for title, (code, index), more in (
         ("before", old, []),
         ("now, one worker", new, []),
@@ -187,7 +165,7 @@ def wait_until_ready(url):
 
 
 def main():
-    steps = {step.__name__: step for step in (link, share, sheet, cold, serve)}
+    steps = {step.__name__: step for step in (cpu, link, sheet, cold, serve, million)}
     parser = argparse.ArgumentParser(description=__doc__)
     for name in ("data", "work", "old"):
         parser.add_argument(name, type=Path)

@@ -46,12 +46,13 @@ class PaperSteps:
     def rank(self, queries: Queries, described: Ranking) -> Ranking:
         return described.take(queries.of_mention)
 
-    def results(self, ranked: Ranking, top_k: int) -> list[Result]:
-        return ranking.results_of(ranked.top(top_k), self.model.confidence(ranked), self.searcher)
+    def results(self, ranked: Ranking, options: LinkOptions) -> list[Result]:
+        confidence = self.model.confidence(ranked)
+        return ranking.results_of(ranked.top(options.top_k), confidence, self.searcher)
 
 
 class BestSteps(PaperSteps):
-    """Adds spelling variants, abbreviations, the search by spelling, features and context."""
+    """Adds spelling variants, abbreviations, the search by spelling, features and corrections."""
 
     def __init__(self, release: Release, model: Model | None = None) -> None:
         self.release = release
@@ -81,6 +82,15 @@ class BestSteps(PaperSteps):
 
     def rank(self, queries: Queries, described: Ranking) -> Ranking:
         return ranking.in_context(queries, described, self.model.weights)
+
+    def results(self, ranked: Ranking, options: LinkOptions) -> list[Result]:
+        results = super().results(ranked, options)
+        if not options.corrections:
+            return results
+        decided, queries = options.corrections, ranked.query.tolist()
+        return ranking.corrected(
+            results, queries, decided, self.release, options.only, options.top_k
+        )
 
 
 MODES: dict[Mode, type[PaperSteps]] = {"paper": PaperSteps, "best": BestSteps}

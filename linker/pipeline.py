@@ -11,7 +11,7 @@ from linker.index import Release
 from linker.modes import MODES
 from linker.options import LinkOptions
 from linker.progress import progress
-from linker.ranking import Model, Ranking, corrected
+from linker.ranking import Model, Ranking
 from linker.recent import RecentResults
 from linker.types import Mention, Mode, Result
 
@@ -84,13 +84,7 @@ class Pipeline:
         )
         described = Ranking.join([steps.describe(candidates) for candidates in found])
         ranking = steps.rank(queries, described)
-        results = steps.results(ranking, options.top_k)
-        if options.corrections:
-            asked, only = ranking.query.tolist(), options.only
-            results = corrected(
-                results, asked, options.corrections, self.release, only, options.top_k
-            )
-        return pieces.put_together(results)
+        return pieces.put_together(steps.results(ranking, options))
 
 
 def _placed(document: Document, results: list[Result]) -> list[Result]:

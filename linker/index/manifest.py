@@ -63,7 +63,7 @@ class Fit:
     the mention's language.
 
     `no_match` counts, by a hash of type and normal form, the documents that left a mention
-    without a concept. `settled` adjusts the calibration for a mention that look-up alone has settled.
+    without a concept. `settled` adjusts the calibration for a mention that look-up has settled.
     """
 
     version: int

@@ -69,5 +69,5 @@ CONCEPT_FIELDS = ["obsolete_codes", "parents", "children"]
 
 
 def code_key(source: str, code: str) -> str:
-    """A value of `all_codes`. People do not keep to the case of a code."""
+    """A value of `all_codes`. It is in capitals, since people type codes in any case."""
     return f"{source.strip()}:{code.strip()}".upper()

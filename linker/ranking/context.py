@@ -57,7 +57,7 @@ CONTEXT_FEATURES = FeatureList[Context]()
 feature = CONTEXT_FEATURES.add
 
 
-# Labels taken from a translation would make a fit overrate it.
+# A fit may not change this weight, since labels taken from a translation would inflate it.
 @feature(0.2, fit_may="fixed")
 def in_document(c: Context) -> Column:
     """The document names the concept in other words too."""

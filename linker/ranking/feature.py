@@ -18,8 +18,9 @@ Freedom = Literal["free", "rise", "fall", "fixed"]
 class Feature(Generic[T]):
     """`weight` and `confidence` apply wherever a fit, or the built-in one, gives no others.
 
-    `fit_may` says which way a fit may move `weight`, and none makes a negative `confidence` less
-    so. If `lexical` is set, only releases with, or only those without, a lexicon use the feature.
+    `fit_may` says which way a fit may move `weight`. A negative `confidence` is an upper bound for
+    a fit. If `lexical` is true, only releases with a lexicon use the feature; if it is false, only
+    those without one do.
 
     Fits store weights by `name`, so a feature's meaning may change only with `FIT_VERSION`.
     """

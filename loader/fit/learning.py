@@ -11,9 +11,9 @@ from loader.fit import regression
 from loader.fit.examples import Examples
 
 _RIVALS = 30
-"""Wrong candidates below this place teach next to nothing."""
+"""Wrong candidates below this rank are left out, since they barely affect the loss."""
 _TRUST_IN_BUILT_IN = 0.1
-"""The built-in weights come from several kinds of text, and a fit's gold from one."""
+"""The L2 penalty towards the built-in weights, which were learned from more kinds of text."""
 
 
 def ranking_weights(examples: Examples, start: Model) -> Weights:

@@ -15,7 +15,7 @@ from loader.fit.learning import as_fit, calibration_signals, ranking_weights
 
 _FOLDS = 4
 _STANDARD_ERRORS = 1.5
-"""A gain must be this far from chance."""
+"""New weights are kept only if they gain by this many standard errors."""
 
 
 @dataclass(frozen=True)

@@ -84,7 +84,7 @@ class Builder:
     def build(self, plans: Sequence[Plan]) -> dict[str, Collection]:
         """For each group, a verified collection with its contents: an existing one, or a new."""
         built, new = {}, []
-        for plan in sorted(plans, key=_turn):
+        for plan in sorted(plans, key=_build_order):
             if name := self._existing(plan):
                 built[plan.group] = self._collection(name, plan)
             else:
@@ -243,8 +243,8 @@ class Builder:
         return chunk, np.array([found[point.norm] for point in chunk], dtype=np.float32)
 
 
-def _turn(plan: Plan) -> tuple[bool, bool, int]:
-    """The largest come first. Of the small ones the groups do, so a bad encoder fails early."""
+def _build_order(plan: Plan) -> tuple[bool, bool, int]:
+    """Large collections come first, then the small groups, so a bad encoder fails early."""
     small = plan.points < WORKER_FROM_POINTS
     return small, small and plan.group in PSEUDO_GROUPS, -plan.points
 

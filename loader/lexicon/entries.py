@@ -48,7 +48,7 @@ def learn_lexicon(
         kept = _likeliest(translations.get(word, {}))
         yield Entry(
             commonest.get(word, word),
-            # Rounding keeps most entries as they are through an update.
+            # The count is rounded down to a power of two, so that an update changes few entries.
             concepts=1 << uses[word].bit_length() >> 1,
             english=kept,
             learned_from={e: documents[word, e] for e in kept if (word, e) in documents},
@@ -96,5 +96,5 @@ def _by_language(rows: Iterable[StagedName]) -> tuple[dict[str, str], dict[str, 
 
 
 def _is_acronym(row: StagedName) -> bool:
-    """It stands for a whole name, so it translates no one word of it."""
+    """An acronym stands for a whole name, so it is left out of the alignment of words."""
     return row.text.isupper() and len(row.text) <= _LONGEST_ACRONYM

@@ -76,8 +76,9 @@ def test_types_modes_and_evaluation(sample_index, tmp_path):
         assert not linker.link("iron").corrected
     gold = write_table(tmp_path / "gold.tsv", ("text", "CUI"), [("iron", COUGH)])
     evaluate = "linker", "evaluate", gold, "--index", index, "--json"
-    scores = [json.loads(invoke(*evaluate, *more).stdout) for more in ((), ("--corrections",))]
-    assert [score["acc@1"] for score in scores] == [0, 1]
+    options = (), ("--corrections",), ("--corrections", "--mode=paper")
+    scores = [json.loads(invoke(*evaluate, *more).stdout) for more in options]
+    assert [score["acc@1"] for score in scores] == [0, 1, 0]
 
 
 def test_corrections_outlive_releases_and_follow_merges(location, tmp_path):
