@@ -109,8 +109,8 @@ SIGNALS: list[Feature[Any]] = [*FEATURES, *_MENTION_SIGNALS]
 
 SETTLED_SIGNALS = frozenset(
     {
-        "bias", "words", "acronym", "no_match", "same_spelling", "name_documents", "name_share",
-        "is_listed", "name_preferred", "concept_documents", "preferred_length", "is_inner_concept",
+        "bias", "acronym", "no_match", "same_spelling", "name_documents", "name_share", "is_listed",
+        "preferred_length",
     }
 )  # fmt: skip
 """The signals whose weights a fit adjusts for a mention that look-up has settled."""

@@ -43,6 +43,8 @@ def _ranking(files: Sequence[Weighted], unused: Collection[str]) -> Floats:
     limits = {f.name: (None, None) if f.fit_may == "fixed" else f.limits(0) for f in FEATURES}
     # The benchmark has one vocabulary, so it cannot teach what several of them are worth.
     limits |= {f.name: (f.weight, f.weight) for f in FEATURES if f.name == "name_listed"}
+    # With more, a mention's unrelated neighbours in a small index beat a name that shares a word.
+    limits["nearness_without_words"] = 0, 2.3
     limits |= dict.fromkeys(unused, (0, 0))
     return regression.ranking_weights(
         np.vstack([examples.ranking.features for examples, _ in files]),

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from cachetools import LRUCache
 from numpy.typing import NDArray
 
 from linker.text import language
@@ -44,13 +45,11 @@ class Sampler:
         self._encode = encode
         weights = np.array([concept.weight for concept in concepts])
         self._shares = weights / weights.sum()
-        self._places: dict[str, NDArray[np.float16]] = {}
+        self._places: LRUCache[str, NDArray[np.float16]] = LRUCache(200_000)
 
     def remember(self, batch_cuis: Sequence[str], vectors: Vectors) -> None:
         """Training shows where concepts lie now, which spares encoding them for the next round."""
         self._places.update(zip(batch_cuis, vectors.astype(np.float16), strict=False))
-        if len(self._places) > 200_000:
-            self._places.clear()
 
     def batches(self, rng: np.random.Generator) -> Iterator[tuple[list[str], Batch]]:
         """Endless batches, each with the CUIs of its pairs."""

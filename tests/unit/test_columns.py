@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from linker.ranking import FEATURES, SIGNALS, Runs
+from linker.ranking import FEATURES, SIGNALS
+from linker.runs import Runs
 from linker.text import trigram_overlap
 
 RUNS = st.lists(st.lists(st.integers(-3, 3).map(float), max_size=4), min_size=1, max_size=6)
