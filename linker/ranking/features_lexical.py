@@ -38,9 +38,8 @@ def nearness_of_russian_names(e: Evidence) -> Column:
     only_russian = e.unmatched(english & ~e.candidates.any(e.facts_hits["is_ascii"] > 0))
     trusted = np.where(e.matched, e.trusted_match, e.concept_listed + e.concept_documents > 0)
     runs = Runs.of(e.candidates.query, len(e.candidates.queries))
-    return (
-        only_russian * e.nearness.clip(min=0) * (1 - runs.max(e.words_alike * trusted)[runs.owner])
-    )
+    without_words: Column = 1 - runs.max(e.words_alike * trusted)[runs.owner]
+    return np.where(only_russian, e.nearness.clip(min=0) * without_words, 0.0)
 
 
 @feature(fit_may="rise")
@@ -114,4 +113,5 @@ def preferred_covered(e: Evidence) -> Column:
 @feature()
 def preferred_length(e: Evidence) -> Column:
     """Common and general concepts have short names."""
-    return np.subtract(np.log1p(e.of_shown_name("preferred_length")), 3.0)
+    length: Column = np.log1p(e.of_shown_name("preferred_length")) - 3
+    return length
