@@ -142,7 +142,7 @@ class Builder:
         older = reversed(publishing.kept(self._store)) if self._rebuild else ()
         releases = [m for m in (live, *older) if m and m.encoder.space == self._spec.space]
         names = [collection.name for m in releases for collection in m.groups.values()]
-        leftovers = publishing.unpublished(self._store)
+        leftovers = (name for name in publishing.unpublished(self._store) if name in self._records)
         names += [name for name in leftovers if self._records[name].space == self._spec.space]
         return list(dict.fromkeys(names))
 

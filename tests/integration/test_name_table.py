@@ -29,6 +29,7 @@ from linker.index.columns import ColumnFile, ColumnWriter
 from linker.index.pages import PagedFile, checksums_of
 from linker.store import PAGE_BYTES, Sparse
 from linker.store.server import ServerReader
+from loader.publishing import Publisher
 
 MENTIONS = ["кашля", "myocardial infraction", "боли в голове", "Аспирин 100 мг", "cefturoxim"]
 
@@ -120,6 +121,15 @@ def test_an_update_reuses_the_table_and_prune_removes_an_old_one(location, tmp_p
         with pytest.raises(LinkerError, match="missing"):
             store.check_artifact(first.name, first.size)
     assert top(location, "glass fevers").cui == GLASS_FEVER[0]
+
+
+def test_a_table_that_an_interrupted_run_left_is_removed_by_the_next(location, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(AttributeError):
+        patch.delattr(Publisher, "publish")
+        load(location, SAMPLE)
+    assert load(location, SAMPLE).embedded == 0
+    with opened(location) as store:
+        assert list(store.records("artifact")) == [stored_table(location).name]
 
 
 def test_a_table_made_from_the_payloads_gives_the_same_answers(location, empty_cache, monkeypatch):
