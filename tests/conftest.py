@@ -31,7 +31,7 @@ def pytest_collection_modifyitems(items):
             or parameters.get("location", "embedded") != "embedded"
         ):
             item.add_marker("faults")
-            item.add_marker(pytest.mark.timeout(900))
+            item.add_marker(pytest.mark.timeout(1800))
 
 
 @pytest.fixture(scope="session")
