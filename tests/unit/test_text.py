@@ -2,7 +2,7 @@ from difflib import SequenceMatcher
 from itertools import groupby
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from linker.text import NORMALISERS, newest_normaliser, same_meaning, sound_likeness
@@ -101,15 +101,24 @@ def test_any_text_finds_itself_and_has_no_empty_norm(text):
     definitions(text)
 
 
-WORDS = ["type", "II", "x", "Х", "ug", "ve", "Lin", "Fever", "ИМ", "сердца", "cердца", "го", "5"]
+WORDS = (  # noqa: SIM905
+    "type II x Х ug ve Lin Fever ИМ сердца cердца го 5 000 mg grams prime the of one Na HCl NOS "
+    "more than at least более в стадии vs unspecified"
+).split()
 
 
+@settings(max_examples=1000)
 @given(st.lists(st.tuples(st.sampled_from(WORDS), st.sampled_from([" ", ", ", "-"])), max_size=4))
-def test_the_shortcut_for_plain_words_gives_the_same_norm(words):
-    """A word in brackets is never plain, and the brackets leave no trace in the normal form."""
-    text = "".join(word + gap for word, gap in words) + "pain"
-    norm = newest_normaliser().norm
-    assert norm(text) == norm(f"({text})")
+@example([("5", " "), ("000", " "), ("mg", " ")])
+@example([("more", " "), ("than", " "), ("5", " ")])
+@example([("5", " "), ("grams", " ")])
+@example([("5", " "), ("prime", " ")])
+@example([("type", " "), ("one", " ")])
+def test_the_shortcut_for_plain_words_gives_the_same_norm_and_keys(words):
+    """A word with a quotation mark is never plain, and the mark leaves no trace."""
+    start, normaliser = "".join(word + gap for word, gap in words), newest_normaliser()
+    for form in (normaliser.norm, normaliser.name_keys, normaliser.mention_keys):
+        assert form(f"{start}pain") == form(f'{start}pain"')
 
 
 @given(st.permutations("abdlmno" * 2), st.permutations("abdlmno" * 2), st.integers(0, 14))

@@ -55,6 +55,8 @@ _UNITS = (
     r"(?:[mµμunk]?g|mcg|[md]?l|i?u|units?|mmol|meq|[mc]m|(?:milli|micro)?gram(?:me)?s?"
     r"|мк?г|г|м?л|ме|ед|ммоль|[мс]м)\b|%"
 )
+REWRITTEN_WORD = re.compile(rf"{_UNITS}|ve\b|prime\b", re.IGNORECASE)
+"""The only words of plain letters that `tidy` changes, or that change a number before them."""
 _DOSE = re.compile(
     rf"(?<![\w.,])([0-9]{{1,3}}(?:[, ][0-9]{{3}}){{1,4}}|[0-9]+)(?:[.,]([0-9]+))? ?(?={_UNITS})",
     re.IGNORECASE,

@@ -1,6 +1,7 @@
 """One alphabet for both scripts: the sounds that Greek and Latin loan words keep in each."""
 
 import re
+from functools import lru_cache
 from operator import itemgetter
 
 _RUSSIAN_SOUNDS = str.maketrans(
@@ -23,12 +24,22 @@ SOUND_MARK = "~"
 
 def sound_key(norm: str) -> str | None:
     """The first consonants of each word, which a loan word keeps in both languages."""
-    words = _VOWELS.sub("", sounds(norm)).split()
-    key = " ".join(sorted([word[:_STEM_LENGTH] if word.isalpha() else word for word in words]))
+    key = " ".join(sorted(filter(None, map(_consonants, norm.split()))))
     return SOUND_MARK + key if len(key) >= _SHORTEST_SOUND_KEY else None
 
 
 def sounds(norm: str) -> str:
+    return " ".join(map(_sounds_of_word, norm.split(" ")))
+
+
+@lru_cache(maxsize=200_000)
+def _consonants(word: str) -> str:
+    left = _VOWELS.sub("", _sounds_of_word(word))
+    return left[:_STEM_LENGTH] if left.isalpha() else left
+
+
+@lru_cache(maxsize=200_000)
+def _sounds_of_word(word: str) -> str:
     for spelling, sound in _ENGLISH_SOUNDS.items():
-        norm = norm.replace(spelling, sound)
-    return _DOUBLED.sub(_LETTER, norm if norm.isascii() else norm.translate(_RUSSIAN_SOUNDS))
+        word = word.replace(spelling, sound)
+    return _DOUBLED.sub(_LETTER, word if word.isascii() else word.translate(_RUSSIAN_SOUNDS))

@@ -8,7 +8,15 @@ from typing import NamedTuple
 from linker.text import english, russian, script
 from linker.text.normalise.characters import GREEK
 from linker.text.normalise.medical_v1 import is_inflected
-from linker.text.normalise.tokens import LABEL, SIGNS, Token, is_labelled, numeral, tokens
+from linker.text.normalise.tokens import (
+    LABEL,
+    SIGNS,
+    Token,
+    is_labelled,
+    numeral,
+    plain_tokens,
+    tokens,
+)
 
 
 class Kind(Enum):
@@ -133,6 +141,11 @@ _PHRASES = [
     ]
 ]
 _MAY_HAVE_PHRASE = re.compile(r"nos\b|specified|уточн|бду|vs|против|international|\d")
+_NEEDS_CONTEXT = re.compile(
+    "nos|(?:un)?specified|.*уточн.*|бду|than|least|most|более|больше|свыше|менее|меньше|vs|против"
+    "|hcl|international|the|[вскиу]"
+)
+"""A word of each of `_PHRASES`, and the short words that are read by their neighbours."""
 _PIECES = re.compile(r"\d+(?:[.,]\d+)*|\D+")
 _ENGLISH_ADJECTIVE = re.compile(
     r"...(?:al|ic|ous|ive|ary|ory|ar|ed|ant|ent|ior|ile|oid|ian|ing|ble|less)$"
@@ -163,6 +176,21 @@ def terms(text: str, is_name: bool = False) -> tuple[Term, ...]:
             found.append(Term(piece.lower(), forms, kind, gap))
             gap = ""
     return tuple(found)
+
+
+def plain_terms(word: str, is_name: bool) -> list[Term]:
+    """The terms between two spaces, or none if they may depend on what stands beside them.
+
+    Their gaps are left empty.
+    """
+    found = []
+    for token in plain_tokens(word):
+        lower, (forms, kind) = token.lower(), _word(token, is_name)
+        special = token in _SALTS or lower in _LABELLED_NUMBERS or _NEEDS_CONTEXT.fullmatch(lower)
+        if special or not UNITS.keys().isdisjoint(forms):
+            return []
+        found.append(Term(lower, forms, kind, ""))
+    return found
 
 
 def is_label(term: Term) -> bool:

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from linker.text import script
-from linker.text.normalise.characters import tidy
+from linker.text.normalise.characters import REWRITTEN_WORD, tidy
 from linker.text.normalise.medical_v1 import lemma
 
 SIGNS = frozenset("+-%<>≤≥±=↑↓→^~")
@@ -28,9 +28,7 @@ _NUMERAL_TWINS = str.maketrans("ХхІі", "XxIi")
 _PREFIXES = {"non", "pre", "co", "re", "sub", "bi", "tri", "di", "de", "un", "mid", "neo", "pan"}
 _SUSPENDED = re.compile(r",? ?(?:and|or|to|и|или)\b")
 _SIGNED_LATER = re.compile(r"[^\W_]{1,12}(?:-[^\W_]{1,12}){0,4}(?:\+|-(?!\w))")
-_PLAIN_WORD = re.compile("(?:[A-Za-z]+(?:-[A-Za-z]+)*|[А-я]+(?:-[А-я]+)*),?")
-_REWRITTEN_WORDS = ("ug", "ve")
-"""The only plain words that `tidy` changes: `ug` is `mcg`, and `-ve` is a minus sign."""
+_PLAIN_WORD = re.compile("(?:[A-Za-z]+(?:-[A-Za-z]+)*|[А-я]+(?:-[А-я]+)*),?|[0-9]+")
 _UMLAUTS = str.maketrans("äöüåÄÖÜÅ", "aouaAOUA")
 
 
@@ -50,15 +48,15 @@ def norm(text: str) -> str:
     return " ".join(words) or " ".join(text.lower().split())
 
 
+def plain_tokens(word: str) -> list[str]:
+    """The tokens between two spaces, or none if they may depend on what stands beside them."""
+    pieces = word.removesuffix(",").split("-") if _PLAIN_WORD.fullmatch(word) else []
+    return [] if any(REWRITTEN_WORD.match(piece) or numeral(piece) for piece in pieces) else pieces
+
+
 @lru_cache(maxsize=200_000)
 def _norm_of_plain_word(word: str) -> str:
-    """What `tokens` and `lemma` make of a word, or "" if that may depend on its neighbours."""
-    if not _PLAIN_WORD.fullmatch(word):
-        return ""
-    pieces = word.removesuffix(",").split("-")
-    if any(piece in _REWRITTEN_WORDS or numeral(piece) for piece in pieces):
-        return ""
-    return " ".join(map(lemma, pieces))
+    return " ".join(map(lemma, plain_tokens(word)))
 
 
 def without_umlauts(word: str) -> str:

@@ -41,7 +41,7 @@ def trigram_overlap(lefts: Sequence[str], rights: Sequence[str], left: Ints, rig
 
 def _trigrams(norms: Sequence[str]) -> tuple[Ints, Ints, int]:
     """Each text's distinct trigrams as sorted (row, trigram id) columns, and the count of ids."""
-    padded = [f" {_cached_sounds(norm)} " for norm in norms]
+    padded = [f" {sounds(norm)} " for norm in norms]
     letters = np.frombuffer("".join(padded).encode("utf-32-le"), np.uint32).astype(np.int64)
     owner = np.repeat(np.arange(len(padded)), [len(text) for text in padded])
     whole = owner[:-2] == owner[2:]
@@ -64,14 +64,10 @@ def word_overlap(mention: str, name: str) -> tuple[float, float, bool]:
 
 
 def marks(norm: str) -> frozenset[str]:
-    return _words(norm)[1]
-
-
-_cached_sounds = lru_cache(maxsize=100_000)(sounds)
+    return frozenset(_MARKS.findall(sounds(norm)))
 
 
 @lru_cache(maxsize=50_000)
 def _words(norm: str) -> tuple[frozenset[str], frozenset[str]]:
-    heard = _cached_sounds(norm)
-    stems = [word[:_STEM_LENGTH] for word in heard.split()]
-    return frozenset(stems or [""]), frozenset(_MARKS.findall(heard))
+    stems = [word[:_STEM_LENGTH] for word in sounds(norm).split()]
+    return frozenset(stems or [""]), marks(norm)

@@ -36,6 +36,7 @@ _OPPOSITES = [
     (r"male\b|мужск", r"female\b|женск"),
 ]  # fmt: skip
 _SIDES = [re.compile(side) for pair in _OPPOSITES for side in pair]
+_ANY_SIDE = re.compile("|".join(side.pattern for side in _SIDES))
 _FIRST_SIDES = sum(1 << at for at in range(0, len(_SIDES), 2))
 
 
@@ -57,4 +58,6 @@ def opposite_sides(sides: Ints) -> Ints:
 
 @lru_cache(maxsize=200_000)
 def _of_word(word: str) -> int:
+    if not _ANY_SIDE.match(word):
+        return 0
     return sum(1 << at for at, side in enumerate(_SIDES) if side.match(word))
