@@ -19,7 +19,7 @@ x-loader: &loader
       condition: service_healthy
 
 services:
-  qdrant:
+  qdrant: &qdrant
     image: qdrant/qdrant:v1.18.3
     restart: unless-stopped
     # Qdrant takes an empty key to mean no authentication, and equal keys would let readers write.
@@ -36,7 +36,7 @@ services:
     ports:
       - 127.0.0.1:6333:6333
       - 127.0.0.1:6334:6334
-    environment:
+    environment: &qdrant-environment
       QDRANT__SERVICE__API_KEY: *write-key
       QDRANT__SERVICE__READ_ONLY_API_KEY: *read-key
       QDRANT__TELEMETRY_DISABLED: "true"
@@ -64,13 +64,26 @@ services:
   loader-gpu:
     <<: *loader
     profiles: [gpu]
-    deploy:
+    deploy: &gpus
       resources:
         reservations:
           devices:
             - driver: nvidia
               count: all
               capabilities: [gpu]
+
+  # It takes the place of `qdrant`, with the same data, ports and name, and builds graphs on the GPU.
+  qdrant-gpu:
+    <<: *qdrant
+    image: qdrant/qdrant:v1.18.3-gpu-nvidia
+    profiles: [gpu]
+    environment:
+      <<: *qdrant-environment
+      QDRANT__GPU__INDEXING: "true"
+    networks:
+      default:
+        aliases: [qdrant]
+    deploy: *gpus
 
   api:
     build: .

@@ -90,7 +90,7 @@ def main():
                     table, "The same, without the list of lay words", Described(release), models
                 )
         if args.levers:
-            switch_off(table, best, examples)
+            switch_off(table, best, examples, sources)
         if args.fit:
             fitted(table, best, args.data)
 

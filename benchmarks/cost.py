@@ -2,7 +2,7 @@
 method, so an earlier commit can run it too.
 
 python benchmarks/cost.py DATA INDEX                    the distinct mentions of the scored files
-python benchmarks/cost.py DATA INDEX --synthetic ROWS   new names, in an index of scale.py's
+python benchmarks/cost.py DATA INDEX --synthetic ROWS   new names, in an index of ingest.py's
 """
 
 import argparse

@@ -4,6 +4,7 @@ python benchmarks/detection.py DATA INDEX WORK
 """
 
 import argparse
+import io
 import json
 import shutil
 import subprocess
@@ -18,8 +19,8 @@ from scoring import DEV, DOMAINS, TRAINING, measured
 
 from linker import Linker
 from linker.detection import Detector
-from linker.index import GAZETTEER, Collection, Release, gazetteer_payloads
-from linker.store import Point, open_reader, open_writer
+from linker.index import GAZETTEER, Artifact, Release, checksums_of
+from linker.store import open_reader, open_writer
 
 
 def run(program, *arguments):
@@ -71,13 +72,11 @@ def at_full_size(index, work):
     with closing(open_writer(index)) as store:
         release = Release.live(store)
         more = np.random.default_rng(0).integers(2**32, size=8_000_000, dtype=np.uint32)
-        payloads = list(gazetteer_payloads(np.append(release.gazetteer(), more)))
-        full = Collection("full_gazetteer", len(payloads), "", {})
-        store.create(full.name, release.manifest.config(full))
-        store.upsert(full.name, [Point(n, p, np.ones(1)) for n, p in enumerate(payloads)])
-        store.finish(full.name, release.manifest.config(full))
-        additions = release.manifest.additions | {GAZETTEER: full}
-        replace(release.manifest, additions=additions).write(store)
+        hashes = io.BytesIO(np.union1d(release.gazetteer(), more).tobytes())
+        full = Artifact.announce(store, "full", len(hashes.getvalue()), checksums_of(hashes), "")
+        store.write_artifact(full.name, hashes, release.manifest.layout)
+        artifacts = release.manifest.artifacts | {GAZETTEER: full}
+        replace(release.manifest, artifacts=artifacts).write(store)
     (note := work / "note.txt").write_text("She has asthma.")
     for arguments in (["query", "asthma"], ["annotate", note, "-o", work / "note.jsonl"]) * 2:
         seconds, memory = measured("linker", *arguments, "--index", index)

@@ -1,8 +1,8 @@
 """What a server's client receives for its first query, with an empty cache.
 
-python benchmarks/first_query.py DATA INDEX ROWS    INDEX is a folder that scale.py has built
+python benchmarks/first_query.py DATA INDEX ROWS    INDEX is a folder that ingest.py has built
 
-It needs `qdrant` on PATH. The server gets the index's name table as it is. The groups' points get
+It needs `qdrant` on PATH. The server gets the index's artifacts as they are. The groups' points get
 their ids and the start of their vectors, and no payloads, since mode best reads none.
 """
 
@@ -22,7 +22,7 @@ from synthetic import SyntheticEncoder, Vocabulary, real_embeddings
 
 from linker import Linker
 from linker.encoder import LazyEncoder
-from linker.index import NAME_TABLE, Artifact, Pointer, Release
+from linker.index import LEAN, NAME_TABLE, Artifact, Pointer, Release, checksums_of
 from linker.store import CollectionConfig, Layout, Point, open_reader, open_writer
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
@@ -46,13 +46,13 @@ def copy(index, url, encode):
                     table.ids(rows), encode([n.norm for n in table.names(rows)]), strict=True
                 )
                 server.upsert(collection.name, [Point(int(id_), {}, v) for id_, v in pairs])
-        stored = manifest.artifacts[NAME_TABLE]
-        with folder.artifact_path(stored.name).open("rb") as file:
-            Artifact.announce(server, stored.name, file, stored.made_from)
-            server.write_artifact(stored.name, file, Layout())
-        replace(manifest, engine=server.engine).write(server)
+        for stored in manifest.artifacts.values():
+            with folder.artifact_path(stored.name).open("rb") as file:
+                Artifact.announce(server, stored.name, stored.size, checksums_of(file), "")
+                server.write_artifact(stored.name, file, Layout())
+        replace(manifest, engine=server.engine + LEAN).write(server)
         Pointer.require(folder).write(server)
-    return stored.size
+    return manifest.artifacts[NAME_TABLE].size
 
 
 class Counting:

@@ -12,6 +12,7 @@ import random
 import string
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -30,6 +31,7 @@ from loader.tune.step import Optimiser
 
 LEAST_COSINE = 0.999
 COMPARED = 128
+SMALL_BATCHES = 300
 SPECIAL = ["<s>", "<pad>", "</s>", "<unk>"]
 
 
@@ -54,10 +56,27 @@ def timed(encode, names):
     return vectors, len(names) / (time.perf_counter() - started)
 
 
+def time_small_batches(encoder, names):
+    """As a service asks: batches of ever new sizes and lengths, each from a new thread."""
+    rng, times = random.Random(0), []
+    for _ in range(min(len(names) // 32 + 2, SMALL_BATCHES)):
+        batch = rng.sample(names, rng.randint(1, min(len(names), 32)))
+        started = time.perf_counter()
+        with ThreadPoolExecutor(1) as thread:
+            thread.submit(encoder.encode, batch).result()
+        times.append(1000 * (time.perf_counter() - started))
+    median, slowest = np.median(times), max(times)
+    print(
+        f"{len(times)} batches of 1 to 32 names: median {median:.1f} ms, slowest {slowest:.1f} ms"
+    )
+
+
 def check_encoding(folder, spec, names, device):
     tokenizer, model = load_model(folder, spec.name)
     truth = plain_loop(tokenizer, model, spec, names[:COMPARED])
-    vectors, ours = timed(TransformerEncoder.load(folder, spec).encode, names)
+    encoder = TransformerEncoder.load(folder, spec)
+    vectors, ours = timed(encoder.encode, names)
+    time_small_batches(encoder, names)
     model.to(device)
     _, plain = timed(lambda texts: plain_loop(tokenizer, model, spec, texts), names)
     # A random model's vectors are all alike, so each must also be nearest to its own original.

@@ -12,10 +12,14 @@ import zipfile
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import orjson
+
 from linker import Linker, Mention
-from linker.text import newest_normaliser
+from linker.index import DOCUMENTED_FIELDS, Payloads
+from loader.artifacts import draft_artifacts
+from loader.indexing import drafted_table
+from loader.settings import IngestSettings, Options
 from loader.sources import Selection, open_sources
-from loader.staging import stage
 
 TYPES = "C9000001|T047|B2|Disease|AT1||\n"
 
@@ -37,8 +41,12 @@ def one_context_in_many_documents(linker, size, _folder):
 
 
 def staged(path):
-    with stage(open_sources([path], Selection()), Selection(), newest_normaliser()) as staging:
-        return sum(len(p.content) for g in staging.make_points() for p in staging.points(g))
+    """Every artifact, and the payloads that a server would get."""
+    sources = open_sources([path], Selection())
+    with TemporaryDirectory() as folder:
+        draft_artifacts(Path(folder), sources, IngestSettings(Options(), None, sources), {})
+        pages = Payloads(drafted_table(Path(folder))).pages("DISO", DOCUMENTED_FIELDS)
+        return sum(len(orjson.dumps(point.payload)) for page in pages for point in page)
 
 
 def codes_of_a_umls_concept(_linker, size, folder):

@@ -5,6 +5,7 @@ import re
 from copy import copy
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
 from weights import learned
@@ -15,6 +16,10 @@ from linker.pipeline import Pipeline
 from linker.ranking import Model
 from linker.retrieval import Lexicon
 from linker.retrieval.candidates import NO_HITS
+from loader.artifacts import draft_artifacts
+from loader.indexing import drafted_table
+from loader.settings import IngestSettings, Options
+from loader.sources import Selection, open_sources
 
 CASES = 500
 OPPOSITES = {
@@ -98,7 +103,7 @@ def without_lay_words():
     return patch("linker.retrieval.lexicon.lay_translations", lambda _: ())
 
 
-def switch_off(table, best, examples):
+def switch_off(table, best, examples, sources):
     """Weights are learned again without each group of features. Other levers keep the weights."""
     for title, features in WEIGHTED_LEVERS.items():
         table.row(f"without {title}", best.weighed_by(learned(examples, without=features)))
@@ -118,6 +123,15 @@ def switch_off(table, best, examples):
     no_keys = replace(best.release.normaliser, mention_keys=lambda _: ())
     table.row("without spelling variants", anew(normaliser=no_keys))
     table.row("without abbreviations", anew(), lambda mention, _: replace(mention, context=None))
-    # A release without a stored table gets one from its payloads, in which every source counts.
-    trusting = replace(best.release.manifest, sources=[], artifacts={})
-    table.row("without doubting sources", anew(manifest=trusting, _table=None))
+    with TemporaryDirectory() as folder:
+        table.row(
+            "without doubting sources", anew(_table=trusting_table(best, sources, Path(folder)))
+        )
+
+
+def trusting_table(best, paths, folder):
+    """The release's name table as it would be if every source were trusted."""
+    manifest, sources = best.release.manifest, open_sources(paths, Selection())
+    options = Options(trust=dict.fromkeys(manifest.doubted_sources, 1.0))
+    draft_artifacts(folder, sources, IngestSettings(options, manifest, sources), {})
+    return drafted_table(folder)

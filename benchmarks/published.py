@@ -26,11 +26,11 @@ def published(store, args, preprocess):
     return Pipeline(Release.live(store), "paper")
 
 
-def tf_idf(table, store, release):
+def tf_idf(table, release):
     """Character 2- to 4-grams over the same names."""
     ranks = {file: [] for file in table.gold}
-    for group, collection in release.manifest.groups.items():
-        pages = store.scan(collection.name, ["norm", "cui", "order"])
+    for group in release.groups:
+        pages = release.scan(group, ["norm", "cui", "order"])
         names = sorted((p.payload for page in pages for p in page), key=lambda p: p["order"])
         vectoriser = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 4))
         matrix = vectoriser.fit_transform([name["norm"] for name in names])
@@ -65,7 +65,7 @@ def main():
         ours = first_answers(table.row("As published", paper))
         table.row("with a language filter", paper, lambda m, file: replace(m, lang=file[:2]))
         table.row("with lower-casing only", published(store, args, "lower"))
-        tf_idf(table, store, paper.release)
+        tf_idf(table, paper.release)
     if args.server:
         with closing(open_writer(args.server, patience=60)) as server:
             theirs = first_answers(table.row("on a server", published(server, args, "paper")))

@@ -2,7 +2,7 @@
 
 python benchmarks/speed.py DATA WORK OLD [--steps ...]
 
-WORK holds the index `wide` that accuracy.py builds, and `large` from scale.py with --rows 1000000.
+WORK holds the index `wide` that accuracy.py builds.
 OLD is a checkout of the earlier commit, which gets a wide index of its own there.
 """
 
@@ -94,15 +94,6 @@ def cpu(args):
         )
 
 
-def million(args):
-    """Both read one index, since it still has the collections that the earlier code searches."""
-    arguments = args.data, args.work / "large", "--synthetic", 1_000_000
-    old, new = (cost(code, *arguments) for code in (args.old, None))
-    print(
-        f"a million names: before {old}, now {new}; {new['a second'] / old['a second']:.2f} times"
-    )
-
-
 def sheet(args):
     """The terms are names of the vocabulary; every other one has lost its last letter."""
     rows, rng = read_table(args.data / VOCABULARY).rows("name", "type"), random.Random(0)
@@ -165,7 +156,7 @@ def wait_until_ready(url):
 
 
 def main():
-    steps = {step.__name__: step for step in (cpu, link, sheet, cold, serve, million)}
+    steps = {step.__name__: step for step in (cpu, link, sheet, cold, serve)}
     parser = argparse.ArgumentParser(description=__doc__)
     for name in ("data", "work", "old"):
         parser.add_argument(name, type=Path)

@@ -1,4 +1,4 @@
-"""Work side by side: in processes for what holds the GIL, and in threads for the rest."""
+"""Work side by side, in processes, for what holds the GIL."""
 
 import ctypes
 import gc
@@ -9,7 +9,7 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from multiprocessing.context import SpawnContext
@@ -21,7 +21,6 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _PR_SET_PDEATHSIG = 1
-_AHEAD = 2
 _STARTING = threading.Lock()
 # Python's helper process frees the semaphores of a process that a signal ended, and need not warn.
 _QUIET_CLEAN_UP = "ignore:resource_tracker:UserWarning"
@@ -89,23 +88,6 @@ def collect_seldom() -> None:
 
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-
-
-@contextmanager
-def ahead(items: Iterator[T]) -> Iterator[Iterator[T]]:
-    """The same items, none of which may be None, made in a thread while earlier ones are in use."""
-    pool = ThreadPoolExecutor(1)
-
-    def results() -> Iterator[T]:
-        coming = [pool.submit(next, items, None) for _ in range(_AHEAD)]
-        while (item := coming.pop(0).result()) is not None:
-            coming.append(pool.submit(next, items, None))
-            yield item
-
-    try:
-        yield results()
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 def _spawning() -> SpawnContext:

@@ -21,6 +21,13 @@ class Runs:
         """From each row's run, in ascending order."""
         return cls(np.bincount(owner, minlength=count))
 
+    @classmethod
+    def of_equal(cls, values: NDArray[Any]) -> Self:
+        """Each stretch of equal values is a run."""
+        last = np.ones(len(values), bool)
+        last[:-1] = values[1:] != values[:-1]
+        return cls(np.diff(np.flatnonzero(last), prepend=-1))
+
     @cached_property
     def starts(self) -> Ints:
         return np.cumsum(self.sizes) - self.sizes

@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 import orjson
 
 from linker.errors import StoreError
-from linker.index import Manifest
+from linker.index import Manifest, Release
 from linker.progress import progress
 from linker.store import Inspector, Json
-from linker.terminology import shown_name
+from linker.terminology import shown_name, successors
 
 KINDS = ("added", "removed", "merged", "renamed", "codes_changed", "names_moved")
 
+_BATCH = 2000
 _FIELDS = ["cui", "norm", "names", "preferred", "codes", "codes_at"]
 # `side` is 0 for a row of the old release, and 1 for a row of the new one.
 _SCHEMA = """
@@ -89,9 +90,9 @@ def _load(database: sqlite3.Connection, store: Inspector, old: Manifest, new: Ma
         for side, manifest in enumerate((old, new)):
             # Names are compared by the newer release's normal forms.
             norm = None if manifest.uses(new.normaliser) else new.normaliser.norm
-            for collection in manifest.groups.values():
-                store.check(collection.name, collection.points)
-                for page in store.scan(collection.name, _FIELDS):
+            release = Release.live(store, name=manifest.release)
+            for group, collection in manifest.groups.items():
+                for page in release.scan(group, _FIELDS):
                     payloads = [point.payload for point in page]
                     names = (
                         (key, side, p["cui"], p["names"][0])
@@ -105,11 +106,9 @@ def _load(database: sqlite3.Connection, store: Inspector, old: Manifest, new: Ma
                     database.executemany("INSERT INTO concepts VALUES (?,?,?,?,?)", concepts)
                     bar.update(len(page))
                 store.unload(collection.name)
-    if new.retired:
-        store.check(new.retired.name, new.retired.points)
-        for page in store.scan(new.retired.name, ["cui", "successor"]):
-            successors = ((point.payload["cui"], point.payload.get("successor")) for point in page)
-            database.executemany("INSERT INTO merged VALUES (?,?)", successors)
+    gone = database.execute("SELECT cui FROM concepts GROUP BY cui HAVING NOT max(side)")
+    while cuis := [cui for (cui,) in gone.fetchmany(_BATCH)]:
+        database.executemany("INSERT INTO merged VALUES (?,?)", successors(release, cuis).items())
 
 
 def _concept_row(payload: Json) -> tuple[str, str, bytes, bytes]:

@@ -6,11 +6,21 @@ from dataclasses import dataclass, field, replace
 
 from linker.encoder import DEFAULT_PRESET, Encoder, EncoderSpec, LazyEncoder, Pooling, describe
 from linker.errors import InputError
-from linker.index import Collection, FilterCounts, Manifest, Source
-from linker.store import Json, Layout
+from linker.index import (
+    FILTER_FIELDS,
+    FOLDER_INDEXES,
+    LEAN,
+    SERVER_INDEXES,
+    Artifact,
+    Collection,
+    FilterCounts,
+    Manifest,
+    Source,
+)
+from linker.store import CollectionConfig, Inspector, Json, Layout
 from linker.text import DEFAULT_NORMALISER, NORMALISERS, Normaliser
 from loader.sources import OpenSource, Selection
-from loader.staging import PSEUDO_GROUPS, RETIRED, given_trust
+from loader.staging import given_trust
 
 log = logging.getLogger(__name__)
 
@@ -41,6 +51,7 @@ class IngestSettings:
     ) -> None:
         self._options = options
         self._live = live
+        self.selection = options.selection
         self.trust = given_trust(sources, options.trust, live.sources if live else [])
         self.normaliser = self._normaliser()
         before = live.layout if live else Layout()
@@ -58,11 +69,20 @@ class IngestSettings:
         )
         return spec, LazyEncoder(spec, spec.name)
 
+    def config(
+        self, store: Inspector, spec: EncoderSpec, filters: FilterCounts
+    ) -> CollectionConfig:
+        """An index costs time for every point even if it is empty, so a folder has few."""
+        in_folder = FOLDER_INDEXES | {field: False for field in FILTER_FIELDS if filters[field]}
+        indexed = SERVER_INDEXES if store.has_direct_readers else in_folder
+        return CollectionConfig(spec.dim, indexed, self.layout)
+
     def manifest(
         self,
         engine: str,
         spec: EncoderSpec,
-        built: Mapping[str, Collection],
+        groups: dict[str, Collection],
+        artifacts: dict[str, Artifact],
         sources: list[Source],
         filters: FilterCounts,
     ) -> Manifest:
@@ -72,17 +92,17 @@ class IngestSettings:
             id="",
             created="",
             parent=None,
-            engine=engine,
+            engine=engine + LEAN,
             encoder=spec,
             preprocess=self.normaliser.name,
             preprocess_version=self.normaliser.version,
-            groups={group: c for group, c in built.items() if group not in PSEUDO_GROUPS},
-            retired=built.get(RETIRED),
+            groups=groups,
+            retired=None,
             sources=sources,
             ontology_ids=self._options.selection.own_ids,
             layout=self.layout,
             fit=self._inherited_fit(spec),
-            additions={p: built[p] for p in PSEUDO_GROUPS if p in built and p != RETIRED},
+            artifacts=artifacts,
             tagger=self._live.tagger
             if self._live and self._live.encoder.space == spec.space
             else None,

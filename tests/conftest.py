@@ -2,6 +2,7 @@ import os
 import random
 import secrets
 import shutil
+import tempfile
 from pathlib import Path
 
 import httpx
@@ -12,7 +13,7 @@ from support import ROOT, SAMPLE, annotations, load, opened, sample_rows, worker
 
 from linker.store.server import lease
 from loader.indexing import builder
-from loader.staging import normalising
+from loader.staging import forms, merging
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -155,11 +156,21 @@ def enlarge(monkeypatch):
 
     def lower_thresholds():
         monkeypatch.setattr(builder, "WORKER_FROM_POINTS", 0)
-        monkeypatch.setattr(normalising, "BATCH", 16)
-        monkeypatch.setattr(normalising, "BATCHES_WITHOUT_WORKERS", 1)
+        monkeypatch.setattr(forms, "BATCH", 16)
+        monkeypatch.setattr(forms, "WORKERS_FROM", 100)
+        monkeypatch.setattr(merging, "ROWS_IN_A_PART", 50)
 
     yield lower_thresholds
     assert workers() == []
+
+
+@pytest.fixture
+def temporary(tmp_path, monkeypatch):
+    """An empty TMPDIR, for this process and its children."""
+    (folder := tmp_path / "temporary").mkdir()
+    monkeypatch.setenv("TMPDIR", str(folder))
+    monkeypatch.setattr(tempfile, "tempdir", str(folder))
+    return folder
 
 
 @pytest.fixture

@@ -33,11 +33,12 @@ class Artifact:
     made_from: str
 
     @classmethod
-    def announce(cls, store: Writer, name: str, file: BinaryIO, made_from: str) -> Self:
+    def announce(
+        cls, store: Writer, name: str, size: int, checksums: Checksums, made_from: str
+    ) -> Self:
         """The record is written before the pages, so that what a crash leaves can be found."""
-        checksums = checksums_of(file)
         store.write(f"{KIND}/{name}", {"checksums": base64.b64encode(checksums.data).decode()})
-        return cls(name, file.tell(), _digest(checksums), made_from)
+        return cls(name, size, digest_of(checksums), made_from)
 
     def open(self, store: Reader) -> PagedFile:
         """A folder's file is mapped where it is. A server's pages are fetched when needed."""
@@ -78,10 +79,14 @@ class Artifact:
 
     def verify(self, store: Reader) -> None:
         """Raise `DamagedError` unless the store itself has every page as it was written."""
+        for _ in self.content(store):
+            pass
+
+    def content(self, store: Reader) -> Iterator[bytes]:
+        """Every page, checked, from the store itself."""
         store.check_artifact(self.name, self.size)
         checksums = self._checksums(store)
-        for _ in self._pages(store, range(len(checksums)), checksums):
-            pass
+        return (page for _, page in self._pages(store, range(len(checksums)), checksums))
 
     def _pages(
         self, store: Reader, pages: Sequence[int], checksums: Checksums
@@ -95,7 +100,7 @@ class Artifact:
         record = store.read(f"{KIND}/{self.name}") or {}
         with suppress(KeyError, ValueError, TypeError):
             checksums = np.frombuffer(base64.b64decode(record["checksums"]), "<u4")
-            if _digest(checksums) == self.digest:
+            if digest_of(checksums) == self.digest:
                 return checksums
         raise self._damaged(store, "its checksums are missing or have changed")
 
@@ -115,22 +120,16 @@ def cached_file(key: str, write: Callable[[BinaryIO], None]) -> PagedFile:
     try:
         with FileLock(folder / "lock"):
             with suppress(FileNotFoundError), path.open("rb") as file:
-                if _digest(checksums := checksums_of(file)).encode() == digest.read_bytes():
-                    return _already_checked(file, checksums)
+                if digest_of(checksums_of(file)).encode() == digest.read_bytes():
+                    return PagedFile.trusted(file)
             path.unlink(missing_ok=True)
             with path.open("w+b") as file:
                 write(file)
-                digest.write_text(_digest(checksums := checksums_of(file)))
-                return _already_checked(file, checksums)
+                digest.write_text(digest_of(checksums_of(file)))
+                return PagedFile.trusted(file)
     except OSError as error:
         raise cache_failure(folder, error) from error
 
 
-def _already_checked(file: BinaryIO, checksums: Checksums) -> PagedFile:
-    paged = PagedFile(file, checksums, lambda _: None)
-    paged.checked[:] = True
-    return paged
-
-
-def _digest(checksums: Checksums) -> str:
+def digest_of(checksums: Checksums) -> str:
     return hashlib.blake2b(checksums.data, digest_size=16).hexdigest()

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from linker.caches import cache_root
 from linker.errors import StoreError
 
-KEPT_ENTRIES = 6
+KEPT_ENTRIES = 12
 
 
 def cache_entry(key: str) -> Path:

@@ -137,18 +137,18 @@ class ColumnWriter:
         self._header: Json = {}
         file.seek(_HEADER_BYTES)
 
-    def column(self, name: str, values: NDArray[Any]) -> None:
-        (kind,) = (kind for kind, code in _TYPES.items() if values.dtype == code)
-        start, padding = self._file.tell() - _HEADER_BYTES, -values.nbytes % 4
-        self._file.write(np.ascontiguousarray(values).reshape(-1).data)
-        self._file.write(bytes(padding))
+    def column(self, name: str, *pieces: NDArray[Any]) -> None:
+        (kind,) = (kind for kind, code in _TYPES.items() if pieces[0].dtype == code)
+        start = self._file.tell() - _HEADER_BYTES
+        size = sum(self._file.write(np.ascontiguousarray(p).reshape(-1).data) for p in pieces)
+        padding = self._file.write(bytes(-size % 4))
         self._header[name] = {
             "dtype": kind,
-            "shape": [len(values) + padding, *values.shape[1:]],
-            "data_offsets": [start, start + values.nbytes + padding],
+            "shape": [sum(map(len, pieces)) + padding, *pieces[0].shape[1:]],
+            "data_offsets": [start, start + size + padding],
         }
 
-    def lists(self, name: str, sizes: NDArray[Any], items: NDArray[Any]) -> None:
+    def lists(self, name: str, sizes: NDArray[Any], *items: NDArray[Any]) -> None:
         offsets = np.append(0, sizes.cumsum(dtype=np.int64))
         if offsets[-1] > np.iinfo(np.uint32).max:
             raise InputError(
@@ -156,12 +156,12 @@ class ColumnWriter:
                 "with --lang or --source"
             )
         self.column(f"{name}.offsets", offsets.astype(np.uint32))
-        self.column(f"{name}.items", items)
+        self.column(f"{name}.items", *items)
 
     def hash_index(self, name: str, hashes: Ints, rows: NDArray[Any]) -> None:
         count = 1 << (len(hashes) // 3).bit_length()
         buckets = (hashes & (count - 1)).astype(np.int32)
-        order = np.argsort(buckets, kind="stable")
+        order = np.sort(buckets.astype(np.int64) << 32 | np.arange(len(hashes))) & 0xFFFFFFFF
         entries = np.empty((len(hashes), 3), np.int32)
         entries[:, :2], entries[:, 2] = hashes[order].view(np.int32).reshape(-1, 2), rows[order]
         self.lists(name, np.bincount(buckets, minlength=count), entries)

@@ -1,25 +1,22 @@
-"""The lexicon's entries, and the trigrams by which names and words are found.
-
-Linking reads both from the name table. The sparse collections `SPELLINGS` and `LEXICON` hold them
-too, for linkers of version 0.2. A name has the same id in `SPELLINGS` as in its group's collection.
-"""
+"""The lexicon's entries, and the trigrams by which names and words are found."""
 
 import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
+from typing import NamedTuple
 
-from linker.index.schema import FILTER_FIELDS, point_id
-from linker.store import Sparse
-from linker.text import headword, trigrams, words_of
+from linker.text import trigrams, words_of
 
-SPELLINGS = "spellings1"
-LEXICON = "lexicon1"
-LEXICAL_INDEXES: dict[str, dict[str, bool]] = {
-    SPELLINGS: dict.fromkeys(("langs", *FILTER_FIELDS), False),
-    LEXICON: {},
-}
-"""Each sparse collection's payload indexes."""
+LEXICON = "lexicon2"
+"""The artifact that holds the entries, with the version of its columns."""
+
+
+class Sparse(NamedTuple):
+    """The hashes of trigrams, and their weights."""
+
+    indices: list[int]
+    values: list[float]
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,19 +36,10 @@ class Entry:
     synonyms: dict[str, float] = field(default_factory=dict)
 
 
-def entry_id(word: str) -> int:
-    return point_id(LEXICON, headword(word), "")
-
-
 def spelling_trigrams(group: str, norm: str) -> Sequence[int]:
     """The distinct trigrams of a name or a word."""
     words = words_of(norm) or [norm]
     return list(set().union(*[_dimensions(group, word) for word in words]))
-
-
-def spelling_vector(group: str, norm: str) -> Sparse:
-    indices = sorted(spelling_trigrams(group, norm))
-    return Sparse(indices, [len(indices) ** -0.5] * len(indices))
 
 
 def spelling_query(group: str, words: Iterable[tuple[str, float]]) -> Sparse:
@@ -62,7 +50,11 @@ def spelling_query(group: str, words: Iterable[tuple[str, float]]) -> Sparse:
     return Sparse(list(weights), list(weights.values()))
 
 
+def trigram_hash(group: str, trigram: str) -> int:
+    """Each group has its own, so a search reads only that group's names and needs no filter."""
+    return zlib.crc32(f"{group}{trigram}".encode())
+
+
 @lru_cache(maxsize=200_000)
 def _dimensions(group: str, word: str) -> tuple[int, ...]:
-    """Each group has its own, so a search reads only that group's names and needs no filter."""
-    return tuple(zlib.crc32(f"{group}{trigram}".encode()) for trigram in trigrams(word))
+    return tuple(trigram_hash(group, trigram) for trigram in trigrams(word))

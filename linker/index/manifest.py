@@ -15,14 +15,19 @@ from linker.errors import (
     StoreError,
 )
 from linker.index.artifacts import Artifact
-from linker.index.lexical import LEXICAL_INDEXES
-from linker.index.schema import FORMAT_1_INDEXES
+from linker.index.lexical import LEXICON
+from linker.index.schema import FORMAT_1_INDEXES, OLD_LEXICON, OLD_SPELLINGS
 from linker.store import CollectionConfig, Json, Layout, Reader, Writer
 from linker.text import NORMALISERS, Normaliser
 
 FORMAT = 1
 FIT_VERSION = 1
 DOUBTED_BELOW = 0.6
+LEAN = " with biomedical-linker 0.4 or later"
+"""Ends the `engine` of a release whose points lack the fields by which older linkers rank.
+
+Those linkers refuse an engine that they do not know, and `format` stays 1 for direct readers.
+"""
 
 T = TypeVar("T")
 
@@ -32,12 +37,17 @@ FilterCounts = dict[str, dict[str, dict[str, int]]]
 
 @dataclass(frozen=True)
 class Collection:
-    """`indexed` holds the payload indexes that it was built with; a new one may get more."""
+    """`indexed` holds the payload indexes that it was built with; a new one may get more.
+
+    `digest` is of its points' ids and contents. `ids` is of the ids alone; a collection that lacks
+    it has a digest in each payload instead.
+    """
 
     name: str
     points: int
     digest: str
     indexed: dict[str, bool] = field(default_factory=FORMAT_1_INDEXES.copy)
+    ids: str | None = None
 
 
 @dataclass(frozen=True)
@@ -78,8 +88,8 @@ class Fit:
 class Manifest:
     """Unknown fields are ignored on reading, and each new field needs a default.
 
-    `additions` is for collections that are neither a group's nor the retired concepts', by purpose.
-    `artifacts` is for files, also by purpose. `fit` stays as stored until it is needed, since
+    `artifacts` holds files, by purpose. Only a release that is not `lean` has the collections
+    `retired` and `additions`. `fit` stays as stored until it is needed, since
     another version may have another shape.
     """
 
@@ -131,13 +141,18 @@ class Manifest:
     def config(self, collection: Collection) -> CollectionConfig:
         """Only the groups' collections hold the encoder's vectors."""
         dim = self.encoder.dim if collection in self.groups.values() else 1
-        sparse = collection in map(self.additions.get, LEXICAL_INDEXES)
+        sparse = collection in map(self.additions.get, (OLD_SPELLINGS, OLD_LEXICON))
         return CollectionConfig(0 if sparse else dim, collection.indexed, self.layout)
 
     @property
     def lexical(self) -> bool:
         """Whether it has spellings and a lexicon, which a release of version 0.1 lacks."""
-        return self.additions.keys() >= LEXICAL_INDEXES.keys()
+        return LEXICON in self.artifacts or self.additions.keys() >= {OLD_SPELLINGS, OLD_LEXICON}
+
+    @property
+    def lean(self) -> bool:
+        """Whether the name table, and not the points, is the record of its names and concepts."""
+        return self.engine.endswith(LEAN)
 
     def lacks(self, what: str) -> InputError:
         return InputError(
@@ -179,7 +194,7 @@ class Manifest:
                 f"the manifest of release {release} at {store.location} is missing or damaged; "
                 f"{REPAIR}"
             )
-        if manifest.engine != store.engine:
+        if manifest.engine.removesuffix(LEAN) != store.engine:
             raise StoreError(
                 f"the index at {store.location} was written by {manifest.engine}, and "
                 f"{store.engine} is installed; install the former, or ingest into a new index"

@@ -19,13 +19,15 @@ from numpy.typing import NDArray
 
 from linker.index.columns import ColumnFile, hashes_of
 from linker.index.lexical import Entry
-from linker.index.pages import PagedFile
 from linker.index.postings import Postings
+from linker.index.schema import IndexedName
 from linker.store import Where
 from linker.text import family, headword, marks, trigrams
 from linker.types import Flags, Ints
 
-NAME_TABLE = "names1"
+NAME_TABLE = "names2"
+OLD_NAME_TABLE = "names1"
+"""It has MessagePack records in place of JSON, holds the lexicon, and cannot give payloads."""
 NORM_MARK = "\0"
 """Starts a normal form among the keys for look-up."""
 
@@ -64,6 +66,7 @@ class NameRecord(msgspec.Struct, array_like=True, gc=False):
     norm: str
     lang: str
     spellings: list[str]
+    langs: Sequence[str] = ()
 
 
 class ConceptRecord(msgspec.Struct, array_like=True, gc=False):
@@ -76,8 +79,6 @@ class ConceptRecord(msgspec.Struct, array_like=True, gc=False):
     term_types: dict[str, dict[str, str]]
 
 
-_NAME = msgspec.msgpack.Decoder(NameRecord)
-_CONCEPT = msgspec.msgpack.Decoder(ConceptRecord)
 _ENTRY = msgspec.msgpack.Decoder(Entry)
 
 
@@ -88,8 +89,10 @@ class NameTable:
     `word_concepts` the number of concepts that use it, or -1 for a function word.
     """
 
-    def __init__(self, paged: PagedFile) -> None:
-        file = ColumnFile(paged)
+    def __init__(self, file: ColumnFile, lexicon: ColumnFile) -> None:
+        self.file = file
+        records = msgspec.msgpack if "entries" in file.about else msgspec.json
+        self._name, self._concept = records.Decoder(NameRecord), records.Decoder(ConceptRecord)
         self.groups: list[str] = list(file.about["groups"])
         self._group_ends = np.cumsum(list(file.about["groups"].values()))
         self._fact_type = np.dtype([(name, "<i4") for name in file.about["facts"]])
@@ -97,11 +100,11 @@ class NameTable:
         self._facts, self._filters = file.column("facts"), file.lists("filters")
         self._names, self._concepts = file.lists("names"), file.lists("concepts")
         self._by_id, self._by_key = file.hash_index("ids"), file.hash_index("keys")
-        self._entries, self._by_headword = file.lists("entries"), file.hash_index("headwords")
+        self._entries, self._by_headword = lexicon.lists("entries"), lexicon.hash_index("headwords")
         self.texts, self.word_keys = file.lists("texts"), file.lists("word_keys")
         self.word_concepts = file.column("word_concepts")
         self.spellings = Postings(file, "spellings", len(self))
-        self.entry_spellings = Postings(file, "entry_spellings", file.about["entries"])
+        self.entry_spellings = Postings(lexicon, "entry_spellings", lexicon.about["entries"])
         self._passing: LRUCache[Any, Flags] = LRUCache(_CACHED_FILTERS)
         self._lock = threading.Lock()
 
@@ -126,12 +129,16 @@ class NameTable:
         """Places in `groups`."""
         return np.searchsorted(self._group_ends, rows, side="right")
 
+    def rows_of_group(self, group: str) -> Ints:
+        end = self._group_ends[self.groups.index(group)]
+        return np.arange(end - self.file.about["groups"][group], end)
+
     def names(self, rows: Ints) -> list[NameRecord]:
-        return list(map(_NAME.decode, self._names.records(rows)))
+        return list(map(self._name.decode, self._names.records(rows)))
 
     def concepts(self, numbers: Ints) -> list[ConceptRecord]:
         """By the fact `concept`. Each call gives new objects, which the caller may keep."""
-        return list(map(_CONCEPT.decode, self._concepts.records(numbers.astype(np.int64))))
+        return list(map(self._concept.decode, self._concepts.records(numbers.astype(np.int64))))
 
     def passing(self, where: Where) -> Flags | None:
         """Which rows a filter keeps; None if it is empty."""
@@ -158,6 +165,11 @@ class NameTable:
             has_one[self._filters.take(np.array([n for n in lists if n >= 0], np.int64))[1]] = True
             kept &= has_one
         return kept
+
+
+def concept_record(name: IndexedName) -> ConceptRecord:
+    preferred, codes = dict(sorted(name.preferred.items())), dict(sorted(name.codes.items()))
+    return ConceptRecord(name.cui, preferred, list(name.semantic_types), codes, name.term_types)
 
 
 def whole_fact(facts: NDArray[np.void], name: str) -> Ints:

@@ -1,4 +1,4 @@
-"""Writing a name table from the payloads of a release's points and its lexicon."""
+"""A name table for a release of version 0.1 or 0.2, made from its payloads and its lexicon."""
 
 import hashlib
 from array import array
@@ -10,19 +10,19 @@ import msgspec
 import numpy as np
 
 from linker.index.columns import ColumnWriter, hashes_of
-from linker.index.lexical import LEXICON, Entry, spelling_trigrams
+from linker.index.lexical import Entry, spelling_trigrams
 from linker.index.manifest import Manifest
 from linker.index.name_table import (
-    NAME_TABLE,
     NORM_MARK,
-    ConceptRecord,
+    OLD_NAME_TABLE,
     Facts,
     NameRecord,
+    concept_record,
     keys_of_word,
     marks_hash,
 )
 from linker.index.postings import PostingsWriter
-from linker.index.schema import FILTER_FIELDS, IndexedName
+from linker.index.schema import FILTER_FIELDS, OLD_LEXICON, IndexedName
 from linker.progress import progress
 from linker.text import FUNCTION_WORDS, headword, sides_of, words_of
 
@@ -33,9 +33,9 @@ _packed = msgspec.msgpack.Encoder().encode
 
 def made_from(manifest: Manifest) -> str:
     """A digest of all that decides the content of a release's name table."""
-    parts = manifest.groups | {LEXICON: manifest.additions.get(LEXICON)}
+    parts = manifest.groups | {OLD_LEXICON: manifest.additions.get(OLD_LEXICON)}
     digests = sorted((purpose, part.digest) for purpose, part in parts.items() if part)
-    facts = NAME_TABLE, Facts._fields, digests, sorted(manifest.doubted_sources)
+    facts = OLD_NAME_TABLE, Facts._fields, digests, sorted(manifest.doubted_sources)
     return hashlib.blake2b(repr(facts).encode(), digest_size=16).hexdigest()
 
 
@@ -183,11 +183,6 @@ class _Rows:
         return (
             sum(n for source, n in counts.items() if source not in self._doubted) if counts else 0
         )
-
-
-def concept_record(name: IndexedName) -> ConceptRecord:
-    preferred, codes = dict(sorted(name.preferred.items())), dict(sorted(name.codes.items()))
-    return ConceptRecord(name.cui, preferred, list(name.semantic_types), codes, name.term_types)
 
 
 def _write_lexicon(columns: ColumnWriter, entries: Iterable[Entry], words: Iterable[str]) -> int:

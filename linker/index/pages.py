@@ -1,9 +1,10 @@
 """A memory-mapped file whose pages are each compared with a checksum before their first use."""
 
 import mmap
+import os
 import zlib
 from collections.abc import Callable, Sequence
-from typing import BinaryIO
+from typing import BinaryIO, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,6 +33,14 @@ class PagedFile:
         self.checked = np.zeros(len(checksums), bool)
         self._checksums = checksums
         self._supply = supply
+
+    @classmethod
+    def trusted(cls, file: BinaryIO) -> Self:
+        """A file that has just been written, or checked whole."""
+        pages = -(-file.seek(0, os.SEEK_END) // PAGE_BYTES)
+        paged = cls(file, np.zeros(pages, np.uint32), lambda _: None)
+        paged.checked[:] = True
+        return paged
 
     def need(self, pages: Ints) -> None:
         pages = pages[~self.checked[pages]]

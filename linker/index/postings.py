@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from linker.compiled import compiled
 from linker.index.columns import ColumnFile, ColumnWriter
+from linker.index.lexical import Sparse
 from linker.runs import Runs
-from linker.store import Sparse
 from linker.types import Flags, Ints
 
 MOST_ENTRIES = 60_000
@@ -126,14 +126,18 @@ class PostingsWriter:
         self._sizes = bytearray()
 
     def add(self, trigrams: Sequence[Sequence[int]]) -> None:
-        """Each row's distinct trigrams."""
-        sizes = np.fromiter(map(len, trigrams), np.int64, len(trigrams))
-        rows = np.arange(len(sizes), dtype=np.uint64) + np.uint64(len(self._sizes))
-        pairs = np.fromiter(chain.from_iterable(trigrams), np.uint64) << np.uint64(32)
-        pairs = np.sort(pairs | rows.repeat(sizes))
-        distinct, counts = np.unique((pairs >> np.uint64(32)).astype(np.uint32), return_counts=True)
-        self._batches.append((distinct, counts, pairs.astype(np.uint32)))
-        self._sizes += sizes.clip(max=255).astype(np.uint8).tobytes()
+        """Each row's trigrams."""
+        runs = Runs(np.fromiter(map(len, trigrams), np.int64, len(trigrams)))
+        self.add_pairs(runs.owner, np.fromiter(chain(*trigrams), np.uint32), len(trigrams))
+
+    def add_pairs(self, rows: Ints, trigrams: NDArray[np.uint32], count: int) -> None:
+        """So many further rows, counted from 0, beside their trigrams. A pair may be repeated."""
+        pairs = np.sort(trigrams.astype(np.uint64) << np.uint64(32) | rows.astype(np.uint64))
+        pairs = pairs[Runs.of_equal(pairs).starts]
+        own, trigrams = pairs.astype(np.uint32), (pairs >> np.uint64(32)).astype(np.uint32)
+        runs = Runs.of_equal(trigrams)
+        self._batches.append((trigrams[runs.starts], runs.sizes, own + len(self._sizes)))
+        self._sizes += np.bincount(own, minlength=count).clip(max=255).astype(np.uint8).tobytes()
 
     def write(self, columns: ColumnWriter, name: str) -> None:
         own = (trigrams for trigrams, _, _ in self._batches)

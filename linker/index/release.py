@@ -1,5 +1,6 @@
 """A release opened for reading: its collections by group, its normaliser and its encoder."""
 
+import base64
 import logging
 import threading
 import time
@@ -11,12 +12,14 @@ import numpy as np
 
 from linker.encoder import Encoder, LazyEncoder, approximate
 from linker.index.artifacts import cached_file
-from linker.index.gazetteer import GAZETTEER, Hashes, gazetteer_hashes
+from linker.index.columns import ColumnFile
+from linker.index.gazetteer import GAZETTEER, Hashes
 from linker.index.lexical import LEXICON, Entry
 from linker.index.manifest import Collection, Manifest
-from linker.index.name_table import NAME_TABLE, NameTable
-from linker.index.name_table_writer import made_from, write_name_table
-from linker.index.schema import NAME_FIELDS, IndexedName
+from linker.index.name_table import NAME_TABLE, OLD_NAME_TABLE, NameTable
+from linker.index.old_name_table import made_from, write_name_table
+from linker.index.payloads import Payloads
+from linker.index.schema import NAME_FIELDS, OLD_GAZETTEER, OLD_LEXICON, IndexedName
 from linker.index.tagger import StoredTagger
 from linker.store import Json, Point, Reader, Scored, Where
 from linker.types import Vectors
@@ -51,18 +54,16 @@ class Release:
     @property
     def table(self) -> NameTable:
         """A release that has none stored gets one from its payloads, which the cache then keeps."""
-        stored = self.manifest.artifacts.get(NAME_TABLE)
-        if stored:
-            self._recheck(
-                stored.name, partial(self._store.check_artifact, stored.name, stored.size)
-            )
+        purposes = (NAME_TABLE, LEXICON) if self.manifest.lean else (OLD_NAME_TABLE,)
+        stored = [*filter(None, map(self.manifest.artifacts.get, purposes))]
+        for each in stored:
+            self._recheck(each.name, partial(self._store.check_artifact, each.name, each.size))
         with self._opening:
             if self._table is None:
-                self._table = NameTable(
-                    stored.open(self._store)
-                    if stored
-                    else cached_file(made_from(self.manifest), self._write_table)
-                )
+                files = [each.open(self._store) for each in stored] or [
+                    cached_file(made_from(self.manifest), self._write_table)
+                ]
+                self._table = NameTable(ColumnFile(files[0]), ColumnFile(files[-1]))
             return self._table
 
     def check(self) -> None:
@@ -82,11 +83,25 @@ class Release:
         fields: Sequence[str],
         vectors: bool = False,
     ) -> list[Point]:
-        """Every point of a group whose `field` holds one of `values`."""
+        """Every point of a group whose `field` holds one of `values`.
+
+        A lean release asks Qdrant only for `norm`, and makes other payloads from its name table.
+        """
+        if self.manifest.lean and field != "norm":
+            payloads = Payloads(self.table)
+            points = payloads.points(payloads.rows_with(group, field, values), fields)
+            stored = self.vectors(group, [point.id for point in points]) if vectors else {}
+            return [Point(point.id, point.payload, stored.get(point.id)) for point in points]
         collection = self.manifest.groups[group]
         if field not in collection.indexed:
             raise self.manifest.lacks(f"index on {field}")
         return self._store.find(self._whole(collection), field, values, fields, vectors)
+
+    def scan(self, group: str, fields: Sequence[str]) -> Iterator[list[Point]]:
+        """Every point of a group, in pages."""
+        if self.manifest.lean:
+            return Payloads(self.table).pages(group, fields)
+        return self._store.scan(self._whole(self.manifest.groups[group]), fields)
 
     def vectors(self, group: str, ids: Sequence[int]) -> dict[int, Vectors]:
         name = self._whole(self.manifest.groups[group])
@@ -105,11 +120,17 @@ class Release:
         exact = small or any(count <= _EXACT_SEARCH_POINTS for count in passing)
         return self._store.search(self._whole(collection), vectors, limit, where, exact, lean)
 
+    @property
+    def has_gazetteer(self) -> bool:
+        return GAZETTEER in self.manifest.artifacts or OLD_GAZETTEER in self.manifest.additions
+
     def gazetteer(self) -> Hashes:
-        if (collection := self.manifest.additions.get(GAZETTEER)) is None:
+        if not self.has_gazetteer:
             raise self.manifest.lacks("gazetteer")
-        points = self._store.fetch(self._whole(collection), range(collection.points), ["hashes"])
-        return gazetteer_hashes(point.payload for point in sorted(points, key=lambda p: p.id))
+        if stored := self.manifest.artifacts.get(GAZETTEER):
+            return np.frombuffer(stored.open(self._store).read(0, stored.size), "<u4")
+        points = self._scan(self.manifest.additions[OLD_GAZETTEER], ["hashes"])
+        return np.frombuffer(b"".join(base64.b64decode(p.payload["hashes"]) for p in points), "<u4")
 
     def tagger(self) -> StoredTagger | None:
         name = self.manifest.tagger
@@ -117,6 +138,8 @@ class Release:
 
     def retired(self, cuis: Iterable[str]) -> dict[str, Json]:
         """The `successor` or the `related` concepts of each of `cuis` that has been retired."""
+        if self.manifest.lean:
+            return Payloads(self.table).retired(cuis)
         if self.manifest.retired is None:
             return {}
         fields = ["cui", "successor", "related"]
@@ -130,7 +153,7 @@ class Release:
             "`loader ingest` on its sources stores it in the index",
             self.name,
         )
-        lexicon = self.manifest.additions[LEXICON] if self.manifest.lexical else None
+        lexicon = self.manifest.additions[OLD_LEXICON] if self.manifest.lexical else None
         points = self._scan(lexicon, Entry.__slots__) if lexicon else ()
         names = {group: self._names(group) for group in self.groups}
         write_name_table(file, self.manifest, names, (Entry(**p.payload) for p in points))

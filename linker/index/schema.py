@@ -3,9 +3,6 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
-from typing import Self
-
-from linker.store import Json
 
 FORMAT_1_INDEXES = {
     "norm": False,
@@ -19,8 +16,17 @@ FORMAT_1_INDEXES = {
 
 FILTER_FIELDS = ("sources", "semantic_types")
 
-INDEXED_FIELDS = {**FORMAT_1_INDEXES, **dict.fromkeys(FILTER_FIELDS, False), "all_codes": False}
-"""The keyword indexes of new collections, and whether the graph gets links for each."""
+SERVER_INDEXES = {
+    **dict.fromkeys(("norm", "cui", "lang", "all_codes", *FILTER_FIELDS), False),
+    "langs": True,
+}
+"""The keyword indexes that direct readers have, and whether the graph gets links for each."""
+
+FOLDER_INDEXES = {"norm": False, "langs": True}
+"""A folder also indexes each of `FILTER_FIELDS` for which its release has a value."""
+
+OLD_SPELLINGS, OLD_LEXICON, OLD_GAZETTEER = "spellings1", "lexicon1", "gazetteer1"
+"""The collections that versions 0.2 and 0.3 put under a manifest's `additions`."""
 
 
 def point_id(group: str, norm: str, cui: str) -> int:
@@ -30,9 +36,9 @@ def point_id(group: str, norm: str, cui: str) -> int:
 
 @dataclass(slots=True)
 class IndexedName:
-    """One normal form of one concept: its group, and what the name table is made from.
+    """One normal form of one concept: its group, and the fields of its payload.
 
-    Old collections lack newer fields, so each field that is added needs a default.
+    Empty fields are left out of a payload, and only older releases have those for ranking.
     """
 
     group: str
@@ -56,16 +62,17 @@ class IndexedName:
     codes_at: str | None = None
     """Where `codes` is cut short, the `norm` of the concept's point in this group that has all."""
 
-    @classmethod
-    def of(cls, group: str, payload: Json) -> Self:
-        return cls(group, **{name: payload[name] for name in payload.keys() & _NAME_FIELDS})
-
 
 NAME_FIELDS = [f.name for f in fields(IndexedName) if f.name != "group"]
-_NAME_FIELDS = frozenset(NAME_FIELDS)
 
 CONCEPT_FIELDS = ["obsolete_codes", "parents", "children"]
 """Only one point of a concept in each group has these, and `all_codes`."""
+
+DOCUMENTED_FIELDS = [
+    *("cui", "norm", "lang", "langs", "names", "order", "preferred", "semantic_types", "codes"),
+    *("sources", "term_types", "counts", "codes_at", "all_codes", *CONCEPT_FIELDS),
+]
+"""What a server's points hold."""
 
 
 def code_key(source: str, code: str) -> str:

@@ -14,7 +14,6 @@ from linker.store.protocol import (
     Point,
     Reader,
     Scored,
-    Sparse,
     Where,
     Writer,
 )
@@ -30,7 +29,6 @@ __all__ = [
     "Point",
     "Reader",
     "Scored",
-    "Sparse",
     "Where",
     "Writer",
     "keep_cached",

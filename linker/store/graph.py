@@ -5,7 +5,7 @@ from collections.abc import Container
 from linker.store.protocol import CollectionConfig, Where
 
 LINKS = 16
-BUILD_BEAM = 100
+BUILD_BEAM = 64
 SEARCH_BEAM = 192
 """At 1.8 million points, 128 leaves recall@20 under 0.98 with a filter."""
 OVERSAMPLING = 2.0

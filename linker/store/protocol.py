@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple, Protocol
+from typing import Any, BinaryIO, Protocol
 
 from linker.types import Vectors
 
@@ -16,21 +16,12 @@ Where = Mapping[str, Sequence[str]]
 PAGE_BYTES = 4096
 """An artifact is checked and fetched in pages of this size."""
 
-SPARSE_VECTOR = "spelling"
-"""Qdrant requires a sparse vector to have a name."""
-
-
-class Sparse(NamedTuple):
-    indices: list[int]
-    values: list[float]
-
 
 @dataclass(frozen=True, slots=True)
 class Point:
     id: int
     payload: Json
     vector: Vectors | None = None
-    sparse: Sparse | None = None
 
 
 @dataclass(frozen=True)
@@ -45,7 +36,7 @@ class Layout:
 class CollectionConfig:
     """`indexed` maps each keyword field to whether the graph gets links for filtering on it.
 
-    A `dim` of 0 stands for sparse vectors.
+    A `dim` of 0 stands for the sparse vectors of an older release, which are only verified.
     """
 
     dim: int
@@ -125,11 +116,6 @@ class Reader(Protocol):
         A `lean` search looks no further in the graph than its `limit` needs.
         """
 
-    def search_sparse(
-        self, collection: str, queries: Sequence[Sparse], limit: int, where: Where | None = None
-    ) -> list[Scored]:
-        """The points with the largest dot products, each dimension weighted by its IDF."""
-
     def check_artifact(self, name: str, size: int) -> None:
         """Raise `DamagedError` unless the artifact is there, with this many bytes."""
 
@@ -147,6 +133,10 @@ class Reader(Protocol):
 
 class Inspector(Reader, Protocol):
     """What describing, comparing and verifying an index need besides. It changes nothing."""
+
+    @property
+    def has_direct_readers(self) -> bool:
+        """Whether other programs may read its collections, and so need whole payloads."""
 
     def aliases(self) -> dict[str, str] | None:
         """The collection behind each group's alias, or None in a store without aliases."""
@@ -189,7 +179,7 @@ class CollectionWriter(Protocol):
     def delete(self, collection: str, ids: Sequence[int]) -> None: ...
 
     def finish(self, collection: str, config: CollectionConfig) -> None:
-        """Build the graph and indexes, and wait. Until then `find` is quick on `norm` only."""
+        """Build the graph and indexes, and wait. Until then `find` may be slow."""
 
     def seal(self, collection: str) -> None:
         """Record what a finished and verified collection consists of, for `check`."""

@@ -15,11 +15,11 @@ from linker.terminology.umls import (
     GROUP_OF_TYPE,
     GROUP_TITLES,
     LEVEL_TYPES,
+    TERM_TYPES,
     mesh_code,
     parse_cui,
     parse_group,
     parse_language,
-    term_rank,
 )
 
 __all__ = [
@@ -27,6 +27,7 @@ __all__ = [
     "GROUP_OF_TYPE",
     "GROUP_TITLES",
     "LEVEL_TYPES",
+    "TERM_TYPES",
     "concept_of",
     "concepts_by_code",
     "current_concepts",
@@ -39,5 +40,4 @@ __all__ = [
     "preferred_names",
     "shown_name",
     "successors",
-    "term_rank",
 ]

@@ -49,7 +49,7 @@ _TYPES = {
 }
 GROUP_OF_TYPE = {f"T{n}": group for group, numbers in _TYPES.items() for n in numbers.split()}
 
-_TERM_TYPES = ("PT", "MH", "NM", "IN", "PN", "FN", "HT", "HG", "OS")
+TERM_TYPES = ("PT", "MH", "NM", "IN", "PN", "FN", "HT", "HG", "OS")
 """A source's preferred terms, the level at which users report first."""
 LEVEL_TYPES = frozenset({"LLT", "OL", "IT", "HT", "HG", "OS"})
 """A source that uses one of these has levels of terms."""
@@ -101,10 +101,6 @@ def parse_cui(text: str, *, ontology_ids: bool = False) -> str:
     if ontology_ids and _ONTOLOGY_ID.fullmatch(text):
         return text
     raise InputError(f"malformed CUI {text[:40]!r}; write a C and seven digits")
-
-
-def term_rank(term_type: str) -> int:
-    return _TERM_TYPES.index(term_type) if term_type in _TERM_TYPES else len(_TERM_TYPES)
 
 
 def mesh_code(text: str) -> str | None:

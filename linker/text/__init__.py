@@ -26,7 +26,6 @@ from linker.text.similarity.spelling import (
     sound_likeness,
     splits,
     trigrams,
-    word_likeness,
     words_of,
 )
 from linker.text.similarity.words import FUNCTION_WORDS, family, lay_translations
@@ -68,7 +67,6 @@ __all__ = [
     "trigram_overlap",
     "trigrams",
     "word_hash",
-    "word_likeness",
     "word_overlap",
     "words_of",
 ]

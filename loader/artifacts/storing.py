@@ -1,46 +1,65 @@
-"""Putting an artifact into a store, and checking one that is there."""
+"""Putting artifacts into a store, and reading and checking those that are there."""
 
 import logging
 import secrets
-import tempfile
-from collections.abc import Callable
-from typing import BinaryIO
+from contextlib import suppress
+from pathlib import Path
 
-from linker.errors import REPAIR, StoreError, UnavailableError
-from linker.index import Artifact, Manifest
+from linker.errors import REPAIR, DamagedError, StoreError, UnavailableError
+from linker.index import (
+    GAZETTEER,
+    LEXICON,
+    NAME_TABLE,
+    Artifact,
+    Manifest,
+    checksums_of,
+    digest_of,
+)
 from linker.store import PAGE_BYTES, Layout, Reader, Writer
 from loader.indexing import CollectionCheck
+from loader.staging import FORMS, WORD_FORMS
+from loader.workspace import reporting_no_room
 
 log = logging.getLogger(__name__)
 
 
-def reused_or_stored(
-    store: Writer,
-    purpose: str,
-    made_from: str,
-    write: Callable[[BinaryIO], None],
-    layout: Layout,
-    live: Manifest | None,
-) -> Artifact:
+def earlier_forms(store: Reader, live: Manifest, folder: Path) -> dict[str, Path]:
+    """Copies of a release's tables of forms. One that is damaged is worked out again."""
+    copies = {}
+    for purpose in live.artifacts.keys() & {FORMS, WORD_FORMS}:
+        path = folder / f"earlier-{purpose}"
+        with reporting_no_room(), suppress(DamagedError), path.open("wb") as file:
+            file.writelines(live.artifacts[purpose].content(store))
+            copies[purpose] = path
+    return copies
+
+
+def store_artifacts(
+    store: Writer, folder: Path, layout: Layout, live: Manifest | None
+) -> dict[str, Artifact]:
     """The live release's artifact serves again if it was made from the same and is whole."""
-    old = live.artifacts.get(purpose) if live and live.layout == layout else None
-    if old and old.made_from == made_from:
-        if not check_artifact(store, old).faults:
-            return old
-        log.warning("%s is damaged, so it is not reused", old.name)
-    name = store.collection_name(f"{purpose}_{secrets.token_hex(5)}")
-    try:
-        with tempfile.TemporaryFile() as file:
-            write(file)
-            artifact = Artifact.announce(store, name, file, made_from)
+    stored: dict[str, Artifact] = {}
+    for purpose in (NAME_TABLE, LEXICON, GAZETTEER, FORMS, WORD_FORMS):
+        with (folder / purpose).open("rb") as file:
+            checksums = checksums_of(file)
+            # The tables of forms have their rows in no fixed order, and follow from the names.
+            is_forms = purpose in (FORMS, WORD_FORMS)
+            made_from = stored[NAME_TABLE].digest if is_forms else digest_of(checksums)
+            old = live.artifacts.get(purpose) if live and live.layout == layout else None
+            if old and old.made_from == made_from and _is_whole(store, old):
+                stored[purpose] = old
+                continue
+            name = store.collection_name(f"{purpose}_{secrets.token_hex(5)}")
+            stored[purpose] = Artifact.announce(store, name, file.tell(), checksums, made_from)
             store.write_artifact(name, file, layout)
-    except OSError as error:
-        raise StoreError(
-            f"cannot write {purpose} in the temporary folder: {error.strerror}; free space there, "
-            "or set TMPDIR to a larger disk"
-        ) from error
-    artifact.verify(store)
-    return artifact
+        stored[purpose].verify(store)
+    return stored
+
+
+def _is_whole(store: Reader, artifact: Artifact) -> bool:
+    if faults := check_artifact(store, artifact).faults:
+        log.warning("%s is damaged, so it is not reused", artifact.name)
+    return not faults
 
 
 def check_artifact(store: Reader, artifact: Artifact) -> CollectionCheck:

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any
 from linker.cli import table, threshold_table
 from linker.index import Manifest, Source
 from linker.terminal import printable
-from loader.indexing import CollectionCheck
-from loader.staging import IngestReport
+from loader.indexing import CollectionCheck, IngestReport
 
 if TYPE_CHECKING:
     from loader.fit import FitReport

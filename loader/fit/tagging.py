@@ -8,7 +8,7 @@ import numpy as np
 from linker.detection import Dictionary, Memory, SpanClassifier, SpanFeatures, Words, remembered
 from linker.document import parse_spans
 from linker.formats import Gold
-from linker.index import GAZETTEER, Release, StoredTagger
+from linker.index import Release, StoredTagger
 from linker.progress import progress
 from linker.text import plain_word
 from linker.types import Ints, Vectors
@@ -25,7 +25,7 @@ def learn_tagger(release: Release, gold: Sequence[Gold]) -> StoredTagger | None:
     """The gold is taken to mark every mention of its types in its texts."""
     if not (marked := _marked_texts(gold)):
         return None
-    if GAZETTEER not in release.manifest.additions:
+    if not release.has_gazetteer:
         log.warning(
             "finding mentions is not learned: update the release with `loader ingest` first"
         )

@@ -1,52 +1,59 @@
 """Building collections beside the live ones, embedding only strings that no other holds.
 
 A collection that was left unfinished is never completed in place, since a crash may have damaged
-it. The next attempt only reuses its vectors, which is how an ingest resumes.
+it. The next attempt only reuses its vectors, and those in the file of vectors.
 """
 
 import logging
 import secrets
-import threading
-from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import ExitStack, closing, nullcontext
-from itertools import compress, groupby
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from msgspec.structs import replace
 
 from linker.encoder import Encoder, EncoderSpec
 from linker.errors import StoreError, UnavailableError
-from linker.index import (
-    FORMAT_1_INDEXES,
-    GAZETTEER,
-    INDEXED_FIELDS,
-    LEXICAL_INDEXES,
-    Collection,
-    Manifest,
-)
-from linker.parallel import ahead, usable_cores
+from linker.index import Collection, Manifest
+from linker.parallel import usable_cores
 from linker.progress import progress
-from linker.store import CollectionConfig, Layout, Writer
-from linker.types import Vectors
+from linker.store import CollectionConfig, Writer
+from linker.types import Ints
 from loader import publishing
 from loader.indexing import writing
-from loader.indexing.vectors import Embedder, StoredVectors
+from loader.indexing.changes import Plan
+from loader.indexing.vectors import Embedder, StoredVectors, VectorFile
 from loader.indexing.verify import check_collection
 from loader.indexing.writing import StepRunner
 from loader.publishing import CollectionRecord
-from loader.staging import PSEUDO_GROUPS, RETIRED, Plan, StagedPoint, Staging
+from loader.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
 WORKER_FROM_POINTS = 20_000
 _MOST_WRITERS = 4
-_HUGE_POINTS = 1_000_000
 _MOST_CHANGED_IN_A_COPY = 0.2
-_LARGE_POINTS = 64
-_NO_VECTOR = np.ones(1, dtype=np.float32)
 
-_Chunk = tuple[list[StagedPoint], dict[str, Vectors]]
+
+@dataclass(frozen=True)
+class Built:
+    """`embedded` and `reused` count distinct normal forms."""
+
+    groups: dict[str, Collection]
+    embedded: int
+    reused: int
+
+
+@dataclass(frozen=True)
+class _Job:
+    """A collection to be filled, with chunks of rows and the places of their vectors."""
+
+    plan: Plan
+    name: str
+    chunks: list[tuple[Ints, Future[Ints]]]
 
 
 class Builder:
@@ -55,110 +62,131 @@ class Builder:
     def __init__(
         self,
         store: Writer,
-        staging: Staging,
-        live: Manifest | None,
+        workspace: Workspace,
         spec: EncoderSpec,
-        encoder: Encoder,
-        layout: Layout,
+        config: CollectionConfig,
         rebuild: bool,
     ) -> None:
         self._store = store
-        self._staging = staging
+        self._folder = workspace.scratch
+        self._table = writing.drafted_table(workspace.scratch)
+        self._vectors = VectorFile.of(workspace.kept, spec)
         self._spec = spec
-        self._layout = layout
+        self._config = config
         self._rebuild = rebuild
         self._records = publishing.collection_records(store)
-        self._strings, in_several_groups = staging.distinct_strings()
-        self._embedder = Embedder(encoder, spec.dim, in_several_groups)
-        self._stored = StoredVectors(store, self._with_vectors(live))
-        self._one_graph = threading.Lock()
 
-    @property
-    def embedded(self) -> int:
-        return self._embedder.count
-
-    @property
-    def reused(self) -> int:
-        return self._strings - self.embedded
-
-    def build(self, plans: Sequence[Plan]) -> dict[str, Collection]:
+    def build(
+        self, plans: Sequence[Plan], live: Manifest | None, encoder: Encoder, norm_hashes: Ints
+    ) -> Built:
         """For each group, a verified collection with its contents: an existing one, or a new."""
-        built, new = {}, []
-        for plan in sorted(plans, key=_build_order):
+        stored = StoredVectors(self._store, self._with_vectors(live))
+        names, started = {}, []
+        for plan in sorted(plans, key=lambda plan: -plan.points):
             if name := self._existing(plan):
-                built[plan.group] = self._collection(name, plan)
+                names[plan.group] = name
             else:
-                new.append((plan, self._worth_copying(plan)))
-        large = [(plan, source) for plan, source in new if plan.points >= WORKER_FROM_POINTS]
+                started.append((plan, *self._start(plan)))
+        embedder = Embedder(self._vectors, encoder, stored, self._table, norm_hashes)
+        with closing(embedder):
+            jobs = [
+                _Job(plan, name, [(rows, embedder.places(rows)) for rows in chunks])
+                for plan, name, chunks in started
+            ]
+            self._run(jobs)
+        names |= {job.plan.group: job.name for job in jobs}
+        groups = {plan.group: self._collection(names[plan.group], plan) for plan in plans}
+        return Built(groups, embedder.embedded, embedder.distinct - embedder.embedded)
+
+    def _run(self, jobs: Sequence[_Job]) -> None:
+        large = [job for job in jobs if job.plan.points >= WORKER_FROM_POINTS]
         # Workers are stopped before threads are awaited, so a failure does not wait for a graph.
-        with closing(self._embedder), ExitStack() as stack:
-            threads = ThreadPoolExecutor(self._writers([plan for plan, _ in large]))
+        with ExitStack() as stack:
+            threads = ThreadPoolExecutor(self._writers(large))
             stack.callback(threads.shutdown, cancel_futures=True)
+            stack.callback(lambda: [places.cancel() for job in large for _, places in job.chunks])
             runners = [stack.enter_context(closing(StepRunner(self._store, True))) for _ in large]
-            coming = {
-                threads.submit(self._make, runner, plan, source): plan.group
-                for runner, (plan, source) in zip(runners, large, strict=True)
-            }
-            built |= {coming[done]: done.result() for done in as_completed(coming)}
-            for plan, source in new[len(large) :]:
-                built[plan.group] = self._make(StepRunner(self._store, False), plan, source)
-        return dict(sorted(built.items()))
+            for done in as_completed(
+                list(map(partial(threads.submit, self._make), runners, large))
+            ):
+                done.result()
+        for job in jobs[len(large) :]:
+            self._make(StepRunner(self._store, False), job)
 
-    def _writers(self, plans: Sequence[Plan]) -> int:
-        """On two cores, a second writer of a huge collection is not worth its gigabytes."""
-        cores = usable_cores()
-        if not plans or (cores <= 2 and plans[0].points > _HUGE_POINTS):
-            return 1
-        # Each step checks only its own need of disk, so steps may overlap only if all fit.
-        needed = sum(plan.points * (7 * self._config(plan).dim + 2048) for plan in plans)
-        return min(cores, _MOST_WRITERS) if self._store.free_bytes() >= needed else 1
+    def _writers(self, jobs: Sequence[_Job]) -> int:
+        """Each step checks only its own need of disk, so steps may overlap only if all fit."""
+        needed = sum(job.plan.points for job in jobs) * (7 * self._config.dim + 2048)
+        return min(usable_cores(), _MOST_WRITERS) if self._store.free_bytes() >= needed else 1
 
-    def _make(self, runner: StepRunner, plan: Plan, source: str | None) -> Collection:
-        collection = self._write(runner, plan, source)
-        # Building a graph takes every core, and much memory.
-        with nullcontext() if plan.group in PSEUDO_GROUPS else self._one_graph:
-            self._finish(runner, plan, collection)
-        return collection
+    def _start(self, plan: Plan) -> tuple[str, list[Ints]]:
+        """Make the collection, empty or as a copy. Returns its name, and the rows that it lacks."""
+        name = self._store.collection_name(f"{plan.group}_{secrets.token_hex(5)}")
+        self._record(plan, False).write(self._store, name)
+        rows, pending = self._table.rows_of_group(plan.group), plan.diff.pending
+        if (source := self._worth_copying(plan)) and self._store.clone(source, name):
+            self._store.delete(name, plan.diff.removed)
+            rows, pending = rows[pending], pending[pending]
+        else:
+            self._store.create(name, self._config)
+        self._store.unload(name)
+        # New names come first, so that the encoder does not wait behind vectors that are only
+        # copied. Ids are hashes, so any stretch of the rest is a fair sample.
+        rows = rows[np.lexsort((self._table.ids(rows), ~pending))]
+        size = min(max(len(rows) // 16, 512), 8192)
+        return name, [rows[at : at + size] for at in range(0, len(rows), size)]
+
+    def _make(self, runner: StepRunner, job: _Job) -> None:
+        plan, total = job.plan, sum(len(rows) for rows, _ in job.chunks)
+        with progress(f"embedding {plan.group}", "names", total) as bar:
+            for rows, places in job.chunks:
+                runner.run(
+                    writing.upsert, job.name, self._folder, rows, self._vectors, places.result()
+                )
+                bar.update(len(rows))
+        log.info("indexing %s: %d points", plan.group, plan.points)
+        if faults := runner.run(writing.finish, self._collection(job.name, plan), self._config):
+            raise StoreError(
+                f"the new {plan.group} collection failed verification ({'; '.join(faults)}), so "
+                "nothing was published; run the command again with --rebuild"
+            )
+        runner.close()  # frees the worker's memory for the next collection
+        self._store.seal(job.name)
+        self._record(plan, True).write(self._store, job.name)
 
     def _collection(self, name: str, plan: Plan) -> Collection:
-        return Collection(name, plan.points, plan.digest, dict(self._config(plan).indexed))
-
-    def _config(self, plan: Plan) -> CollectionConfig:
-        if plan.group in LEXICAL_INDEXES:
-            return CollectionConfig(0, LEXICAL_INDEXES[plan.group], self._layout)
-        if plan.group == GAZETTEER:
-            return CollectionConfig(len(_NO_VECTOR), {}, self._layout)
-        dim = len(_NO_VECTOR) if plan.group == RETIRED else self._spec.dim
-        return CollectionConfig(dim, INDEXED_FIELDS, self._layout)
+        return Collection(name, plan.points, plan.digest, dict(self._config.indexed), plan.ids)
 
     def _record(self, plan: Plan, verified: bool) -> CollectionRecord:
-        space = "" if plan.group in PSEUDO_GROUPS else self._spec.space
-        wanted = dict(self._config(plan).indexed)
-        indexed = None if wanted == FORMAT_1_INDEXES else wanted
-        return CollectionRecord(plan.group, space, plan.digest, self._layout, verified, indexed)
+        layout, indexed = self._config.layout, dict(self._config.indexed)
+        return CollectionRecord(
+            plan.group, self._spec.space, plan.digest, layout, verified, indexed
+        )
 
-    def _with_vectors(self, live: Manifest | None) -> list[str]:
-        """The collections whose vectors can be reused. Older releases serve only for a repair."""
+    def _with_vectors(self, live: Manifest | None) -> dict[str, bool]:
+        """The collections whose vectors can be reused, and whether each was finished.
+
+        Older releases serve only for a repair.
+        """
         older = reversed(publishing.kept(self._store)) if self._rebuild else ()
         releases = [m for m in (live, *older) if m and m.encoder.space == self._spec.space]
-        names = [collection.name for m in releases for collection in m.groups.values()]
         leftovers = (name for name in publishing.unpublished(self._store) if name in self._records)
-        names += [name for name in leftovers if self._records[name].space == self._spec.space]
-        return list(dict.fromkeys(names))
+        return {c.name: True for manifest in releases for c in manifest.groups.values()} | {
+            name: self._records[name].verified
+            for name in leftovers
+            if self._records[name].space == self._spec.space
+        }
 
     def _existing(self, plan: Plan) -> str | None:
         known = [plan.live.name] if plan.live else []
         names = [] if self._rebuild else dict.fromkeys([*known, *self._records])
         alike = (name for name in names if self._records.get(name) == self._record(plan, True))
-        return next(
-            (name for name in alike if self._is_whole(self._collection(name, plan), plan)), None
-        )
+        return next((name for name in alike if self._is_whole(self._collection(name, plan))), None)
 
-    def _is_whole(self, collection: Collection, plan: Plan) -> bool:
+    def _is_whole(self, collection: Collection) -> bool:
         """A collection that has no inventory is verified, and then gets one."""
         try:
             self._store.check(collection.name, collection.points)
-            whole = self._store.is_sealed(collection.name) or self._verified(collection, plan)
+            whole = self._store.is_sealed(collection.name) or self._verified(collection)
         except UnavailableError:
             raise
         except StoreError:
@@ -168,35 +196,11 @@ class Builder:
             log.warning("%s is damaged, so it is not reused", collection.name)
         return whole
 
-    def _verified(self, collection: Collection, plan: Plan) -> bool:
-        if check_collection(self._store, collection, self._config(plan)).faults:
+    def _verified(self, collection: Collection) -> bool:
+        if check_collection(self._store, collection, self._config).faults:
             return False
         self._store.seal(collection.name)
         return True
-
-    def _write(self, runner: StepRunner, plan: Plan, source: str | None) -> Collection:
-        name = self._store.collection_name(f"{plan.group}_{secrets.token_hex(5)}")
-        self._record(plan, False).write(self._store, name)
-        points: Iterable[StagedPoint] = self._staging.points(plan.group)
-        if source and runner.run(writing.copy, source, name, plan.diff.removed):
-            points, total = compress(points, plan.diff.pending), int(plan.diff.pending.sum())
-        else:
-            runner.run(writing.create, name, self._config(plan))
-            total = plan.points
-        fill = self._fill_sparse if plan.group in LEXICAL_INDEXES else self._fill
-        fill(runner, name, plan.group, points, total)
-        return self._collection(name, plan)
-
-    def _finish(self, runner: StepRunner, plan: Plan, collection: Collection) -> None:
-        log.info("indexing %s: %d points", plan.group, plan.points)
-        if faults := runner.run(writing.finish, collection, self._config(plan)):
-            raise StoreError(
-                f"the new {plan.group} collection failed verification ({'; '.join(faults)}), so "
-                "nothing was published; run the command again with --rebuild"
-            )
-        runner.close()  # frees the worker's memory for the next collection
-        self._store.seal(collection.name)
-        self._record(plan, True).write(self._store, collection.name)
 
     def _worth_copying(self, plan: Plan) -> str | None:
         """After a small change, a copy of the live collection spares rebuilding its graph."""
@@ -206,56 +210,4 @@ class Builder:
         stale = plan.diff.changed + len(plan.diff.removed)
         small = stale <= _MOST_CHANGED_IN_A_COPY * plan.live.points
         usable = small and self._records.get(plan.live.name) == alike
-        return plan.live.name if usable and self._is_whole(plan.live, plan) else None
-
-    def _fill(
-        self, runner: StepRunner, name: str, group: str, points: Iterable[StagedPoint], total: int
-    ) -> None:
-        """Look-up, encoding and writing go on side by side, so the slowest sets the pace."""
-
-        def with_stored_vectors(chunk: list[StagedPoint]) -> _Chunk:
-            norms = {point.norm for point in chunk}
-            pseudo = group in PSEUDO_GROUPS
-            return chunk, dict.fromkeys(norms, _NO_VECTOR) if pseudo else self._stored.find(norms)
-
-        size = _LARGE_POINTS if group == GAZETTEER else min(max(total // 16, 512), 8192)
-        chunks = _chunks(points, size)
-        with (
-            progress(f"embedding {group}", "names", total) as bar,
-            ahead(map(with_stored_vectors, chunks)) as partly_embedded,
-            ahead(map(self._embed_missing, partly_embedded)) as embedded,
-        ):
-            for chunk, matrix in embedded:
-                runner.run(writing.upsert, name, chunk, matrix)
-                bar.update(len(chunk))
-
-    def _fill_sparse(
-        self, runner: StepRunner, name: str, group: str, points: Iterable[StagedPoint], total: int
-    ) -> None:
-        with progress(f"writing {group}", "points", total) as bar:
-            for chunk in _chunks(points, size=16384):
-                runner.run(writing.upsert_sparse, name, chunk)
-                bar.update(len(chunk))
-
-    def _embed_missing(self, partly_embedded: _Chunk) -> tuple[list[StagedPoint], Vectors]:
-        chunk, found = partly_embedded
-        found |= self._embedder.vectors(point.norm for point in chunk if point.norm not in found)
-        return chunk, np.array([found[point.norm] for point in chunk], dtype=np.float32)
-
-
-def _build_order(plan: Plan) -> tuple[bool, bool, int]:
-    """Large collections come first, then the small groups, so a bad encoder fails early."""
-    small = plan.points < WORKER_FROM_POINTS
-    return small, small and plan.group in PSEUDO_GROUPS, -plan.points
-
-
-def _chunks(points: Iterable[StagedPoint], size: int) -> Iterator[list[StagedPoint]]:
-    """Points that share a string stay together, so that it is embedded once."""
-    chunk: list[StagedPoint] = []
-    for _, same in groupby(points, lambda point: point.norm):
-        chunk += same
-        if len(chunk) >= size:
-            yield chunk
-            chunk = []
-    if chunk:
-        yield chunk
+        return plan.live.name if usable and self._is_whole(plan.live) else None

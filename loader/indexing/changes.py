@@ -1,15 +1,16 @@
 """What an update would change, and whether that looks like an accident."""
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
-from linker.errors import InputError, StoreError, UnavailableError
-from linker.index import Collection, Entry, Manifest, Source
+from linker.encoder import LazyEncoder
+from linker.errors import DamagedError, InputError, StoreError, UnavailableError
+from linker.index import Collection, FilterCounts, Manifest, NameTable, Release, Source
 from linker.store import Inspector
 from linker.text import Normaliser
-from loader.staging.database import PSEUDO_GROUPS, RETIRED, Staging
-from loader.staging.diff import Contents, Diff, diff
+from loader.indexing.diff import Contents, Diff, diff
 
 log = logging.getLogger(__name__)
 
@@ -18,25 +19,30 @@ MOST_UNREADABLE = 0.01
 
 
 @dataclass(frozen=True)
-class Plan:
-    """One group's new contents, and how they differ from its `live` collection."""
-
-    group: str
-    digest: str
-    diff: Diff
-    live: Collection | None
-
-    @property
-    def points(self) -> int:
-        return len(self.diff.pending)
-
-
-@dataclass(frozen=True)
 class Change:
     names: int
     added: int
     removed: int
     changed: int
+
+
+@dataclass(frozen=True)
+class Plan:
+    """One group's new contents, and how they differ from its `live` collection.
+
+    `change` counts every name whose facts differ, and `diff` only the points to be rewritten.
+    """
+
+    group: str
+    digest: str
+    ids: str
+    change: Change
+    diff: Diff
+    live: Collection | None
+
+    @property
+    def points(self) -> int:
+        return self.change.names
 
 
 @dataclass(frozen=True)
@@ -58,39 +64,58 @@ class IngestReport:
     unapplied_corrections: list[str] = field(default_factory=list)
 
 
-def compare(
-    store: Inspector, staging: Staging, lexicon: Iterable[Entry], live: Manifest | None
-) -> list[Plan]:
-    groups = staging.make_points(lexicon)
-    if not set(groups) - set(PSEUDO_GROUPS):
-        raise InputError("the sources hold no usable name; check their rows and the options")
-    current = {**live.groups, **live.additions, RETIRED: live.retired} if live else {}
+def compare(store: Inspector, table: NameTable, live: Manifest | None) -> list[Plan]:
     plans = []
-    for group in groups:
-        new = Contents.of((point.id, point.digest) for point in staging.points(group))
-        digest, collection = new.digest(), current.get(group)
-        old = new if collection and collection.digest == digest else Contents.of([])
-        if collection and old is not new:
-            try:
-                old = Contents.stored(store, collection.name)
-            except UnavailableError:
-                raise
-            except StoreError as error:
-                log.debug("comparing %s with nothing: %s", group, error)
-            store.unload(collection.name)
-        plans.append(Plan(group, digest, diff(old, new), collection))
+    for group in table.groups:
+        facts, points = _contents(store, table, group)
+        old_facts, old_points = _live_contents(store, live, group)
+        found = diff(old_facts, facts)
+        change = Change(len(facts), found.added, len(found.removed), found.changed)
+        digests, collection = (
+            (points.digest(), points.digest_of_ids()),
+            live and live.groups.get(group),
+        )
+        plans.append(Plan(group, *digests, change, diff(old_points, points), collection))
     return plans
 
 
+def _contents(store: Inspector, table: NameTable, group: str) -> tuple[Contents, Contents]:
+    """With the digests of all facts, and with those of what this store's points hold."""
+    facts = Contents.listed(table, group, whole_payloads=True)
+    return facts, facts if store.has_direct_readers else Contents.listed(table, group, False)
+
+
+def _live_contents(
+    store: Inspector, live: Manifest | None, group: str
+) -> tuple[Contents, Contents]:
+    """Without a name table that has digests, every point that stays counts as changed."""
+    stored = Contents.of([])
+    if live and group in live.groups:
+        if live.lean:
+            with suppress(DamagedError):
+                return _contents(
+                    store, Release(store, live, LazyEncoder(live.encoder)).table, group
+                )
+        try:
+            stored = Contents.stored(store, live.groups[group].name)
+        except UnavailableError:
+            raise
+        except StoreError as error:
+            log.debug("comparing %s with nothing: %s", group, error)
+        store.unload(live.groups[group].name)
+    return stored, stored
+
+
 def report_of(
-    staging: Staging, plans: Sequence[Plan], live: Manifest | None, sources: list[Source]
+    plans: Sequence[Plan],
+    live: Manifest | None,
+    sources: list[Source],
+    filters: FilterCounts,
+    skipped: int,
+    unreadable: int,
 ) -> IngestReport:
     groups = {g: Change(0, 0, c.points, 0) for g, c in live.groups.items()} if live else {}
-    groups |= {
-        plan.group: Change(plan.points, plan.diff.added, len(plan.diff.removed), plan.diff.changed)
-        for plan in plans
-        if plan.group not in PSEUDO_GROUPS
-    }
+    groups |= {plan.group: plan.change for plan in plans}
     return IngestReport(
         release=live.release if live else None,
         names=sum(change.names for change in groups.values()),
@@ -98,41 +123,39 @@ def report_of(
         removed=sum(change.removed for change in groups.values()),
         embedded=0,
         reused=0,
-        skipped=staging.unreadable.count + staging.without_concept.count,
-        unreadable=staging.unreadable.count,
+        skipped=skipped,
+        unreadable=unreadable,
         published=False,
         groups=dict(sorted(groups.items())),
         sources=sources,
-        missing_sources=_missing_sources(live, sources, staging) if live else [],
+        missing_sources=_missing_sources(live, sources, filters) if live else [],
     )
 
 
-def _missing_sources(live: Manifest, sources: Sequence[Source], staging: Staging) -> list[str]:
+def _missing_sources(live: Manifest, sources: Sequence[Source], filters: FilterCounts) -> list[str]:
     """The live release's files, and the vocabularies of its codes, that the update lacks."""
     files = {source.name for source in live.sources} - {source.name for source in sources}
-    coded = (live.filters or {}).get("sources", {}).keys() - staging.filters["sources"].keys()
+    coded = (live.filters or {}).get("sources", {}).keys() - filters["sources"].keys()
     if missing := [*sorted(files), *sorted(coded - files)]:
         log.warning("this update lacks these sources of the live release: %s", ", ".join(missing))
     return missing
 
 
 def check_update(
-    report: IngestReport, staging: Staging, live: Manifest, normaliser: Normaliser, only_warn: bool
+    report: IngestReport, live: Manifest, normaliser: Normaliser, only_warn: bool
 ) -> None:
-    if objection := _objection(report, staging, live, normaliser):
+    if objection := _objection(report, live, normaliser):
         if not only_warn:
             raise InputError(objection)
         log.warning("%s", objection)
 
 
-def _objection(
-    report: IngestReport, staging: Staging, live: Manifest, normaliser: Normaliser
-) -> str | None:
+def _objection(report: IngestReport, live: Manifest, normaliser: Normaliser) -> str | None:
     """Why an update looks like an accident."""
     # Another normaliser renames points rather than removing them.
     lost = report.removed if live.uses(normaliser) else live.names - report.names
-    rows = staging.rows.total() + report.skipped
-    changes = any(c.added or c.removed or c.changed for c in report.groups.values())
+    rows = sum(source.rows for source in report.sources) + report.skipped
+    changes = any(c.added or c.removed or (c.changed and live.lean) for c in report.groups.values())
     if lost > MOST_REMOVED * live.names:
         return (
             f"this update would remove {lost} of {live.names} names, over {MOST_REMOVED:.0%}; "

@@ -1,4 +1,4 @@
-"""What differs between a group's staged points and its live collection, in 16 bytes a point."""
+"""What differs between a group's rows of the name table and its live collection."""
 
 import hashlib
 from collections.abc import Iterable
@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from linker.index import NameTable
 from linker.store import Inspector
 
 _PAIR = np.dtype([("id", "<u8"), ("digest", "<u8")])
@@ -24,9 +25,18 @@ class Contents:
         return cls(np.fromiter(pairs, _PAIR))
 
     @classmethod
-    def stored(cls, store: Inspector, collection: str) -> Self:
-        points = (point for page in store.scan(collection, ["digest"]) for point in page)
-        return cls.of((point.id, int(point.payload.get("digest", "0"), 16)) for point in points)
+    def listed(cls, table: NameTable, group: str, whole_payloads: bool) -> Self:
+        rows = table.rows_of_group(group)
+        digests = table.file.column("digests" if whole_payloads else "searched_digests").take(rows)
+        pairs = np.empty(len(rows), _PAIR)
+        pairs["id"], pairs["digest"] = table.ids(rows), digests.view("<u8")[:, 0]
+        return cls(pairs)
+
+    @classmethod
+    def stored(cls, store: Inspector, collection: str, with_digests: bool = False) -> Self:
+        """Only the points of a release that is not lean have digests. The others' count as 0."""
+        pages = store.scan(collection, ["digest"] * with_digests)
+        return cls.of((p.id, int(p.payload.get("digest", "0"), 16)) for page in pages for p in page)
 
     def __len__(self) -> int:
         return len(self.pairs)
@@ -37,6 +47,9 @@ class Contents:
     def digest(self) -> str:
         """The same for the same points in any order."""
         return hashlib.blake2b(self.by_id().tobytes(), digest_size=16).hexdigest()
+
+    def digest_of_ids(self) -> str:
+        return hashlib.blake2b(np.sort(self.pairs["id"]).data, digest_size=16).hexdigest()
 
 
 @dataclass(frozen=True)
@@ -53,8 +66,11 @@ def diff(old: Contents, new: Contents) -> Diff:
     if not len(old):
         return Diff(len(new), 0, [], np.ones(len(new), dtype=bool))
     before = old.by_id()
-    nearest = before[np.searchsorted(before["id"], new.pairs["id"]).clip(max=len(before) - 1)]
+    by_id, places = np.argsort(new.pairs["id"]), np.empty(len(new), np.int64)
+    places[by_id] = np.searchsorted(before["id"], new.pairs["id"][by_id]).clip(max=len(before) - 1)
+    nearest, gone = before[places], np.ones(len(before), bool)
     kept = nearest["id"] == new.pairs["id"]
     changed = kept & (nearest["digest"] != new.pairs["digest"])
-    removed = before["id"][~np.isin(before["id"], nearest["id"][kept], assume_unique=True)]
+    gone[places[kept]] = False
+    removed = before["id"][gone]
     return Diff(int((~kept).sum()), int(changed.sum()), removed.tolist(), ~kept | changed)

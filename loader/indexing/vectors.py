@@ -1,38 +1,108 @@
-"""Vectors for staged points: from collections that have them already, or else from the encoder."""
+"""Vectors for the points to be written, gathered in a file ahead of the writers.
 
+One thread copies vectors from collections that have them, and another encodes the rest. Neither
+waits for a writer, and a run that is killed finds the file again.
+"""
+
+import hashlib
 import logging
-import tempfile
 import threading
-from collections.abc import Container, Iterable, Sequence
+import zlib
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
 
 import numpy as np
 
-from linker.encoder import Encoder
+from linker.encoder import Encoder, EncoderSpec
 from linker.errors import StoreError, UnavailableError
+from linker.index import NameTable
 from linker.store import Reader
-from linker.types import Vectors
+from linker.types import Ints, Vectors
 from loader.indexing.verify import is_unit
+from loader.workspace import reporting_no_room
 
 log = logging.getLogger(__name__)
+
+VERSION = 1
+
+
+@dataclass(frozen=True)
+class VectorFile:
+    """Records of a checksum, a normal form's hash and its vector in float16, one after another."""
+
+    path: Path
+    dim: int
+
+    @classmethod
+    def of(cls, folder: Path, spec: EncoderSpec) -> Self:
+        space = hashlib.blake2b(spec.space.encode(), digest_size=8).hexdigest()
+        return cls(folder / f"vectors{VERSION}-{space}", spec.dim)
+
+    @property
+    def _record(self) -> np.dtype[np.void]:
+        return np.dtype([("checksum", "<u4"), ("norm", "<i8"), ("vector", "<f2", (self.dim,))])
+
+    def recover(self) -> Ints:
+        """The hashes of the records before the first damaged one. The rest is cut off."""
+        hashes, size = [], self._record.itemsize
+        if self.path.exists():
+            with self.path.open("r+b") as file:
+                while len(record := file.read(size)) == size and record[:4] == _checksum(
+                    record[4:]
+                ):
+                    hashes.append(record[4:12])
+                file.truncate(len(hashes) * size)
+        return np.frombuffer(b"".join(hashes), "<i8")
+
+    def append(self, hashes: Ints, vectors: Vectors) -> Ints:
+        """Returns the places of the new records."""
+        records = np.empty(len(hashes), self._record)
+        records["norm"], records["vector"] = hashes, vectors
+        content = records.view(np.uint8).reshape(len(records), -1)
+        records["checksum"] = np.frombuffer(b"".join(_checksum(r[4:].data) for r in content), "<u4")
+        with reporting_no_room(), self.path.open("ab") as file:
+            start = file.tell() // self._record.itemsize
+            file.write(content.data)
+        return np.arange(start, start + len(records))
+
+    def read(self, places: Ints) -> Vectors:
+        records = np.memmap(self.path, self._record, "r", shape=int(places.max()) + 1)
+        return np.asarray(records["vector"][places], np.float32)
+
+
+def _checksum(content: bytes | memoryview) -> bytes:
+    return zlib.crc32(content).to_bytes(4, "little")
 
 
 class StoredVectors:
     """Earlier collections of the same encoder, as a cache. One that cannot be read is skipped."""
 
-    def __init__(self, store: Reader, collections: Iterable[str]) -> None:
+    def __init__(self, store: Reader, finished: Mapping[str, bool]) -> None:
+        """`finished` says of each collection whether it is, and so has an index of normal forms."""
         self._store = store
-        self._collections = dict.fromkeys(collections)
+        self._collections = dict(finished)
 
-    def find(self, norms: set[str]) -> dict[str, Vectors]:
+    def __len__(self) -> int:
+        return len(self._collections)
+
+    def find(self, ids: Mapping[str, int]) -> dict[str, Vectors]:
+        """By normal form. Each comes with the id of a point that has it."""
         found: dict[str, Vectors] = {}
-        for name in list(self._collections):
+        for name, finished in list(self._collections.items()):
+            norms = [norm for norm in ids if norm not in found]
             try:
-                points = self._store.find(name, "norm", list(norms - found.keys()), ["norm"], True)
+                if finished:
+                    points = self._store.find(name, "norm", norms, ["norm"], True)
+                else:
+                    points = self._store.fetch(name, [ids[norm] for norm in norms], ["norm"], True)
             except UnavailableError:
                 raise
             except StoreError as error:
                 log.debug("not reusing vectors from %s: %s", name, error)
-                self._collections.pop(name, None)
+                del self._collections[name]
                 continue
             found |= {
                 point.payload["norm"]: point.vector
@@ -43,55 +113,72 @@ class StoredVectors:
 
 
 class Embedder:
-    """Encodes each string once. Those that are `wanted_again` wait in a temporary file."""
+    """Gets each normal form's vector once, in the order in which rows are asked for."""
 
-    def __init__(self, encoder: Encoder, dim: int, wanted_again: Container[str]) -> None:
-        self.count = 0
+    def __init__(
+        self,
+        file: VectorFile,
+        encoder: Encoder,
+        stored: StoredVectors,
+        table: NameTable,
+        norm_hashes: Ints,
+    ) -> None:
+        self.embedded = 0
+        self._file = file
         self._encoder = encoder
-        self._size = dim * np.dtype(np.float32).itemsize
-        self._wanted_again = wanted_again
-        self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
-        self._places: dict[str, int] = {}
-        self._turn = threading.Lock()
-        self._failure: Exception | None = None
+        self._stored = stored
+        self._table = table
+        self._hashes, self._norm_of_row = np.unique(norm_hashes, return_inverse=True)
+        self.distinct = len(self._hashes)
+        self._places = np.full(self.distinct, -1)
+        with reporting_no_room():
+            kept = file.recover()
+        at = np.searchsorted(self._hashes, kept).clip(max=self.distinct - 1)
+        wanted = self._hashes[at] == kept
+        self._places[at[wanted]] = np.flatnonzero(wanted)
+        self._claimed = self._places >= 0
+        self._looking, self._encoding = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
+        self._appending = threading.Lock()
+        self._last: Future[Ints] | None = None
 
-    def vectors(self, texts: Iterable[str]) -> dict[str, Vectors]:
-        """Writers take turns. An encoder that has failed for one is not tried for the next."""
-        with self._turn:
-            if self._failure:
-                raise self._failure
-            try:
-                return self._vectors(texts)
-            except Exception as error:
-                self._failure = error
-                raise
+    def places(self, rows: Ints) -> Future[Ints]:
+        """The places in the file of the rows' vectors, once they are all there."""
+        norms, first = np.unique(self._norm_of_row[rows], return_index=True)
+        new = rows[first[~self._claimed[norms]]]
+        self._claimed[norms] = True
+        missing = self._looking.submit(self._copy_stored, new)
+        self._last = self._encoding.submit(self._encode, self._last, missing, rows)
+        return self._last
 
     def close(self) -> None:
-        self._file.close()
+        for threads in (self._encoding, self._looking):
+            threads.shutdown(wait=False, cancel_futures=True)
+        for threads in (self._encoding, self._looking):
+            threads.shutdown()
 
-    def _vectors(self, texts: Iterable[str]) -> dict[str, Vectors]:
-        distinct = dict.fromkeys(texts)
-        new = [text for text in distinct if text not in self._places]
-        self.count += len(new)
-        found = dict(zip(new, self._encoder.encode(new), strict=True)) if new else {}
-        again = [text for text in new if text in self._wanted_again]
-        self._keep(again, np.array([found[text] for text in again], dtype=np.float32))
-        return found | {text: self._read(text) for text in distinct if text not in found}
+    def _copy_stored(self, rows: Ints) -> Ints:
+        """Returns the rows whose vectors no collection has."""
+        if not (self._stored and len(rows)):
+            return rows
+        norms = self._norms(rows)
+        found = self._stored.find(dict(zip(norms, self._table.ids(rows).tolist(), strict=True)))
+        is_found = np.array([norm in found for norm in norms])
+        if found:
+            self._keep(rows[is_found], np.array([found[norm] for norm in norms if norm in found]))
+        return rows[~is_found]
 
-    def _keep(self, texts: Sequence[str], vectors: Vectors) -> None:
-        start = len(self._places)
-        try:
-            self._file.seek(start * self._size)
-            data = memoryview(vectors.tobytes())
-            while data:
-                data = data[self._file.write(data) :]
-        except OSError as error:
-            raise StoreError(
-                f"cannot keep vectors in the temporary folder: {error.strerror}; free space "
-                "there, or set TMPDIR to a larger disk"
-            ) from error
-        self._places |= {text: place for place, text in enumerate(texts, start)}
+    def _encode(self, before: Future[Ints] | None, missing: Future[Ints], rows: Ints) -> Ints:
+        if before:
+            before.result()  # An encoder that has failed is not tried again.
+        if len(new := missing.result()):
+            self._keep(new, self._encoder.encode(self._norms(new)))
+            self.embedded += len(new)
+        return self._places[self._norm_of_row[rows]]
 
-    def _read(self, text: str) -> Vectors:
-        self._file.seek(self._places[text] * self._size)
-        return np.frombuffer(self._file.read(self._size), dtype=np.float32)
+    def _keep(self, rows: Ints, vectors: Vectors) -> None:
+        norms = self._norm_of_row[rows]
+        with self._appending:
+            self._places[norms] = self._file.append(self._hashes[norms], vectors)
+
+    def _norms(self, rows: Ints) -> Sequence[str]:
+        return [name.norm for name in self._table.names(rows)]

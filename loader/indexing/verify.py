@@ -9,7 +9,7 @@ from linker.errors import REPAIR, StoreError, UnavailableError
 from linker.index import FILTER_FIELDS, Collection
 from linker.store import CollectionConfig, Inspector, Point
 from linker.types import Vectors
-from loader.staging import Contents
+from loader.indexing.diff import Contents
 
 LEAST_RECALL = 0.9
 _SAMPLE = 32
@@ -36,22 +36,20 @@ def check_collection(
     name = collection.name
     try:
         store.check(name, collection.points)
-        contents = Contents.stored(store, name)
+        contents = Contents.stored(store, name, with_digests=collection.ids is None)
         faults = store.faults(name, config)
         if (count := store.count(name)) != collection.points:
             faults.append(f"it has {count} points, not {collection.points}")
-        elif contents.digest() != collection.digest:
+        elif not _is_as_ingested(contents, collection):
             faults.append("its points are not the ones that were ingested")
         # Ids are hashes, so the lowest are a random sample.
         ids = contents.pairs["id"][:_SAMPLE].tolist()
-        sample = store.fetch(name, ids, list(config.indexed), vectors=True) if ids else []
+        sample = store.fetch(name, ids, list(config.indexed), config.dim > 0) if ids else []
         faults += [
             f"its index on {field} misses points"
             for field in config.indexed
             if field not in _BROAD_FIELDS and not _finds(store, name, field, sample)
         ]
-        if not config.dim and not _finds_sparse(store, name, sample):
-            faults.append("its index of sparse vectors misses points")
         vectors = np.array([point.vector for point in sample if config.dim])
         if not all(map(is_unit, vectors)):
             faults.append("some of its vectors are damaged")
@@ -67,19 +65,16 @@ def check_collection(
     return CollectionCheck(name, collection.points, recall, faults)
 
 
+def _is_as_ingested(contents: Contents, collection: Collection) -> bool:
+    if collection.ids is None:
+        return contents.digest() == collection.digest
+    return contents.digest_of_ids() == collection.ids
+
+
 def _finds(store: Inspector, name: str, field: str, sample: Sequence[Point]) -> bool:
     held = {point.id: np.ravel(point.payload[field]) for point in sample if field in point.payload}
     found = store.find(name, field, [str(values[0]) for values in held.values()], [])
     return {point.id for point in found}.issuperset(held)
-
-
-def _finds_sparse(store: Inspector, name: str, sample: Sequence[Point]) -> bool:
-    """Each point's own vector must find it, unless others fill the list."""
-    vectors = [point.sparse for point in sample if point.sparse]
-    return len(vectors) == len(sample) and all(
-        point.id in dict(hits) or len(hits) == _NEIGHBOURS
-        for point, hits in zip(sample, store.search_sparse(name, vectors, _NEIGHBOURS), strict=True)
-    )
 
 
 def _recall(store: Inspector, name: str, vectors: Vectors) -> float:

@@ -1,14 +1,24 @@
 """The steps that write one collection, in the loader's process or in a worker of their own."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from linker.index import Collection, spelling_vector
+from linker.index import (
+    DOCUMENTED_FIELDS,
+    LEXICON,
+    NAME_TABLE,
+    Collection,
+    ColumnFile,
+    NameTable,
+    PagedFile,
+    Payloads,
+)
 from linker.parallel import Workers
 from linker.store import CollectionConfig, Point, Writer
-from linker.types import Vectors
+from linker.types import Ints
+from loader.indexing.vectors import VectorFile
 from loader.indexing.verify import check_collection
-from loader.staging import StagedPoint
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -43,27 +53,21 @@ def _run_in_worker(step: Callable[..., Any], arguments: Any, keywords: Any) -> A
     return step(_worker_store, *arguments, **keywords)
 
 
-def create(store: Writer, name: str, config: CollectionConfig) -> None:
-    store.create(name, config)
+def drafted_table(folder: Path) -> NameTable:
+    with (folder / NAME_TABLE).open("rb") as names, (folder / LEXICON).open("rb") as lexicon:
+        return NameTable(*(ColumnFile(PagedFile.trusted(file)) for file in (names, lexicon)))
 
 
-def copy(store: Writer, source: str, name: str, without: Sequence[int]) -> bool:
-    """False if the store has no cheap way to copy."""
-    if not store.clone(source, name):
-        return False
-    store.delete(name, without)
-    return True
-
-
-def upsert(store: Writer, name: str, points: Sequence[StagedPoint], vectors: Vectors) -> None:
-    store.upsert(name, [Point(p.id, p.payload(), v) for p, v in zip(points, vectors, strict=True)])
-
-
-def upsert_sparse(store: Writer, name: str, points: Sequence[StagedPoint]) -> None:
-    vectors = (spelling_vector(*point.norm.split(" ", 1)) for point in points)
-    store.upsert(
-        name, [Point(p.id, p.payload(), sparse=v) for p, v in zip(points, vectors, strict=True)]
-    )
+def upsert(
+    store: Writer, name: str, folder: Path, rows: Ints, file: VectorFile, places: Ints
+) -> None:
+    """Write rows of the name table in `folder`, with the vectors at these places of the file."""
+    payloads = Payloads(table := drafted_table(folder))
+    if store.has_direct_readers:
+        held = [point.payload for point in payloads.points(rows, DOCUMENTED_FIELDS)]
+    else:
+        held = payloads.searched(rows)
+    store.upsert(name, list(map(Point, table.ids(rows).tolist(), held, file.read(places))))
 
 
 def finish(store: Writer, collection: Collection, config: CollectionConfig) -> list[str]:

@@ -5,14 +5,15 @@ suit it to a vocabulary, where most words occur once. Words that sound alike are
 Russian name learns most from whichever of its concept's English names it fits best.
 """
 
-from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from linker.text import word_likeness
+from linker.runs import Runs
+from linker.types import Floats, Ints
+from loader.staging import Lists
 
 _ROUNDS = 5
 _COGNATE_BOOST = 30.0
@@ -20,73 +21,70 @@ _UNALIGNED = 0.003
 """The score that a word's partner must beat to be likelier than no partner."""
 _UNSEEN_USES = 0.2
 _LEAST_PROBABILITY = 0.05
+_LINKS_AT_ONCE = 100_000
+
+
+class NamePairs(NamedTuple):
+    """The words of a Russian name and of an English name of its concept, row by row.
+
+    `name` numbers the Russian names, and `document` the documents that they come from.
+    """
+
+    russian: Lists
+    english: Lists
+    name: Ints
+    document: NDArray[np.int32]
 
 
 class Translation(NamedTuple):
-    """`document` is the annotated one that is its only evidence, or else empty."""
+    """`document` is the one that is its only evidence, or else -1."""
 
-    russian: str
-    english: str
+    russian: int
+    english: int
     probability: float
-    document: str
+    document: int
 
 
-class _Numbers(dict[str, int]):
-    def __missing__(self, key: str) -> int:
-        self[key] = len(self)
-        return self[key]
+def translations(pairs: NamePairs, keys: Lists) -> Iterator[Translation]:
+    """`keys` holds what `keys_of_word` gives for each word.
 
-
-class Aligner:
-    """A cell is one Russian word against one English word, in one pair of names."""
-
-    def __init__(self) -> None:
-        self._words, self._documents = _Numbers(), _Numbers({"": 0})
-        self._russian, self._english = array("i"), array("i")
-        self._pairs = array("i")
-        self._names = 0
-
-    def add(self, russian: Sequence[str], english: Sequence[Sequence[str]], document: str) -> None:
-        """The words of one Russian name, and those of each English name of its concept."""
-        own = [self._words[word] for word in russian]
-        for name in english:
-            self._russian.extend(own)
-            self._english.extend(self._words[word] for word in name)
-            self._pairs.extend((len(own), len(name), self._names, self._documents[document]))
-        self._names += 1
-
-    def translations(self) -> Iterator[Translation]:
-        if not self._pairs:
-            return
-        words, documents = list(self._words), list(self._documents)
-        rows, columns, name, document = np.reshape(self._pairs, (-1, 4)).T
-        pair, row, column = _cells(rows, columns)
-        russian, english = np.asarray(self._russian), np.asarray(self._english)
-        keys, link = np.unique(
-            russian[row] * np.int64(len(words)) + english[column], return_inverse=True
+    A cell is one Russian word against one English word, in one pair of names.
+    """
+    if not len(name := pairs.name):
+        return
+    rows, columns = (side.runs.sizes.astype(np.int32) for side in (pairs.russian, pairs.english))
+    pair, row, column = _cells(rows, columns)
+    russian, english = pairs.russian.items, pairs.english.items
+    links, link = np.unique(
+        russian[row] * np.int64(len(keys)) + english[column], return_inverse=True
+    )
+    source, target = np.divmod(links, len(keys))
+    parts = (slice(at, at + _LINKS_AT_ONCE) for at in range(0, len(links), _LINKS_AT_ONCE))
+    alike = np.concatenate([_likeness(keys.take(source[p]), keys.take(target[p])) for p in parts])
+    prior = 1 + _COGNATE_BOOST * alike**2
+    share = 1 / np.bincount(name)[name]
+    counts = np.bincount(link, share[pair] / np.maximum(rows, columns)[pair])
+    for _ in range(_ROUNDS):
+        score = (prior * counts**2 / (_sums(source, counts) * _sums(target, counts) + 1e-9))[link]
+        aligned = score**2 / (
+            (_sums(row, score) + _UNALIGNED) * (_sums(column, score) + _UNALIGNED)
         )
-        source, target = np.divmod(keys, len(words))
-        alike = (word_likeness(words[r], words[e]) for r, e in zip(source, target, strict=True))
-        prior = 1 + _COGNATE_BOOST * np.fromiter(alike, float, len(keys)) ** 2
-        share = 1 / np.bincount(name)[name]
-        counts = np.bincount(link, share[pair] / np.maximum(rows, columns)[pair])
-        for _ in range(_ROUNDS):
-            score = (prior * counts**2 / (_sums(source, counts) * _sums(target, counts) + 1e-9))[
-                link
-            ]
-            aligned = score**2 / (
-                (_sums(row, score) + _UNALIGNED) * (_sums(column, score) + _UNALIGNED)
-            )
-            fit = (np.bincount(pair, aligned) / np.maximum(rows, columns)) ** 3 + 1e-9
-            share = fit / _sums(name, fit)
-            counts = np.bincount(link, aligned * share[pair])
-        uses = np.bincount(russian, np.repeat(share, rows))
-        probability = counts / (uses[source] + _UNSEEN_USES)
-        only = _sole_value(link, document[pair], len(keys))
-        for at in np.flatnonzero(probability >= _LEAST_PROBABILITY).tolist():
-            yield Translation(
-                words[source[at]], words[target[at]], float(probability[at]), documents[only[at]]
-            )
+        fit = (np.bincount(pair, aligned) / np.maximum(rows, columns)) ** 3 + 1e-9
+        share = fit / _sums(name, fit)
+        counts = np.bincount(link, aligned * share[pair])
+    uses = np.bincount(russian, np.repeat(share, rows))
+    probability = counts / (uses[source] + _UNSEEN_USES)
+    found = source, target, probability, _sole_value(link, pairs.document[pair], len(links))
+    likely = probability >= _LEAST_PROBABILITY
+    yield from map(Translation, *(each[likely].tolist() for each in found))
+
+
+def _likeness(ones: Lists, others: Lists) -> Floats:
+    """The Dice share of two words' trigrams, which follow the first of each word's keys."""
+    sides = ((s.runs.owner << 32 | s.items)[s.runs.place > 0] for s in (ones, others))
+    both = np.sort(np.concatenate([*sides]))
+    shared = Runs.of(both[1:][both[1:] == both[:-1]] >> 32, len(ones)).sizes
+    return 2 * shared / (ones.runs.sizes + others.runs.sizes - 2)
 
 
 def _cells(rows: NDArray[Any], columns: NDArray[Any]) -> tuple[NDArray[np.int32], ...]:
@@ -107,8 +105,8 @@ def _sums(owner: NDArray[Any], values: NDArray[Any]) -> NDArray[Any]:
 
 
 def _sole_value(owner: NDArray[Any], values: NDArray[Any], count: int) -> NDArray[Any]:
-    """For each owner, the value that all of its rows have, or 0."""
+    """For each owner, the value that all of its rows have, or -1."""
     some = np.zeros(count, values.dtype)
     some[owner] = values
-    some[owner[some[owner] != values]] = 0
+    some[owner[some[owner] != values]] = -1
     return some

@@ -1,100 +1,101 @@
-"""From the staged names to the lexicon's entries."""
+"""From the merged names to the lexicon's entries."""
 
-from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from itertools import islice
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow.compute
 
 from linker.index import Entry
-from linker.text import headword, language, words_of
-from loader.lexicon.alignment import Aligner
+from linker.runs import Runs
+from linker.text import language
+from linker.types import Flags, Ints
+from loader.lexicon.alignment import NamePairs, translations
 from loader.lexicon.parts import first_parts
-from loader.lexicon.synonyms import Synonyms
-from loader.staging import StagedName
+from loader.lexicon.synonyms import synonyms
+from loader.staging import Lists, Merged, Words
+from loader.staging.columns import floor_power_of_two, numbered
 
 _WORDS_KEPT = 4
-_LONGEST_ACRONYM = 6
 # These bound the work that one concept can make.
 _LONGEST_NAME = 8
 _MOST_ENGLISH_NAMES = 10
 _MOST_RUSSIAN_NAMES = 50
 
+_Shares = dict[int, dict[str, float]]
 
-def learn_lexicon(
-    concepts: Iterable[Sequence[StagedName]], doubted: Collection[str]
-) -> Iterator[Entry]:
-    """An entry for every word of the names. A doubted source teaches no translation."""
-    uses: Counter[str] = Counter()
-    spellings: Counter[str] = Counter()
-    aligner, synonyms = Aligner(), Synonyms()
-    for rows in concepts:
-        written = {row.norm: words_of(row.norm) for row in rows}
-        spellings.update(distinct := {word for name in written.values() for word in name})
-        uses.update(set(map(headword, distinct)))
-        short = (row for row in rows if 0 < len(written[row.norm]) <= _LONGEST_NAME)
-        russian, english = _by_language(row for row in short if row.source not in doubted)
-        words = {norm: [*map(headword, written[norm])] for norm in (*russian, *english)}
-        synonyms.add(words[norm] for norm in english if english[norm])
-        targets = [words[norm] for norm in islice(english, _MOST_ENGLISH_NAMES)]
-        for norm in sorted(russian)[:_MOST_RUSSIAN_NAMES] if targets else ():
-            aligner.add(words[norm], targets, russian[norm])
-    commonest = {headword(w): w for w in sorted(spellings, key=lambda w: (spellings[w], w))}
-    translations, documents = _translations(aligner, commonest)
-    parts = first_parts(translations)
-    translations |= parts
-    alike: dict[str, dict[str, float]] = {}
-    for word, other, share in synonyms.pairs():
-        alike.setdefault(word, {})[commonest[other]] = share
-    for word in [*uses, *parts]:
-        kept = _likeliest(translations.get(word, {}))
-        yield Entry(
-            commonest.get(word, word),
-            # The count is rounded down to a power of two, so that an update changes few entries.
-            concepts=1 << uses[word].bit_length() >> 1,
-            english=kept,
-            learned_from={e: documents[word, e] for e in kept if (word, e) in documents},
-            synonyms=_likeliest(alike.get(word, {})),
-        )
+
+@dataclass(frozen=True)
+class Lexicon:
+    """An entry for each of `headwords`, under its commonest spelling, and then the word parts."""
+
+    headwords: Ints
+    spellings: Ints
+    entries: Iterator[Entry]
+    parts: list[Entry]
+
+
+def learn_lexicon(merged: Merged, words: Words) -> Lexicon:
+    """A doubted source teaches no translation, since it has no rows among the `lessons`."""
+    by_use = np.lexsort((_ranks(words), words.uses, words.headword))
+    commonest = by_use[Runs.of_equal(words.headword[by_use]).offsets[1:] - 1]
+    spelt: list[str] = words.words.take(commonest).to_pylist()
+    lessons = merged.db.sql("FROM lessons WHERE words != ''").to_arrow_table()
+    written = words.of(lessons["words"])
+    names = Lists(written.runs, words.headword.astype(np.int32)[written.items])
+    concepts, russian = lessons["concept"].to_numpy(), lessons["is_russian"].to_numpy()
+    short = names.runs.sizes <= _LONGEST_NAME
+
+    alike: _Shares = {}
+    listed = np.flatnonzero(short & ~russian & lessons["is_listed"].to_numpy())
+    for word, other, share in synonyms(concepts[listed], names.take(listed), len(spelt)):
+        alike.setdefault(word, {})[spelt[other]] = share
+
+    english: _Shares = {}
+    taught_by: dict[tuple[int, str], str] = {}
+    own, others = _pairs(concepts, short & russian, short & ~russian)
+    numbers, documents = numbered(lessons["document"].take(own))
+    pairs = NamePairs(names.take(own), names.take(others), Runs.of_equal(own).owner, numbers)
+    for found in translations(pairs, words.keys.take(commonest)):
+        if language(spelt[found.russian]) == "RUS":
+            english.setdefault(found.russian, {})[spelt[found.english]] = found.probability
+            if found.document >= 0 and (document := documents[found.document].as_py()):
+                taught_by[found.russian, spelt[found.english]] = document
+    translated = words.headwords.take(np.array([*english], np.int64)).to_pylist()
+    parts = first_parts(dict(zip(translated, english.values(), strict=True)))
+
+    def entry(word: int, uses: int) -> Entry:
+        if word not in english and word not in alike:
+            return Entry(spelt[word], uses)
+        kept = _likeliest(english.get(word, {}))
+        learned_from = {e: taught_by[word, e] for e in kept if (word, e) in taught_by}
+        return Entry(spelt[word], uses, kept, learned_from, _likeliest(alike.get(word, {})))
+
+    used = np.flatnonzero(words.headword_uses)
+    entries = map(entry, used.tolist(), floor_power_of_two(words.headword_uses[used]).tolist())
+    of_parts = [Entry(part, 0, _likeliest(parts[part])) for part in sorted(parts)]
+    return Lexicon(used, commonest[used], entries, of_parts)
+
+
+def _ranks(words: Words) -> Ints:
+    """Each word's place in the alphabet."""
+    ranks = np.empty(len(words), np.int64)
+    ranks[pyarrow.compute.sort_indices(words.words)] = np.arange(len(words))
+    return ranks
+
+
+def _pairs(concepts: Ints, russian: Flags, english: Flags) -> tuple[Ints, Ints]:
+    """The rows of each Russian name and of each English name of its concept, side by side."""
+
+    def first(wanted: Flags, most: int) -> Ints:
+        rows = np.flatnonzero(wanted)
+        return rows[Runs.of_equal(concepts[rows]).place < most]
+
+    own, others = first(russian, _MOST_RUSSIAN_NAMES), first(english, _MOST_ENGLISH_NAMES)
+    partners, at = Runs.of(concepts[others], concepts.max(initial=0) + 1).take(concepts[own])
+    return own[partners.owner], others[at]
 
 
 def _likeliest(shares: Mapping[str, float]) -> dict[str, float]:
     ranked = sorted(shares.items(), key=lambda item: (-item[1], item[0]))
     return {word: round(share, 2) for word, share in ranked[:_WORDS_KEPT]}
-
-
-def _translations(
-    aligner: Aligner, commonest: Mapping[str, str]
-) -> tuple[dict[str, dict[str, float]], dict[tuple[str, str], str]]:
-    """Each Russian headword's translations, and the documents that alone taught some."""
-    translations: dict[str, dict[str, float]] = {}
-    documents = {}
-    for russian, english, probability, document in aligner.translations():
-        if language(russian) == "RUS":
-            translations.setdefault(russian, {})[commonest[english]] = probability
-            if document:
-                documents[russian, commonest[english]] = document
-    return translations, documents
-
-
-def _by_language(rows: Iterable[StagedName]) -> tuple[dict[str, str], dict[str, bool]]:
-    """The Russian names, each with the document that is its only source, and the English ones.
-
-    Those come preferred and shortest first, each with whether a vocabulary lists it.
-    """
-    russian: dict[str, str] = {}
-    english: dict[str, bool] = {}
-    preferred = set()
-    for row in rows:
-        if language(row.norm) == "RUS":
-            document = row.document or ""
-            russian[row.norm] = document if russian.get(row.norm, document) == document else ""
-        elif row.lang == "ENG" and not _is_acronym(row):
-            english[row.norm] = english.get(row.norm, False) or row.document is None
-            if row.preferred:
-                preferred.add(row.norm)
-    order = sorted(english, key=lambda norm: (norm not in preferred, norm.count(" "), norm))
-    return russian, {norm: english[norm] for norm in order}
-
-
-def _is_acronym(row: StagedName) -> bool:
-    """An acronym stands for a whole name, so it is left out of the alignment of words."""
-    return row.text.isupper() and len(row.text) <= _LONGEST_ACRONYM

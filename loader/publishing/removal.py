@@ -6,6 +6,7 @@ from linker.index import Pointer
 from linker.store import Inspector, Writer
 from loader.publishing.publisher import locked
 from loader.publishing.records import kept, live_manifest
+from loader.workspace import remove_workspace
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ def prune(store: Writer, keep: int, dry_run: bool) -> tuple[list[str], list[str]
             removal = _plan(store, keep)
             publisher.forget(removal.releases, removal.staying)
             publisher.drop(removal.collections)
+            remove_workspace(store)
     return removal.releases, removal.collections
 
 

@@ -7,11 +7,12 @@ from pathlib import Path
 from linker.errors import InputError
 from linker.formats import is_brat, read_table, streams
 from loader.sources import obo, tables, umls, umls_files
-from loader.sources.records import Name, OpenSource, Relation, Retirement, Selection, Skip
+from loader.sources.records import Name, OpenSource, Record, Relation, Retirement, Selection, Skip
 
 __all__ = [
     "Name",
     "OpenSource",
+    "Record",
     "Relation",
     "Retirement",
     "Selection",

@@ -15,6 +15,7 @@ DEFAULT_GROUPS = frozenset({"DISO", "CHEM", "ANATOMY"})
 
 _WIDTHS = {"MRCONSO": 18, "MRSTY": 6, "MRCUI": 7, "MRREL": 16}
 _IS_HIERARCHY = re.compile(r"[^|]+\|[^|]*\|[^|]*\|(?:PAR|CHD)\|").match
+_IS_LEFT_OUT = re.compile(r"[^|]+\|[^|]*\|SUBX\|").match
 _CUI = re.compile("C[0-9]{7}")
 
 
@@ -50,7 +51,8 @@ def read(files: RrfFiles, selection: Selection) -> Iterator[Record]:
             f"{files.name('MRCONSO')}: no row comes from {', '.join(unknown)}; "
             f"--source takes {', '.join(sorted(seen))}"
         )
-    for _, row in _rows(files, "MRCUI"):
+    # SUBX says only that a current concept is not in this subset, and millions of rows may say so.
+    for _, row in _rows(files, "MRCUI", lambda line: _IS_LEFT_OUT(line) is None):
         yield row if isinstance(row, Skip) else Retirement(row[0], row[2], row[5])
     yield from _relations(files, selection)
 

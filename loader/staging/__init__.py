@@ -1,24 +1,22 @@
-"""From source rows to planned collections: normalise, merge, judge the sources, and compare."""
+"""From source rows to merged points, in DuckDB: normalise, judge the sources, merge."""
 
-from loader.staging.changes import IngestReport, Plan, check_update, compare, report_of
-from loader.staging.database import PSEUDO_GROUPS, RETIRED, StagedPoint, Staging, stage
-from loader.staging.diff import Contents
-from loader.staging.payloads import StagedName
+from loader.staging.columns import connect
+from loader.staging.database import StagedName, Staging
+from loader.staging.forms import FORMS, WORD_FORMS
+from loader.staging.merging import Merged, gazetteer_hashes
 from loader.staging.trust import given_trust, judge_sources
+from loader.staging.words import Lists, Words
 
 __all__ = [
-    "PSEUDO_GROUPS",
-    "RETIRED",
-    "Contents",
-    "IngestReport",
-    "Plan",
+    "FORMS",
+    "WORD_FORMS",
+    "Lists",
+    "Merged",
     "StagedName",
-    "StagedPoint",
     "Staging",
-    "check_update",
-    "compare",
+    "Words",
+    "connect",
+    "gazetteer_hashes",
     "given_trust",
     "judge_sources",
-    "report_of",
-    "stage",
 ]

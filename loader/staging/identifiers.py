@@ -1,36 +1,66 @@
-"""Annotations that are labelled with a code, such as a MeSH id, in place of a concept."""
+"""Moving staged rows to the concepts that their identifiers stand for."""
 
-import sqlite3
+from loader.staging.columns import Database, has_rows
+from loader.staging.forms import FORMS
 
-_RESOLVE = """
+_LABELS = """
+CREATE TABLE labels AS
+SELECT cui FROM names WHERE document IS NOT NULL AND contains(cui, ':')
+EXCEPT SELECT cui FROM names WHERE document IS NULL
+"""
+_RESOLVE = f"""
 CREATE TABLE coded AS
-SELECT upper(json_extract(pair.value, '$[0]') || ':' || json_extract(pair.value, '$[1]')) AS code,
-    cui, norm
-FROM names, json_each(CAST(facts AS TEXT), '$[0]') AS pair
-WHERE document IS NULL AND code IN (SELECT upper(cui) FROM labels);
-CREATE INDEX by_code ON coded (code);
-UPDATE names SET cui = coalesce((
-    SELECT cui FROM (
-        SELECT cui, max(coded.norm = names.norm) AS named, count(DISTINCT coded.norm) AS size
-        FROM coded WHERE code = upper(names.cui) GROUP BY cui
-    ) ORDER BY named DESC, size DESC, cui
-), cui) WHERE cui IN labels;
+SELECT DISTINCT code, cui, norm FROM (
+    SELECT upper(pair[1] || ':' || pair[2]) AS code, cui, text
+    FROM (SELECT unnest(codes) AS pair, cui, text FROM names WHERE document IS NULL)
+) JOIN {FORMS} USING (text) WHERE code IN (SELECT upper(cui) FROM labels);
+
+UPDATE names SET cui = best.cui FROM (
+    SELECT label.position, sized.cui
+    FROM (FROM names SEMI JOIN labels USING (cui) JOIN {FORMS} USING (text)) AS label
+    JOIN (SELECT code, cui, count(*) AS size FROM coded GROUP BY ALL) AS sized
+        ON sized.code = upper(label.cui)
+    LEFT JOIN coded ON coded.code = sized.code AND coded.cui = sized.cui AND coded.norm = label.norm
+    QUALIFY row_number() OVER (
+        PARTITION BY label.position ORDER BY coded.norm IS NULL, size DESC, sized.cui
+    ) = 1
+) AS best WHERE best.position = names.position
+"""
+_UNRESOLVED = "FROM names WHERE cui IN (FROM labels) AND starts_with(cui, 'MSH:')"
+
+_MERGES = """
+CREATE TABLE merged AS SELECT cui, arg_max(other, rowid) AS successor FROM retired
+WHERE relation = 'SY' AND other != '' GROUP BY cui
+"""
+_NEXT_STEP = """
+UPDATE merged SET successor = next.successor FROM merged AS next WHERE next.cui = merged.successor
+"""
+_FOLLOW = """
+DELETE FROM merged WHERE successor IN (SELECT cui FROM merged);
+UPDATE names SET cui = successor FROM merged WHERE merged.cui = names.cui;
+UPDATE relations SET cui = successor FROM merged WHERE merged.cui = relations.cui;
+UPDATE relations SET parent = successor FROM merged WHERE merged.cui = parent
 """
 
 
-def resolve_codes(database: sqlite3.Connection) -> list[str]:
-    """Of several concepts with the code, a mention gets the one that has it as a name, or else the
-    one with most names. Returns the codes that no vocabulary has, whose rows are dropped.
+def resolve_codes(db: Database) -> list[str]:
+    """Annotations may be labelled with a code, such as a MeSH id, in place of a concept.
+
+    Of several concepts with the code, a mention gets the one that has it as a name, or else the one
+    with most names. Returns the codes that no vocabulary has, whose rows are dropped.
     """
-    database.execute(
-        "CREATE TABLE labels AS SELECT DISTINCT cui FROM names "
-        "WHERE document NOT NULL AND instr(cui, ':')"
-    )
-    if not database.execute("SELECT 1 FROM labels").fetchone():
+    if not has_rows(db.execute(_LABELS), "labels"):
         return []
-    database.execute(
-        "DELETE FROM labels WHERE cui IN (SELECT cui FROM names WHERE document IS NULL)"
-    )
-    database.executescript(_RESOLVE)
-    dropped = "DELETE FROM names WHERE cui IN labels AND cui LIKE 'MSH:%' RETURNING cui"
-    return [code for (code,) in database.execute(dropped).fetchall()]
+    dropped = db.execute(_RESOLVE).sql(f"SELECT cui {_UNRESOLVED} ORDER BY position").fetchall()
+    db.execute(f"DELETE {_UNRESOLVED}")
+    return [code for (code,) in dropped]
+
+
+def follow_merges(db: Database, umls: list[str]) -> None:
+    """Move other sources' names from merged concepts to the end of each chain of merges."""
+    db.execute("DELETE FROM retired WHERE cui IN (SELECT cui FROM names WHERE source IN ?)", [umls])
+    if has_rows(db.execute(_MERGES), "merged"):
+        # Each round doubles the steps taken, and what is still moving after eight is a cycle.
+        for _ in range(8):
+            db.execute(_NEXT_STEP)
+        db.execute(_FOLLOW)

@@ -8,11 +8,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from math import sqrt
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from linker.errors import InputError
 from linker.text import DEFAULT_NORMALISER, fingerprint, newest_normaliser
 from loader.sources import open_sources
-from loader.staging import StagedName, given_trust, judge_sources, stage
+from loader.staging import StagedName, Staging, connect, given_trust, judge_sources
 from loader.tune.batches import SynonymSet
 from loader.tune.settings import TuneOptions
 
@@ -52,7 +53,9 @@ def read_corpus(paths: Sequence[Path], settings: TuneOptions) -> Corpus:
     given = given_trust(sources, settings.trust)
     normaliser = newest_normaliser(settings.preprocess or DEFAULT_NORMALISER)
     corpus, known, unseen = Corpus(), [], []
-    with stage(sources, settings.selection, normaliser) as staging:
+    with TemporaryDirectory(prefix="loader-") as folder, connect(Path(folder)) as db:
+        staging = Staging(db)
+        staging.load(sources, settings.selection, normaliser)
         doubted = {s.name for s in judge_sources(staging, sources, given) if s.doubted}
         for name in sorted(doubted):
             log.info("%s is doubted: its labels stay out", name)

@@ -3,8 +3,10 @@
 import json
 import os
 import random
+import shutil
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 from collections import Counter
@@ -13,7 +15,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 import pytest
-from servers import READ_KEY, WRITE_KEY, Qdrant, faulty_proxy, full, small_disk
+from servers import READ_KEY, WRITE_KEY, Qdrant, faulty_proxy, full, small_disk, wait_until
 from support import (
     SAMPLE,
     edit,
@@ -122,16 +124,22 @@ def test_sigkill_at_twenty_seeded_points(location, update, short_lease):
     assert "old" in survivors and set(survivors) <= {"old", "new"}
 
 
-@pytest.mark.parametrize("written", [["DISO"], ["DISO", "CHEM"]], ids="+".join)
-def test_a_rerun_does_not_embed_written_points_again(location, update, short_lease, written):
+@pytest.mark.parametrize("keeps", ["the file of vectors", "the collections"])
+def test_a_rerun_embeds_nothing_again(location, update, short_lease, keeps, temporary):
     start(location, update)
     with doomed(location, update) as (steps, _):
-        for _ in written:  # the larger group comes first, and the last is not yet indexed
-            assert "finish" in steps
+        if keeps == "the collections":
+            assert ["finish" in steps for _ in ("DISO", "CHEM")] == [True, True]
+        else:
+            # Nothing is written meanwhile, so the encoder finishes only if it waits for no writer.
+            assert "upsert" in steps
+            size = (12 + 2 * mini()[0].dim) * (1 + sum(row[2] == "CHEM" for row in ROWS[3:]))
+            wait_until(lambda: sum(f.stat().st_size for f in temporary.glob("*/vectors*")) >= size)
+    if keeps == "the collections":
+        shutil.rmtree(next(temporary.glob("loader-*")))
     mini()[1].asked.clear()
     finish(location, update)
-    salts = {newest_normaliser().norm(f"{r[3]} salt") for r in ROWS[3:] if r[2] == "CHEM"}
-    assert sorted(mini()[1].asked) == ([] if "CHEM" in written else sorted(salts))
+    assert (mini()[1].asked, list(temporary.glob("loader-*"))) == ([], [])
 
 
 def test_a_second_loader_is_refused_while_the_first_lives(location, update):
@@ -223,6 +231,17 @@ def test_a_full_disk_under_the_embedded_store(tmp_path, update, free):
                 assert reader.link("cough").release == "old"
         assert whole_release(disk / "index") == "old"
         finish(disk / "index", update)
+
+
+@pytest.mark.parametrize("free", [0, 40_000, 150_000, 250_000])
+def test_a_full_temporary_folder(tmp_path, update, monkeypatch, free):
+    start(tmp_path / "index", update)
+    with small_disk(tmp_path / "disk") as disk:
+        monkeypatch.setattr(tempfile, "tempdir", str(disk))
+        with full(disk, but=free), pytest.raises(StoreError, match="TMPDIR"):
+            load(tmp_path / "index", update, force=True)
+        assert whole_release(tmp_path / "index") == "old"
+        finish(tmp_path / "index", update)
 
 
 def test_a_full_disk_under_the_server(tmp_path, update, monkeypatch, short_lease):

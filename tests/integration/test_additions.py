@@ -4,11 +4,11 @@ import json
 from dataclasses import replace
 
 import pytest
-from support import SAMPLE, edit, live_release, load, opened, run_json, top, whole_release
+from support import SAMPLE, edit, load, opened, run_json, top, whole_release
 
-from linker import InputError, Linker
+from linker import Linker
 from linker.errors import StoreError
-from linker.index import INDEXED_FIELDS, Manifest
+from linker.index import FOLDER_INDEXES, SERVER_INDEXES, Manifest
 from linker.text import newest_normaliser
 from linker.text.normalise import normalisers
 from loader.fit import fit
@@ -22,14 +22,13 @@ def rewrite_manifest(location, **changes):
 
 def test_a_new_payload_index_arrives_by_an_update_that_embeds_nothing(location, monkeypatch):
     load(location, SAMPLE, release="old")
-    monkeypatch.setitem(INDEXED_FIELDS, "names", False)
+    for indexes in (FOLDER_INDEXES, SERVER_INDEXES):
+        monkeypatch.setitem(indexes, "later", False)
     assert whole_release(location) == "old"
-    with opened(location) as store, pytest.raises(InputError, match=r"names.*loader ingest"):
-        live_release(store).find("DISO", "names", ["cough"], [])
     report = load(location, SAMPLE, release="new")
     assert (report.published, report.embedded, whole_release(location)) == (True, 0, "new")
     with opened(location) as store:
-        assert len(live_release(store).find("DISO", "names", ["cough"], [])) == 1
+        assert all("later" in c.indexed for c in Manifest.live(store).collections)
     assert not load(location, SAMPLE).published
 
 

@@ -1,5 +1,8 @@
+import ctypes
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from threading import current_thread
 
 import numpy as np
 import pytest
@@ -45,6 +48,7 @@ def test_half_precision_on_cuda_is_close(reference):
     spec = mini()[0]
     vectors = TransformerEncoder.load(locate(spec), spec).encode(TEXTS)
     assert (vectors * reference[2]["mean"]).sum(axis=1).min() > 0.999
+    assert not torch.backends.cuda.cudnn_sdp_enabled()
 
 
 @pytest.fixture(scope="module")
@@ -85,6 +89,28 @@ def test_a_listed_gpu_that_cannot_calculate_is_passed_over_with_a_warning(monkey
     monkeypatch.setenv("LINKER_DEVICE", "cuda:0")
     with pytest.raises(ModelError, match="no kernel image"):
         best_devices()
+
+
+def test_a_driver_that_is_too_old_for_torch_is_named(monkeypatch, caplog):
+    class Driver:
+        def cuDriverGetVersion(self, version):
+            version._obj.value = 12080
+
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(ctypes, "CDLL", lambda _: Driver())
+    for built_for, warned in (("12.9", False), ("13.0", True)):
+        monkeypatch.setattr(torch.version, "cuda", built_for)
+        assert best_devices() == [torch.device("cpu")]
+        assert ("update the driver to 580 or later" in caplog.text) == warned
+
+
+def test_each_device_keeps_one_thread_whoever_calls(network):
+    threads, encoder = set(), TransformerEncoder([network, network], mini()[0])
+    with network.model.register_forward_pre_hook(lambda *_: threads.add(current_thread())):
+        for text in TEXTS * 2:
+            with ThreadPoolExecutor(1) as caller:
+                caller.submit(encoder.encode, [text]).result()
+    assert 1 <= len(threads) <= 2 < 2 * len(TEXTS)
 
 
 def test_cuda_gets_few_shapes_and_padding_changes_no_vector(reference, network, monkeypatch):

@@ -8,15 +8,13 @@ import numpy as np
 import pytest
 
 from linker.errors import StoreError
-from linker.index.lexical import spelling_query, spelling_vector
 from linker.store import CollectionConfig, Layout, Point, graph, open_writer
-from linker.store.embedded import folder, writer
+from linker.store.embedded import folder
 from linker.store.embedded.files import own_bytes
 
 DIM = 128
 COUNT = 5200
-DENSE = CollectionConfig(DIM, {"norm": False, "langs": True}, Layout())
-SPARSE = CollectionConfig(0, {"langs": False}, Layout())
+CONFIG = CollectionConfig(DIM, {"norm": False, "langs": True}, Layout())
 RANDOM = np.random.default_rng(0)
 VECTORS = (RANDOM.normal(size=(COUNT + 100, 6)) @ RANDOM.normal(size=(6, DIM))).astype("f4")
 VECTORS /= np.linalg.norm(VECTORS, axis=1, keepdims=True)
@@ -31,34 +29,23 @@ def langs(id_):
     return [["RUS"], ["ENG", "RUS"], *[["ENG"]] * 8][id_ % 10]
 
 
-def dense(ids, norm="old"):
+def points(ids, norm="old"):
     return [Point(i, {"norm": f"{norm} {i}", "langs": langs(i)}, VECTORS[i]) for i in ids]
 
 
-def sparse(ids, norm="old"):
-    return [
-        Point(
-            i,
-            {"langs": langs(i)},
-            sparse=spelling_vector("DISO", f"{norm} name{i}x of a disease of the heart"),
-        )
-        for i in ids
-    ]
+def build(store):
+    store.create("old", CONFIG)
+    for start in range(0, COUNT, 1300):
+        store.upsert("old", points(range(start, start + 1300)))
+    store.finish("old", CONFIG)
+    store.seal("old")
 
 
-def build(store, name, config, points):
-    store.create(name, config)
-    for start in range(0, len(points), 1300):
-        store.upsert(name, points[start : start + 1300])
-    store.finish(name, config)
-    store.seal(name)
-
-
-def update(store, config, points):
+def update(store):
     assert store.clone("old", "new")
     store.delete("new", range(100))
     store.upsert("new", points([*range(100, 200), *range(COUNT, COUNT + 100)], "new"))
-    store.finish("new", config)
+    store.finish("new", CONFIG)
     store.seal("new")
 
 
@@ -67,11 +54,10 @@ def shared_bytes(root):
     return sum(512 * file.st_blocks for file in files if file.st_nlink > 1)
 
 
-@pytest.mark.parametrize(("config", "points"), [(DENSE, dense), (SPARSE, sparse)])
-def test_an_update_shares_most_files_and_changes_none_of_them(tmp_path, config, points):
+def test_an_update_shares_most_files_and_changes_none_of_them(tmp_path):
     with closing(open_writer(tmp_path)) as store:
-        build(store, "old", config, points(range(COUNT)))
-        update(store, config, points)
+        build(store)
+        update(store)
     old = tmp_path / "collections/old"
     assert shared_bytes(old) > 1.5 * own_bytes(old)
     # A new writer reads every byte of a collection, and compares it with the inventory.
@@ -89,11 +75,11 @@ def refuse(*_):
 
 def test_an_update_asks_no_room_for_the_files_that_it_shares(tmp_path, monkeypatch):
     with closing(open_writer(tmp_path)) as store:
-        build(store, "old", DENSE, dense(range(COUNT)))
+        build(store)
         room = own_bytes(tmp_path) * 9 // 10
         monkeypatch.setattr(folder, "_SPARE_BYTES", 0)
         monkeypatch.setattr(folder.Folder, "free_bytes", lambda _: room)
-        update(store, DENSE, dense)
+        update(store)
         store.check("new", COUNT)
         room = 100_000
         monkeypatch.setattr(os, "link", refuse)
@@ -104,16 +90,16 @@ def test_an_update_asks_no_room_for_the_files_that_it_shares(tmp_path, monkeypat
 def test_a_file_system_without_hard_links_gets_a_copy(tmp_path, monkeypatch):
     monkeypatch.setattr(os, "link", refuse)
     with closing(open_writer(tmp_path)) as store:
-        build(store, "old", DENSE, dense(range(COUNT)))
-        update(store, DENSE, dense)
+        build(store)
+        update(store)
         assert store.fetch("new", [150], ["norm"])[0].payload == {"norm": "new 150"}
     assert shared_bytes(tmp_path) == 0
 
 
 def test_the_russian_filter_keeps_the_names_that_are_also_english(tmp_path):
     with closing(open_writer(tmp_path)) as store:
-        build(store, "old", DENSE, dense(range(COUNT)))
-        update(store, DENSE, dense)
+        build(store)
+        update(store)
         found = store.search("new", VECTORS[-20:], 10, {"langs": ["RUS"]}, exact=True)
     russian = np.array([i for i in range(100, COUNT + 100) if "RUS" in langs(i)])
     nearest = np.sort(VECTORS[-20:] @ VECTORS[russian].T)[:, :-11:-1]
@@ -121,16 +107,3 @@ def test_the_russian_filter_keeps_the_names_that_are_also_english(tmp_path):
     assert np.array([[score for _, score in hits] for hits in found]) == pytest.approx(
         nearest, abs=2e-3
     )
-
-
-def test_sparse_vectors_indexed_in_parts_score_as_in_one(tmp_path, monkeypatch):
-    queries = [spelling_query("DISO", [(f"name{i}x", 1.0)]) for i in (1234, 5100)]
-    with closing(open_writer(tmp_path)) as store:
-        build(store, "whole", SPARSE, sparse(range(COUNT)))
-        monkeypatch.setattr(writer, "SPARSE_SEGMENT_POINTS", COUNT // 2)
-        monkeypatch.setattr(writer, "_SPARSE_SEGMENT_LIMIT_KB", 1)
-        build(store, "parts", SPARSE, sparse(range(COUNT)))
-        whole, parts = (store.search_sparse(name, queries, 1) for name in ("whole", "parts"))
-    assert len(list(tmp_path.glob("collections/parts/segments/*/id_tracker.i2e"))) == 2
-    assert [hits[0][0] for hits in parts] == [1234, 5100]
-    assert np.array(parts) == pytest.approx(np.array(whole), rel=1e-4)

@@ -1,11 +1,15 @@
 """What a large ingest does differently, with the thresholds lowered so that the sample is large."""
 
+from dataclasses import replace
+
 import pytest
 from support import (
     GLASS_FEVER,
     SAMPLE,
+    Watched,
     load,
     load_watched,
+    mini,
     opened,
     sample_rows,
     top,
@@ -14,7 +18,10 @@ from support import (
 )
 
 from linker.errors import InputError, ModelError
+from linker.index import DOCUMENTED_FIELDS, NAME_TABLE
 from loader import publishing
+from loader.ingest import ingest
+from loader.settings import Options
 
 ROWS = sample_rows()
 
@@ -25,9 +32,14 @@ def contents(location):
         found = {}
         for collection in publishing.live_manifest(store).groups.values():
             ids = [point.id for page in store.scan(collection.name, []) for point in page]
-            points = store.fetch(collection.name, ids, ["norm", "keys", "digest"], vectors=True)
+            points = store.fetch(collection.name, ids, DOCUMENTED_FIELDS, vectors=True)
             found |= {point.id: point for point in points}
         return found
+
+
+def name_table(location):
+    with opened(location) as store:
+        return publishing.live_manifest(store).artifacts[NAME_TABLE]
 
 
 def test_workers_write_what_one_process_does_and_embed_each_string_once(
@@ -35,11 +47,13 @@ def test_workers_write_what_one_process_does_and_embed_each_string_once(
 ):
     in_two_groups = [GLASS_FEVER, ("C9000002", "ENG", "CHEM", "glass fever")]
     source = vocabulary(tmp_path / "all.tsv", [*ROWS, *in_two_groups])
-    load(tmp_path / "plain", source)
-    expected = contents(tmp_path / "plain")
+    load(location, source, release="plain")
+    expected, table = contents(location), name_table(location)
     enlarge()
-    asked = []
-    report = load_watched(location, source, asked.extend, release="large")
+    asked, spec = [], replace(mini()[0], fingerprint="another")
+    with opened(location) as store:
+        report = ingest(store, [source], Options(release="large"), (spec, Watched(asked.extend)))
+    assert name_table(location) == table
     assert sorted(asked) == sorted({point.payload["norm"] for point in expected.values()})
     assert (report.embedded, report.reused) == (len(asked), 0)
     assert whole_release(location) == "large"
@@ -52,7 +66,8 @@ def test_workers_write_what_one_process_does_and_embed_each_string_once(
     asked.clear()
     added = [("C9000003", "ENG", group, "paper cough") for group in ("DISO", "ANATOMY")]
     update = vocabulary(tmp_path / "update.tsv", [*ROWS[2:], *in_two_groups, *added])
-    load_watched(location, update, asked.extend, release="updated")
+    with opened(location) as store:
+        ingest(store, [update], Options(release="updated"), (spec, Watched(asked.extend)))
     assert asked == ["paper cough"]
     assert whole_release(location) == "updated"
     assert top(location, "paper cough", "ANATOMY").cui == "C9000003"

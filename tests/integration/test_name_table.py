@@ -26,8 +26,9 @@ from support import (
 from linker import Linker, LinkerError
 from linker.index import NAME_TABLE, NORM_MARK, Manifest, Release, cache, postings
 from linker.index.columns import ColumnFile, ColumnWriter
+from linker.index.lexical import Sparse
 from linker.index.pages import PagedFile, checksums_of
-from linker.store import PAGE_BYTES, Sparse
+from linker.store import PAGE_BYTES
 from linker.store.server import ServerReader
 from loader.publishing import Publisher
 
@@ -46,15 +47,13 @@ def stored_table(location):
         return Manifest.live(store).artifacts.get(NAME_TABLE)
 
 
+def artifact_names(store):
+    return {artifact.name for artifact in Manifest.live(store).artifacts.values()}
+
+
 def answers(location):
     with Linker.open(location) as linker:
         return [asdict(result) | {"release": ""} for result in linker.link_many(MENTIONS)]
-
-
-def forget_table(location):
-    with opened(location) as store:
-        key = f"release/{Manifest.live(store).release}"
-        store.write(key, store.read(key) | {"artifacts": {}})
 
 
 def test_every_point_has_its_row(sample_index):
@@ -62,14 +61,14 @@ def test_every_point_has_its_row(sample_index):
         release = live_release(store)
         table = release.table
         for group, collection in release.manifest.groups.items():
-            (points,) = store.scan(collection.name, ["cui", "norm", "names"])
+            (points,) = store.scan(collection.name, ["cui", "norm", "lang"])
             rows = table.rows_of_ids(np.array([point.id for point in points]))
             assert table.ids(rows).tolist() == [point.id for point in points]
             assert {table.groups[at] for at in table.group_of(rows)} == {group}
             records = zip(
                 table.names(rows), table.concepts(table.facts(rows)["concept"]), strict=True
             )
-            assert [{"cui": c.cui, "norm": n.norm, "names": n.spellings} for n, c in records] == [
+            assert [{"cui": c.cui, "norm": n.norm, "lang": n.lang} for n, c in records] == [
                 point.payload for point in points
             ]
             _, by_norm = table.rows_of_keys(NORM_MARK + p.payload["norm"] for p in points)
@@ -114,10 +113,9 @@ def test_an_update_reuses_the_table_and_prune_removes_an_old_one(location, tmp_p
     first = stored_table(location)
     assert not load(location, SAMPLE).published
     load(location, vocabulary(tmp_path / "v.tsv", [*sample_rows(), GLASS_FEVER]))
-    second = stored_table(location)
     assert first.name in edit(location, "prune", 0, False)[1]
     with opened(location) as store:
-        assert list(store.records("artifact")) == [second.name]
+        assert set(store.records("artifact")) == artifact_names(store)
         with pytest.raises(LinkerError, match="missing"):
             store.check_artifact(first.name, first.size)
     assert top(location, "glass fevers").cui == GLASS_FEVER[0]
@@ -129,20 +127,22 @@ def test_a_table_that_an_interrupted_run_left_is_removed_by_the_next(location, m
         load(location, SAMPLE)
     assert load(location, SAMPLE).embedded == 0
     with opened(location) as store:
-        assert list(store.records("artifact")) == [stored_table(location).name]
+        assert set(store.records("artifact")) == artifact_names(store)
 
 
-def test_a_table_made_from_the_payloads_gives_the_same_answers(location, empty_cache, monkeypatch):
-    load(location, SAMPLE)
+def test_a_table_made_from_payloads_is_cached_and_answers_like_a_stored_one(
+    tmp_path, empty_cache, monkeypatch
+):
+    location = unpacked("7e6e457", tmp_path)
     expected = answers(location)
-    forget_table(location)
-    assert answers(location) == expected
     (cached,) = empty_cache.glob("*/file")
     with cached.open("r+b") as file:
         file.seek(cached.stat().st_size // 2)
         file.write(b"damage")
     assert answers(location) == expected
     monkeypatch.delattr(Release, "_scan")
+    assert answers(location) == expected
+    load(location, *(tmp_path / name for name in ("META", "trusted.tsv", "noisy.tsv")))
     assert answers(location) == expected
 
 
@@ -178,7 +178,7 @@ def test_a_client_fetches_each_page_once_and_mends_its_cache(location, empty_cac
     fetched, read = [], ServerReader.read_artifact
 
     def counted(store, name, pages):
-        fetched.extend(pages)
+        fetched.extend((name, page) for page in pages)
         return read(store, name, pages)
 
     monkeypatch.setattr(ServerReader, "read_artifact", counted)
@@ -186,9 +186,9 @@ def test_a_client_fetches_each_page_once_and_mends_its_cache(location, empty_cac
     assert len(fetched) == len(set(fetched)) > 0
     fetched.clear()
     assert (answers(location), fetched) == (expected, [])
-    with next(empty_cache.glob("*/pages")).open("r+b") as file:
+    with (empty_cache / stored_table(location).digest / "pages").open("r+b") as file:
         file.write(b"damage")
-    assert (answers(location), fetched) == (expected, [0])
+    assert (answers(location), fetched) == (expected, [(stored_table(location).name, 0)])
 
 
 def test_only_the_pages_that_are_read_are_asked_for(tmp_path):

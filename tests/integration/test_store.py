@@ -7,7 +7,7 @@ import pytest
 from support import SAMPLE, load, opened, top, whole_release
 
 from linker.errors import StoreError
-from linker.index import INDEXED_FIELDS
+from linker.index import SERVER_INDEXES
 from linker.store import CollectionConfig, Layout, Point
 
 pytestmark = pytest.mark.parametrize(
@@ -15,7 +15,7 @@ pytestmark = pytest.mark.parametrize(
 )
 
 DIM = 16
-CONFIG = CollectionConfig(DIM, INDEXED_FIELDS)
+CONFIG = CollectionConfig(DIM, SERVER_INDEXES)
 VECTORS = np.random.default_rng(0).normal(size=(2500, DIM)).astype(np.float32)
 VECTORS /= np.linalg.norm(VECTORS, axis=1, keepdims=True)
 BASE = 2**62  # ids use all 63 bits

@@ -20,8 +20,9 @@ def test_names_codes_and_retired_concepts_reach_the_user(location, tmp_path):
     assert (found.codes["SNOMEDCT_US"], found.semantic_types) == (["111"], ["T047"])
     assert top(location, "pane sickness").cui == "C9000001"
     with Linker.open(location) as linker:
-        fates = {n: linker.concept(f"C90000{n:02}") for n in (1, 2, 7, 9, 10)}
+        fates = {n: linker.concept(f"C90000{n:02}") for n in (1, 2, 7, 9, 10, 11, 12)}
     assert fates.pop(2) is None  # it has only a French name
+    assert (fates.pop(11), fates.pop(12)) == (None, None)  # current, but not in this subset
     assert {n: (c.status, c.successor, c.related) for n, c in fates.items()} == {
         1: ("current", None, []),
         7: ("merged", "C9000001", []),

@@ -59,6 +59,10 @@ def test_the_server_starts_only_with_two_different_keys(tmp_path, variables, sta
     if starts:
         keys = [services[name]["environment"]["QDRANT_API_KEY"] for name in ("loader", "api")]
         assert keys == ["w", "r"]
+        plain, on_gpu = services["qdrant"], services["qdrant-gpu"]
+        assert on_gpu["image"] == f"{plain['image']}-gpu-nvidia"
+        assert on_gpu["environment"] == plain["environment"] | {"QDRANT__GPU__INDEXING": "true"}
+        assert all(on_gpu[key] == plain[key] for key in ("command", "ports", "volumes"))
 
 
 @pytest.mark.parametrize(

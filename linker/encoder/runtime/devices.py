@@ -1,5 +1,6 @@
 """Choosing devices, and telling lack of memory from a device's other failures."""
 
+import ctypes
 import logging
 import os
 
@@ -11,6 +12,8 @@ log = logging.getLogger(__name__)
 
 # cuBLAS and cuDNN report lack of memory as plain errors, cuBLAS also when it cannot even start.
 _NO_MEMORY = ("out of memory", "allocate memory", "ALLOC_FAILED", "CUBLAS_STATUS_NOT_INITIALIZED")
+_CUDA_DRIVER = "nvcuda.dll" if os.name == "nt" else "libcuda.so.1"
+_FIRST_DRIVERS = {12: 525, 13: 580}
 _DEVICE_FAILURES = ("CUDA", "CUBLAS", "CUDNN", "cuDNN", "MPS")
 
 # A forked child lacks the threads of its parent's OpenMP pool, and would wait for them for ever.
@@ -28,6 +31,8 @@ def best_devices() -> list[torch.device]:
                 f"LINKER_DEVICE={named} cannot be used: {brief(error)}; try cpu or cuda:0"
             ) from error
     gpus = torch.cuda.device_count() if torch.cuda.is_available() else 0
+    if not gpus:
+        _warn_of_an_old_driver()
     names = [f"cuda:{n}" for n in range(gpus)] or ["mps"] * torch.backends.mps.is_available()
     devices = []
     for name in names:
@@ -65,8 +70,30 @@ def precision_name(dtype: torch.dtype) -> str:
     return str(dtype).removeprefix("torch.")
 
 
+def _warn_of_an_old_driver() -> None:
+    """Torch then reports no GPU at all."""
+    version = ctypes.c_int()
+    try:
+        ctypes.CDLL(_CUDA_DRIVER).cuDriverGetVersion(ctypes.byref(version))
+    except OSError:
+        return
+    supported, needed = version.value // 1000, int((torch.version.cuda or "0").split(".")[0])
+    if 0 < supported < needed:
+        log.warning(
+            "not using the GPU: its driver supports CUDA %d, and this torch is built for CUDA %d; "
+            "update the driver%s, or install a build of torch for CUDA %d",
+            supported,
+            needed,
+            f" to {_FIRST_DRIVERS[needed]} or later" if needed in _FIRST_DRIVERS else "",
+            supported,
+        )
+
+
 def _tried(name: str) -> torch.device:
     """Torch may list a card that its build has no code for, which shows only in a calculation."""
     ones = torch.ones(8, 8, device=name)
+    if ones.is_cuda:
+        # cuDNN plans its attention for up to half a second for each new size of batch.
+        torch.backends.cuda.enable_cudnn_sdp(False)
     (ones @ ones).sum().item()
     return ones.device

@@ -37,7 +37,7 @@ def load_model(folder: Path, name: str) -> tuple[Any, Any]:
 
 
 def padded_length(length: int, device: torch.device) -> int:
-    """CUDA plans its attention anew for each shape of batch, so lengths are rounded up there."""
+    """Lengths are rounded up on CUDA, whose kernels are fastest at multiples of eight."""
     return length + -length % _CUDA_LENGTH_STEP if device.type == "cuda" else length
 
 

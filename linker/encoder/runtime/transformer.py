@@ -5,7 +5,7 @@ import logging
 import threading
 from collections import deque
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 from typing import Self
 
@@ -36,6 +36,9 @@ class TransformerEncoder:
         self._budget = _TOKEN_BUDGETS.get(replicas[0].device.type, _TOKEN_BUDGETS["cpu"])
         # transformers sets a tokenizer's options anew for each call.
         self._tokenizing = threading.Lock()
+        # CUDA's libraries set themselves up again in each new thread, so a device keeps its own.
+        lone_cpu = len(replicas) == 1 and replicas[0].device.type == "cpu"
+        self._threads = [] if lone_cpu else [ThreadPoolExecutor(1) for _ in replicas]
 
     @classmethod
     def load(cls, folder: Path, spec: EncoderSpec) -> Self:
@@ -61,11 +64,10 @@ class TransformerEncoder:
         with self._tokenizing:
             rows = self._replicas[0].token_ids(distinct)
         batches = deque(self._batches(rows))
-        if len(self._replicas) == 1:
-            self._drain(self._replicas[0], batches, rows, vectors)
+        if self._threads:
+            self._drain_on_every_device(batches, rows, vectors)
         else:
-            with ThreadPoolExecutor(len(self._replicas)) as pool:
-                list(pool.map(lambda m: self._drain(m, batches, rows, vectors), self._replicas))
+            self._drain(self._replicas[0], batches, rows, vectors)
         require_usable(vectors, self._spec)
         position = {text: i for i, text in enumerate(distinct)}
         return vectors[[position[text] for text in texts]]
@@ -82,6 +84,19 @@ class TransformerEncoder:
 
     def _width(self, longest: list[int]) -> int:
         return padded_length(len(longest), self._replicas[0].device)
+
+    def _drain_on_every_device(
+        self, batches: deque[list[int]], rows: list[list[int]], vectors: Vectors
+    ) -> None:
+        pairs = zip(self._threads, self._replicas, strict=True)
+        started = [
+            thread.submit(self._drain, each, batches, rows, vectors) for thread, each in pairs
+        ]
+        try:
+            for future in as_completed(started):
+                future.result()
+        finally:
+            batches.clear()  # After a failure or Ctrl-C, the other devices stop too.
 
     def _drain(
         self, network: Network, batches: deque[list[int]], rows: list[list[int]], vectors: Vectors

@@ -14,7 +14,6 @@ _NEVER_REWRITTEN = (
     "vector_storage/matrix.dat",
     "vector_storage/quantized.data",
     "vector_index/links_compressed.bin",
-    "vector_index-*/inverted_index.dat",
     "values_to_points.bin",
     "point_to_values.bin",
     "page_*.dat",

@@ -18,16 +18,7 @@ from linker.store import graph, page_cache
 from linker.store.embedded import inventory, regions
 from linker.store.embedded.files import read_ahead
 from linker.store.embedded.folder import Folder
-from linker.store.protocol import (
-    PAGE_BYTES,
-    SPARSE_VECTOR,
-    Address,
-    Json,
-    Point,
-    Scored,
-    Sparse,
-    Where,
-)
+from linker.store.protocol import PAGE_BYTES, Address, Json, Point, Scored, Where
 from linker.types import Vectors
 
 _PAGE = 10_000
@@ -92,8 +83,9 @@ class EmbeddedReader:
             return [_point(r) for r in shard.retrieve(list(ids), list(fields) or False, vectors)]
 
     def scan(self, collection: str, fields: Sequence[str]) -> Iterator[list[Point]]:
-        with self._folder.reporting(f"read {collection}"):
-            read_ahead(self._folder.collection(collection).glob("segments/*/payload_storage/*"))
+        if fields:
+            with self._folder.reporting(f"read {collection}"):
+                read_ahead(self._folder.collection(collection).glob("segments/*/payload_storage/*"))
         return self._scroll(collection, None, fields, vectors=False)
 
     def search(
@@ -120,15 +112,6 @@ class EmbeddedReader:
         )
         return self._query(collection, requests)
 
-    def search_sparse(
-        self, collection: str, queries: Sequence[Sparse], limit: int, where: Where | None = None
-    ) -> list[Scored]:
-        only = _filter(where)
-        nearest = (edge.Query.Nearest(edge.SparseVector(*q), SPARSE_VECTOR) for q in queries)
-        return self._query(
-            collection, (edge.QueryRequest(limit, query=query, filter=only) for query in nearest)
-        )
-
     def check_artifact(self, name: str, size: int) -> None:
         path = self.artifact_path(name)
         with self._folder.reporting(f"check {name}"):
@@ -138,7 +121,7 @@ class EmbeddedReader:
                 raise self._damaged(name, f"it has {found} bytes, not {size}")
 
     def artifact_path(self, name: str) -> Path:
-        return self._folder.root / "artifacts" / f"{name}.safetensors"
+        return self._folder.root / "artifacts" / f"{name}{_suffix(name)}"
 
     def read_artifact(self, name: str, pages: Sequence[int]) -> Iterator[bytes]:
         with self._folder.reporting(f"read {name}"), self.artifact_path(name).open("rb") as file:
@@ -228,6 +211,11 @@ class EmbeddedReader:
                 return
 
 
+def _suffix(artifact: str) -> str:
+    """Version 0.3 had one kind of artifact, and named its format."""
+    return ".safetensors" if artifact.startswith("names1_") else ""
+
+
 def _filter(where: Where | None, flagged: bool = False) -> edge.Filter | None:
     def condition(field: str, values: Sequence[str]) -> Any:
         if flagged and (field, *values) == ("langs", "RUS"):
@@ -240,8 +228,5 @@ def _filter(where: Where | None, flagged: bool = False) -> edge.Filter | None:
 
 
 def _point(record: Any) -> Point:
-    vector = record.vector
-    if isinstance(vector, dict) and (sparse := vector.get(SPARSE_VECTOR)):
-        return Point(record.id, record.payload or {}, sparse=Sparse(sparse.indices, sparse.values))
-    stored = None if vector is None else np.array(vector, dtype=np.float32)
+    stored = None if record.vector is None else np.array(record.vector, dtype=np.float32)
     return Point(record.id, record.payload or {}, stored)

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
@@ -18,21 +17,17 @@ from linker.store.embedded import regions
 from linker.store.embedded.files import copy_collection, own_bytes, read_ahead, sync
 from linker.store.embedded.inventory import Inventory
 from linker.store.embedded.reader import EmbeddedReader
-from linker.store.protocol import SPARSE_VECTOR, CollectionConfig, Json, Layout, Point, Writer
+from linker.store.protocol import CollectionConfig, Json, Layout, Point, Writer
 from linker.types import Vectors
-
-SPARSE_SEGMENT_POINTS = 700_000
-"""The engine holds sparse vectors in memory until they are indexed, and twice while it does so."""
-_SPARSE_SEGMENT_LIMIT_KB = 150_000
-"""Segments of this size are not merged."""
 
 
 class EmbeddedWriter(EmbeddedReader):
+    has_direct_readers = False
+
     def __init__(self, root: Path) -> None:
         super().__init__(root)
         self._regions: dict[str, regions.Regions] = {}
         self._fully_checked: set[str] = set()
-        self._unindexed: Counter[str] = Counter()
 
     def opener(self) -> Callable[[], Writer]:
         return partial(EmbeddedWriter, self._folder.root)
@@ -60,8 +55,6 @@ class EmbeddedWriter(EmbeddedReader):
                 str(self._folder.collection(collection)), _config(config.dim)
             )
             self._shards[collection] = shard
-            if config.dim:
-                _index_early(shard, config)
             shard.flush()
 
     def clone(self, source: str, collection: str) -> bool:
@@ -90,18 +83,10 @@ class EmbeddedWriter(EmbeddedReader):
 
     def upsert(self, collection: str, points: Sequence[Point]) -> None:
         self._folder.require_room(len(points) * 8192)
-        batch = [
-            edge.Point(point.id, {SPARSE_VECTOR: edge.SparseVector(*point.sparse)}, point.payload)
-            for point in points
-            if point.sparse
-        ] or self._dense(collection, points)
+        batch = self._placed(collection, points)
         with self._changing(collection) as shard:
             shard.update(edge.UpdateOperation.upsert_points(batch))
             shard.flush()
-            self._unindexed[collection] += sum(point.sparse is not None for point in points)
-            if self._unindexed[collection] >= SPARSE_SEGMENT_POINTS:
-                self._folder.require_room(self._unindexed.pop(collection) * 2048)
-                shard.optimize()
 
     def delete(self, collection: str, ids: Sequence[int]) -> None:
         with self._changing(collection) as shard:
@@ -113,6 +98,7 @@ class EmbeddedWriter(EmbeddedReader):
         # and the engine checks for room before it does that.
         self._folder.require_room(own_bytes(self._folder.collection(collection)) * 3 // 2)
         with self._shard(collection, "index") as shard:
+            _index_for_the_graph(shard, config)
             shard.optimize()
             # Indexing leaves nothing in the cache.
             read_ahead(self._folder.collection(collection).rglob("*"))
@@ -147,7 +133,7 @@ class EmbeddedWriter(EmbeddedReader):
         with self._shard(collection) as shard:
             return shard.count(edge.CountRequest(exact=True))
 
-    def _dense(self, collection: str, points: Sequence[Point]) -> list[edge.Point]:
+    def _placed(self, collection: str, points: Sequence[Point]) -> list[edge.Point]:
         vectors = np.array([point.vector for point in points], dtype=np.float32)
         if collection not in self._regions:
             self._regions[collection] = regions.Regions(vectors)
@@ -171,50 +157,39 @@ class EmbeddedWriter(EmbeddedReader):
 
 
 def _config(dim: int) -> edge.EdgeConfig:
+    cold = edge.Memory.Cold
     return edge.EdgeConfig(
-        **(_dense_settings(dim) if dim else _sparse_settings()),
+        vectors=edge.EdgeVectorParams(
+            dim, edge.Distance.Cosine, datatype=edge.VectorStorageDatatype.Float16, memory=cold
+        ),
+        hnsw_config=edge.HnswIndexConfig(
+            graph.LINKS, graph.BUILD_BEAM, graph.INDEXING_THRESHOLD_KB, memory=cold
+        ),
+        quantization_config=edge.ScalarQuantizationConfig(edge.ScalarType.Int8, memory=cold),
         optimizers=edge.EdgeOptimizersConfig(
             # The main segment, one for updates, and the empty one that the engine keeps.
             default_segment_number=3,
-            max_segment_size=graph.SEGMENT_LIMIT_KB if dim else _SPARSE_SEGMENT_LIMIT_KB,
+            max_segment_size=graph.SEGMENT_LIMIT_KB,
             indexing_threshold=graph.INDEXING_THRESHOLD_KB,
         ),
-        payload_memory=edge.Memory.Cold,
-        id_tracker_memory=edge.Memory.Cold,
+        payload_memory=cold,
+        id_tracker_memory=cold,
         # The log would lock the shard against a second reader.
         wal_enabled=False,
     )
 
 
-def _dense_settings(dim: int) -> dict[str, Any]:
-    cold = edge.Memory.Cold
-    return {
-        "vectors": edge.EdgeVectorParams(
-            dim, edge.Distance.Cosine, datatype=edge.VectorStorageDatatype.Float16, memory=cold
-        ),
-        "hnsw_config": edge.HnswIndexConfig(
-            graph.LINKS, graph.BUILD_BEAM, graph.INDEXING_THRESHOLD_KB, memory=cold
-        ),
-        "quantization_config": edge.ScalarQuantizationConfig(edge.ScalarType.Int8, memory=cold),
-    }
-
-
-def _sparse_settings() -> dict[str, Any]:
-    params = edge.EdgeSparseVectorParams(modifier=edge.Modifier.Idf, memory=edge.Memory.Cold)
-    return {"sparse_vectors": {SPARSE_VECTOR: params}}
-
-
-def _index_early(shard: edge.EdgeShard, config: CollectionConfig) -> None:
-    # A rerun finds vectors by `norm`, and the graph needs the fields that it has links for. The
-    # other indexes are cheaper to make at the end.
-    _index_fields(shard, {f: links for f, links in config.indexed.items() if links or f == "norm"})
-    # The engine lays points out in the order of a principal field.
-    order = edge.IntegerIndexParams(
-        range=False, is_principal=True, enable_hnsw=False, memory=edge.Memory.Cold
-    )
-    shard.update(edge.UpdateOperation.create_field_index(regions.FIELD, order))
-    flag = edge.BoolIndexParams(enable_hnsw=False, memory=edge.Memory.Cold)
-    shard.update(edge.UpdateOperation.create_field_index(regions.RUSSIAN, flag))
+def _index_for_the_graph(shard: edge.EdgeShard, config: CollectionConfig) -> None:
+    """The graph needs the fields that it has links for. Other indexes are cheaper to make after."""
+    _index_fields(shard, {field: links for field, links in config.indexed.items() if links})
+    if regions.FIELD not in shard.info().payload_schema:
+        # The engine lays points out in the order of a principal field.
+        order = edge.IntegerIndexParams(
+            range=False, is_principal=True, enable_hnsw=False, memory=edge.Memory.Cold
+        )
+        shard.update(edge.UpdateOperation.create_field_index(regions.FIELD, order))
+        flag = edge.BoolIndexParams(enable_hnsw=False, memory=edge.Memory.Cold)
+        shard.update(edge.UpdateOperation.create_field_index(regions.RUSSIAN, flag))
 
 
 def _index_fields(shard: edge.EdgeShard, fields: Mapping[str, bool]) -> None:

@@ -13,7 +13,7 @@ from qdrant_client import QdrantClient, models
 
 from linker.errors import REPAIR, DamagedError
 from linker.store import graph
-from linker.store.protocol import PAGE_BYTES, SPARSE_VECTOR, Json, Point, Scored, Sparse, Where
+from linker.store.protocol import PAGE_BYTES, Json, Point, Scored, Where
 from linker.store.server.connection import Connection, tolerating
 from linker.store.server.records import Records
 from linker.types import Vectors
@@ -100,21 +100,6 @@ class ServerReader:
         )
         return self._query(collection, requests)
 
-    def search_sparse(
-        self, collection: str, queries: Sequence[Sparse], limit: int, where: Where | None = None
-    ) -> list[Scored]:
-        only = _filter(where)
-        requests = (
-            models.QueryRequest(
-                query=models.SparseVector(**query._asdict()),
-                using=SPARSE_VECTOR,
-                limit=limit,
-                filter=only,
-            )
-            for query in queries
-        )
-        return self._query(collection, requests)
-
     def check_artifact(self, name: str, size: int) -> None:
         self.check(name, -(-size // PAGE_BYTES))
 
@@ -185,7 +170,5 @@ def _filter(where: Where | None) -> models.Filter | None:
 
 
 def _point(record: Any) -> Point:
-    if isinstance(record.vector, dict) and (sparse := record.vector.get(SPARSE_VECTOR)):
-        return Point(record.id, record.payload or {}, sparse=Sparse(sparse.indices, sparse.values))
     stored = None if record.vector is None else np.array(record.vector, dtype=np.float32)
     return Point(record.id, record.payload or {}, stored)

@@ -2,7 +2,9 @@
 
 import math
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from functools import partial
 from itertools import islice
@@ -13,25 +15,19 @@ from qdrant_client import QdrantClient, models
 
 from linker.errors import StoreError
 from linker.store import graph
-from linker.store.protocol import (
-    PAGE_BYTES,
-    SPARSE_VECTOR,
-    CollectionConfig,
-    Json,
-    Layout,
-    Point,
-    Writer,
-)
+from linker.store.protocol import PAGE_BYTES, CollectionConfig, Json, Layout, Point, Writer
 from linker.store.server.connection import tolerating
 from linker.store.server.lease import Lease
 from linker.store.server.reader import ServerReader, packed
 from linker.store.server.records import completed
 
 _WRITE_BATCH = 512  # about a quarter of REST's 32 MiB at 768 dimensions
+_STREAMS = 4
 _SETTLED_POLLS = 3
 
 
 class ServerWriter(ServerReader):
+    has_direct_readers = True
     _from_majority = True
 
     def opener(self) -> Callable[[], Writer]:
@@ -55,8 +51,7 @@ class ServerWriter(ServerReader):
     def create(self, collection: str, config: CollectionConfig) -> None:
         self._records.reserve_space()
         # Names are never reused, so a conflict means that an earlier try of this call succeeded.
-        vectors = _dense_settings(config.dim) if config.dim else _sparse_settings()
-        settings = vectors | _config(config.layout)
+        settings = _vector_settings(config.dim) | _config(config.layout)
         with tolerating(409):
             self._call(lambda c: c.create_collection(collection, **settings))
         # Payload indexes come first: one made after the graph gets no links in it.
@@ -72,16 +67,15 @@ class ServerWriter(ServerReader):
             self._call(lambda c: c.create_collection(name, vectors_config={}, **_config(layout)))
         file.seek(0)
         pages = enumerate(iter(partial(file.read, PAGE_BYTES), b""))
-        while batch := list(islice(pages, _WRITE_BATCH)):
-            points = [models.PointStruct(id=n, vector={}, payload=packed(p)) for n, p in batch]
-            self._call(partial(_upsert_pages, name, points))
+        batches = iter(lambda: list(islice(pages, _WRITE_BATCH)), [])
+        self._send(partial(_upsert_pages, name, batch) for batch in batches)
 
     def drop(self, collection: str) -> None:
         self._call(lambda c: c.delete_collection(collection))
 
     def upsert(self, collection: str, points: Sequence[Point]) -> None:
-        for start in range(0, len(points), _WRITE_BATCH):
-            self._call(partial(_upsert, collection, points[start : start + _WRITE_BATCH]))
+        starts = range(0, len(points), _WRITE_BATCH)
+        self._send(partial(_upsert, collection, points[at : at + _WRITE_BATCH]) for at in starts)
 
     def delete(self, collection: str, ids: Sequence[int]) -> None:
         selector = models.PointIdsList(points=list(ids))
@@ -149,11 +143,22 @@ class ServerWriter(ServerReader):
     def count(self, collection: str) -> int:
         return self._count(collection, exact=True)
 
+    def _send(self, writes: Iterable[Callable[[QdrantClient], None]]) -> None:
+        """Several at a time, so that one is encoded while the server stores another."""
+        sent: deque[Future[None]] = deque()
+        with ThreadPoolExecutor(_STREAMS) as streams:
+            for write in writes:
+                if len(sent) == _STREAMS:
+                    sent.popleft().result()
+                sent.append(streams.submit(self._call, write))
+            for future in sent:
+                future.result()
+
     def _alias(self, group: str) -> str:
         return f"{self._connection.namespace}_{group}"
 
 
-def _dense_settings(dim: int) -> dict[str, Any]:
+def _vector_settings(dim: int) -> dict[str, Any]:
     return {
         "vectors_config": models.VectorParams(
             size=dim,
@@ -166,13 +171,6 @@ def _dense_settings(dim: int) -> dict[str, Any]:
             scalar=models.ScalarQuantizationConfig(type=models.ScalarType.INT8, always_ram=True)
         ),
     }
-
-
-def _sparse_settings() -> dict[str, Any]:
-    params = models.SparseVectorParams(
-        index=models.SparseIndexParams(on_disk=True), modifier=models.Modifier.IDF
-    )
-    return {"vectors_config": {}, "sparse_vectors_config": {SPARSE_VECTOR: params}}
 
 
 def _config(layout: Layout) -> dict[str, Any]:
@@ -196,18 +194,16 @@ def _index_field(collection: str, field: str, links: bool, client: QdrantClient)
 
 
 def _upsert(collection: str, points: Sequence[Point], client: QdrantClient) -> None:
-    sparse = [models.SparseVector(**p.sparse._asdict()) for p in points if p.sparse]
     batch = models.Batch.model_construct(
         ids=[point.id for point in points],
-        vectors={SPARSE_VECTOR: sparse}
-        if sparse
-        else [np.asarray(p.vector).tolist() for p in points],
+        vectors=[np.asarray(point.vector).tolist() for point in points],
         payloads=[point.payload for point in points],
     )
     completed(client.upsert(collection, batch, wait=True))
 
 
-def _upsert_pages(name: str, points: list[models.PointStruct], client: QdrantClient) -> None:
+def _upsert_pages(name: str, pages: Sequence[tuple[int, bytes]], client: QdrantClient) -> None:
+    points = [models.PointStruct(id=n, vector={}, payload=packed(page)) for n, page in pages]
     completed(client.upsert(name, points, wait=True))
 
 

@@ -77,12 +77,6 @@ def _matched_letters(one: str, other: str) -> int:
     return before + size + _matched_letters(one[start + size :], other[found + size :])
 
 
-def word_likeness(one: str, other: str) -> float:
-    """The Dice share of two words' trigrams."""
-    ours, theirs = trigrams(one), trigrams(other)
-    return 2 * len(set(ours).intersection(theirs)) / (len(ours) + len(theirs))
-
-
 def splits(word: str) -> list[tuple[str, str]]:
     """The ways of cutting a word into a first part and a rest that could be a word itself."""
     return [(word[:at], word[at:]) for at in range(2, min(len(word) - 3, 14))]

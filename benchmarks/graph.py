@@ -1,0 +1,75 @@
+"""The cost and the recall of the graph's settings, on an index's real vectors and real mentions.
+
+python benchmarks/graph.py DATA INDEX WORK [--settings 16/100 12/48] [--beams 192 384]
+"""
+
+import argparse
+import random
+import time
+from contextlib import closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from scale import K, chunked_cosine, recall, timed
+from scoring import DEV, DOMAINS, Table
+
+from linker.index import FOLDER_INDEXES, Release
+from linker.store import CollectionConfig, graph, open_writer
+
+QUERIES = 1000
+LEAN_NAMES = 100
+
+
+def real_mentions(release, data, group):
+    mentions = (gold.mention for file in Table(data, DEV + DOMAINS).gold.values() for gold in file)
+    norms = sorted({release.normaliser.norm(m.text) for m in mentions if m.type == group})
+    return release.encode(random.Random(0).sample(norms, min(QUERIES, len(norms))))
+
+
+def recall_and_rate(store, name, queries, truth, limit=K, lean=False):
+    found, seconds = timed(store.search, name, queries, limit, None, False, lean)
+    share = recall([[score for _, score in hits[:K]] for hits in found], truth)
+    return f"{share:.4f} at {len(queries) / seconds:.0f} q/s"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    for name in ("data", "index", "work"):
+        parser.add_argument(name, type=Path)
+    parser.add_argument("--group", default="DISO")
+    parser.add_argument("--settings", nargs="*", default=[], help="links/building beam")
+    parser.add_argument("--beams", nargs="+", type=int, default=[graph.SEARCH_BEAM])
+    args = parser.parse_args()
+    with closing(open_writer(args.index)) as store:
+        release = Release.live(store)
+        queries = real_mentions(release, args.data, args.group)
+        name = release.manifest.groups[args.group].name
+        pages = ([point.id for point in page] for page in store.scan(name, []))
+        points = [point for ids in pages for point in store.fetch(name, ids, ["langs"], True)]
+        truth = chunked_cosine(queries, np.array([point.vector for point in points]))
+
+        def report(title, store, name):
+            lean = recall_and_rate(store, name, queries, truth, LEAN_NAMES, lean=True)
+            print(f"{title}; recall@{K} in mode best {lean}", flush=True)
+            for graph.SEARCH_BEAM in args.beams:
+                found = recall_and_rate(store, name, queries, truth)
+                print(f"  with a beam of {graph.SEARCH_BEAM}: {found}", flush=True)
+
+        report(f"as stored, {len(points)} names", store, name)
+    config = CollectionConfig(queries.shape[1], {"langs": FOLDER_INDEXES["langs"]})
+    for setting in args.settings:
+        graph.LINKS, graph.BUILD_BEAM = map(int, setting.split("/"))
+        with TemporaryDirectory(dir=args.work) as folder, closing(open_writer(folder)) as store:
+            store.create("trial", config)
+            for start in range(0, len(points), 8192):
+                store.upsert("trial", points[start : start + 8192])
+            started = time.process_time()
+            store.finish("trial", config)
+            cost = (time.process_time() - started) / len(points) * 1e6
+            store.search("trial", queries, K)
+            report(f"{setting}: {cost:.0f} µs of CPU a point", store, "trial")
+
+
+if __name__ == "__main__":
+    main()

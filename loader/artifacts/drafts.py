@@ -1,0 +1,61 @@
+"""From the sources to a release's artifacts, as files in a folder."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from linker.index import GAZETTEER, LEXICON, NAME_TABLE, FilterCounts, Source
+from linker.types import Ints
+from loader.artifacts.lexicon import write_lexicon
+from loader.artifacts.names import write_name_table
+from loader.lexicon import learn_lexicon
+from loader.settings import IngestSettings
+from loader.sources import OpenSource
+from loader.staging import (
+    FORMS,
+    WORD_FORMS,
+    Merged,
+    Staging,
+    Words,
+    connect,
+    gazetteer_hashes,
+    judge_sources,
+)
+from loader.workspace import reporting_no_room
+
+
+@dataclass(frozen=True)
+class Draft:
+    """`folder` has a file for each artifact, named by its purpose."""
+
+    folder: Path
+    sources: list[Source]
+    filters: FilterCounts
+    norm_hashes: Ints
+    skipped: int
+    unreadable: int
+
+
+def draft_artifacts(
+    folder: Path,
+    sources: Sequence[OpenSource],
+    settings: IngestSettings,
+    earlier: Mapping[str, Path],
+) -> Draft:
+    """`earlier` holds the live release's tables of forms, if they still apply."""
+    with reporting_no_room(), connect(folder) as db:
+        staging = Staging(db)
+        staging.load(sources, settings.selection, settings.normaliser, earlier.get(FORMS))
+        judged = judge_sources(staging, sources, settings.trust)
+        db.table(FORMS).write_parquet(str(folder / FORMS), compression="zstd")
+        (folder / GAZETTEER).write_bytes(gazetteer_hashes(staging).astype("<u4").data)
+        merged = Merged(staging, [source.name for source in judged if source.doubted])
+        words = Words(merged, earlier.get(WORD_FORMS))
+        db.table(WORD_FORMS).write_parquet(str(folder / WORD_FORMS), compression="zstd")
+        with (folder / NAME_TABLE).open("wb") as file:
+            written = write_name_table(file, merged, words)
+        with (folder / LEXICON).open("wb") as file:
+            write_lexicon(file, learn_lexicon(merged, words), words)
+    unreadable = staging.unreadable.count
+    skipped = unreadable + staging.without_concept.count
+    return Draft(folder, judged, written.filters, written.norm_hashes, skipped, unreadable)

@@ -1,0 +1,125 @@
+"""What Python works out for each distinct name and word. A release keeps both tables as Parquet,
+so that an update works out only the new ones.
+
+The number in a table's name is the version of its columns, the output of the `linker.text`
+functions behind them included.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow
+
+from linker.index import NORM_MARK, hashes_of, keys_of_word, marks_hash
+from linker.parallel import Workers, usable_cores
+from linker.progress import progress
+from linker.text import Normaliser, headword, language, phrase_hash, sides_of, trigrams, words_of
+from loader.staging.columns import Database, column, insert
+
+FORMS, WORD_FORMS = "forms1", "words1"
+BATCH = 8192
+WORKERS_FROM = 40_000
+_MOST_WORKERS = 8
+
+_TEXT, _TEXTS = pyarrow.string(), pyarrow.list_(pyarrow.string())
+_SCHEMAS = {
+    FORMS: {
+        "text": _TEXT,
+        "norm": _TEXT,
+        "norm_hash": pyarrow.int64(),
+        "keys": pyarrow.list_(pyarrow.int64()),
+        "words": _TEXT,
+        "lower_words": _TEXT,
+        "lower_length": pyarrow.int32(),
+        "sides": pyarrow.uint64(),
+        "marks": pyarrow.int32(),
+        "text_phrase": pyarrow.uint32(),
+        "norm_phrase": pyarrow.uint32(),
+        "in_capitals": pyarrow.bool_(),
+        "is_russian": pyarrow.bool_(),
+    },
+    WORD_FORMS: {"text": _TEXT, "headword": _TEXT, "keys": pyarrow.binary(), "trigrams": _TEXTS},
+}
+
+
+def add_forms(db: Database, normaliser: Normaliser, earlier: Path | None) -> None:
+    """Make the table `FORMS`, with a row for each text of the table `names`."""
+    _add(db, FORMS, "names", partial(_forms, normaliser), earlier, "names")
+
+
+def add_word_forms(db: Database, earlier: Path | None) -> None:
+    """Make the table `WORD_FORMS`, with a row for each text of the table `words`."""
+    _add(db, WORD_FORMS, "words", _word_forms, earlier, "words")
+
+
+def _add(
+    db: Database,
+    table: str,
+    wanted: str,
+    work_out: Callable[[pyarrow.Array], pyarrow.Table],
+    earlier: Path | None,
+    unit: str,
+) -> None:
+    db.from_arrow(pyarrow.schema(_SCHEMAS[table]).empty_table()).create(table)
+    if earlier:
+        kept = f"FROM read_parquet(?) SEMI JOIN {wanted} USING (text)"
+        db.execute(f"INSERT INTO {table} {kept}", [str(earlier)])
+    # In the sources' order a concept's names come together, and they share their words.
+    new = column(
+        db,
+        f"SELECT text FROM {wanted} ANTI JOIN {table} USING (text) "
+        "GROUP BY text ORDER BY min(position)",
+    )
+    batches = (
+        pyarrow.concat_arrays(new[at : at + BATCH].chunks) for at in range(0, len(new), BATCH)
+    )
+    with ExitStack() as stack, progress("normalising", unit, len(new)) as bar:
+        done: Iterator[pyarrow.Table] = map(work_out, batches)
+        if len(new) >= WORKERS_FROM:
+            workers = stack.enter_context(closing(Workers(min(usable_cores(), _MOST_WORKERS))))
+            done = workers.map(work_out, batches)
+        for rows in done:
+            insert(db, table, rows)
+            bar.update(len(rows))
+
+
+def _forms(normaliser: Normaliser, texts: pyarrow.Array) -> pyarrow.Table:
+    """`words` is null if it would repeat the normal form, and `lower_words` if it would that."""
+    rows, keys, ends = [], list[str](), [0]
+    for text in texts.to_pylist():
+        norm, lower = normaliser.norm(text), text.lower()
+        keys += normaliser.name_keys(text)
+        ends.append(len(keys))
+        words, norm_phrase = " ".join(words_of(norm)), phrase_hash(norm)
+        lower_words = words if lower == norm else " ".join(words_of(lower))
+        rows.append(
+            (
+                norm,
+                None if words == norm else words,
+                None if lower_words == words else lower_words,
+                len(lower),
+                sides_of(norm),
+                marks_hash(norm),
+                norm_phrase if text == norm else phrase_hash(text),
+                norm_phrase,
+                text.isupper(),
+                language(norm) == "RUS",
+            )
+        )
+    norms, *others = zip(*rows, strict=True)
+    hashes = hashes_of(NORM_MARK + norm for norm in norms)
+    key_lists = pyarrow.ListArray.from_arrays(np.array(ends, np.int32), hashes_of(keys))
+    return _table(FORMS, [texts, norms, hashes, key_lists, *others])
+
+
+def _word_forms(texts: pyarrow.Array) -> pyarrow.Table:
+    rows = ((headword(word), keys_of_word(word), trigrams(word)) for word in texts.to_pylist())
+    return _table(WORD_FORMS, [texts, *zip(*rows, strict=True)])
+
+
+def _table(name: str, columns: Sequence[Any]) -> pyarrow.Table:
+    return pyarrow.table(list(columns), schema=pyarrow.schema(_SCHEMAS[name]))

@@ -1,0 +1,115 @@
+"""From the staged rows to points and concepts, a part of the concepts at a time.
+
+DuckDB cannot spill an aggregate of lists to disk, so a part must fit in its memory.
+"""
+
+from collections.abc import Collection
+from importlib.resources import files
+
+import numpy as np
+import pyarrow
+
+from linker.index import Hashes
+from linker.progress import progress
+from linker.terminology import TERM_TYPES
+from loader.staging.columns import Column, column
+from loader.staging.database import Staging
+from loader.staging.forms import FORMS
+
+ROWS_IN_A_PART = 100_000
+
+_NUMBER = """
+CREATE TABLE numbers AS
+SELECT cui, (row_number() OVER by_cui - 1)::INTEGER AS concept,
+    (sum(count(*)) OVER by_cui // $size)::INTEGER AS part
+FROM names GROUP BY cui WINDOW by_cui AS (ORDER BY cui)
+"""
+_SORT_ROWS = f"""
+CREATE TABLE rows AS
+SELECT * EXCLUDE (words, lower_words, text_phrase, norm_phrase), document IS NULL AS listed,
+    source NOT IN $doubted AS trusted,
+    coalesce(words, norm) AS words, coalesce(lower_words, words, norm) AS lower_words,
+    coalesce(list_position($term_types, term_type), 99) AS term_rank
+FROM names JOIN numbers USING (cui) JOIN {FORMS} USING (text) ORDER BY part
+"""
+# Only direct relations between concepts of the release are kept, so cycles do no harm.
+_SORT_RELATIVES = """
+CREATE TABLE relatives AS
+SELECT part, concept, is_parent, vocabulary, other FROM (
+    SELECT cui, true AS is_parent, vocabulary, parent AS other FROM relations
+    UNION ALL SELECT parent, false, vocabulary, cui FROM relations
+) JOIN numbers USING (cui) WHERE other != cui AND other IN (SELECT cui FROM numbers) ORDER BY part
+"""
+_TABLES = """
+CREATE TABLE points (
+    concept INTEGER, "group" VARCHAR, norm VARCHAR, cui VARCHAR, position BIGINT,
+    record VARCHAR, annotations VARCHAR, digest UBIGINT, searched_digest UBIGINT,
+    norm_hash BIGINT, keys BIGINT[], words VARCHAR, langs VARCHAR[], annotated_by VARCHAR[],
+    sides UBIGINT, marks INTEGER, is_preferred BOOLEAN, is_acronym BOOLEAN,
+    listed INTEGER, documents INTEGER, listed_names INTEGER
+);
+CREATE TABLE concepts (
+    concept INTEGER, cui VARCHAR, record VARCHAR, details VARCHAR, listed INTEGER,
+    documents INTEGER, semantic_types VARCHAR[], sources VARCHAR[], code_count INTEGER,
+    preferred_words VARCHAR, preferred_length INTEGER
+);
+CREATE TABLE codes (concept INTEGER, source VARCHAR, code VARCHAR);
+CREATE TABLE lessons (
+    concept INTEGER, is_russian BOOLEAN, words VARCHAR, is_listed BOOLEAN, document VARCHAR
+);
+CREATE MACRO as_object_where(key, value, wanted) AS
+    map_from_entries(list_sort(list({'key': key, 'value': value}) FILTER (wanted)));
+CREATE MACRO as_object(key, value) AS as_object_where(key, value, true);
+"""
+_PART = """
+CREATE OR REPLACE VIEW current_rows AS FROM rows WHERE part = {part};
+CREATE OR REPLACE VIEW current_relatives AS FROM relatives WHERE part = {part};
+"""
+_PHRASES = f"SELECT unnest([text_phrase, norm_phrase]) FROM {FORMS} SEMI JOIN names USING (text)"
+_RETIRED = """
+SELECT cui, CASE WHEN successor IS NULL
+    THEN json_object('cui', cui, 'related', list_sort(list_distinct(list(nullif(other, '')))))
+    ELSE json_object('cui', cui, 'successor', successor) END::VARCHAR AS record
+FROM retired LEFT JOIN merged USING (cui) GROUP BY cui, successor ORDER BY cui
+"""
+
+
+def gazetteer_hashes(staging: Staging) -> Hashes:
+    """Of every name as written and of its normal form. Call it before `Merged`."""
+    return np.unique(column(staging.db, _PHRASES).to_numpy(), sorted=True)
+
+
+class Merged:
+    """Points come in the order of the name table's rows: by group, concept and position.
+
+    Concepts are numbered in the order of their identifiers. The staged rows are gone afterwards.
+    """
+
+    def __init__(self, staging: Staging, doubted: Collection[str]) -> None:
+        self.db = db = staging.db
+        db.execute(_NUMBER, {"size": ROWS_IN_A_PART})
+        db.execute(_SORT_ROWS, {"doubted": list(doubted), "term_types": list(TERM_TYPES)})
+        db.execute(f"DROP TABLE names; DROP TABLE {FORMS}; {_SORT_RELATIVES}; {_TABLES}")
+        db.execute("CREATE TABLE levelled AS SELECT unnest(?::VARCHAR[])", [[*staging.levelled]])
+        merge = files(__package__).joinpath("merging.sql").read_text("utf-8")
+        parts = db.execute("SELECT part, count(*) FROM rows GROUP BY part ORDER BY part").fetchall()
+        with progress("merging", "names", sum(size for _, size in parts)) as bar:
+            for part, size in parts:
+                db.execute(_PART.format(part=part) + merge)
+                bar.update(size)
+        for table in ("rows", "relations", "relatives", "numbers", "part", "part_codes"):
+            db.execute(f"DROP TABLE {table}")
+        sizes = db.execute('SELECT "group", count(*) FROM points GROUP BY ALL ORDER BY ALL')
+        self.groups: dict[str, int] = dict(sizes.fetchall())
+
+    def of_points(self, expression: str) -> Column:
+        query = f'SELECT {expression} FROM points WHERE "group" = ?'
+        pieces = (column(self.db, query, group).chunks for group in self.groups)
+        return pyarrow.chunked_array([chunk for chunks in pieces for chunk in chunks])
+
+    def of_concepts(self, expression: str) -> Column:
+        return column(self.db, f"SELECT {expression} FROM concepts")
+
+    def retired(self) -> pyarrow.Table:
+        """Each retired `cui`, with a `record` of its successor or its related concepts."""
+        return self.db.sql(_RETIRED).to_arrow_table()
