@@ -43,13 +43,17 @@ class Payloads:
         return (self.points(rows[at : at + _PAGE], fields) for at in range(0, len(rows), _PAGE))
 
     def searched(self, rows: Ints) -> list[Json]:
-        """Only what Qdrant itself needs, for mode paper and for filters."""
+        """Only what Qdrant itself needs, for mode paper and for filters.
+
+        A list of one value is that value, which filters alike and is quicker to write.
+        """
         numbers, of_row = np.unique(self._table.facts(rows)["concept"], return_inverse=True)
         concepts = list(map(_filtered_fields, self._table.concepts(numbers)))
-        return [
+        payloads = (
             {"norm": name.norm, "lang": name.lang, "langs": name.langs, **concepts[at]}
             for name, at in zip(self._table.names(rows), of_row.tolist(), strict=True)
-        ]
+        )
+        return [{f: v[0] if len(v) == 1 else v for f, v in each.items()} for each in payloads]
 
     def points(self, rows: Ints, fields: Sequence[str]) -> list[Point]:
         """Empty fields are left out. Points of one concept share its lists and objects."""

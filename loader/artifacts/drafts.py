@@ -1,6 +1,7 @@
 """From the sources to a release's artifacts, as files in a folder."""
 
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -52,10 +53,17 @@ def draft_artifacts(
         merged = Merged(staging, [source.name for source in judged if source.doubted])
         words = Words(merged, earlier.get(WORD_FORMS))
         db.table(WORD_FORMS).write_parquet(str(folder / WORD_FORMS), compression="zstd")
-        with (folder / NAME_TABLE).open("wb") as file:
-            written = write_name_table(file, merged, words)
-        with (folder / LEXICON).open("wb") as file:
-            write_lexicon(file, learn_lexicon(merged, words), words)
+        lessons = merged.lessons()
+        with (
+            (folder / NAME_TABLE).open("wb") as names,
+            (folder / LEXICON).open("wb") as entries,
+            ThreadPoolExecutor(1) as thread,
+        ):
+            lexicon = thread.submit(
+                lambda: write_lexicon(entries, learn_lexicon(lessons, words), words)
+            )
+            written = write_name_table(names, merged, words)
+            lexicon.result()
     unreadable = staging.unreadable.count
     skipped = unreadable + staging.without_concept.count
     return Draft(folder, judged, written.filters, written.norm_hashes, skipped, unreadable)

@@ -116,7 +116,7 @@ class Builder:
     def _writers(self, jobs: Sequence[_Job]) -> int:
         """Each step checks only its own need of disk, so steps may overlap only if all fit."""
         needed = sum(job.plan.points for job in jobs) * (7 * self._config.dim + 2048)
-        return min(usable_cores(), _MOST_WRITERS) if self._store.free_bytes() >= needed else 1
+        return min(usable_cores() + 1, _MOST_WRITERS) if self._store.free_bytes() >= needed else 1
 
     def _start(self, plan: Plan) -> tuple[str, list[Ints]]:
         """Make the collection, empty or as a copy. Returns its name, and the rows that it lacks."""

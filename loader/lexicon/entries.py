@@ -13,7 +13,7 @@ from linker.types import Flags, Ints
 from loader.lexicon.alignment import NamePairs, translations
 from loader.lexicon.parts import first_parts
 from loader.lexicon.synonyms import synonyms
-from loader.staging import Lists, Merged, Words
+from loader.staging import Lists, Words
 from loader.staging.columns import floor_power_of_two, numbered
 
 _WORDS_KEPT = 4
@@ -35,12 +35,11 @@ class Lexicon:
     parts: list[Entry]
 
 
-def learn_lexicon(merged: Merged, words: Words) -> Lexicon:
+def learn_lexicon(lessons: pyarrow.Table, words: Words) -> Lexicon:
     """A doubted source teaches no translation, since it has no rows among the `lessons`."""
     by_use = np.lexsort((_ranks(words), words.uses, words.headword))
     commonest = by_use[Runs.of_equal(words.headword[by_use]).offsets[1:] - 1]
     spelt: list[str] = words.words.take(commonest).to_pylist()
-    lessons = merged.db.sql("FROM lessons WHERE words != ''").to_arrow_table()
     written = words.of(lessons["words"])
     names = Lists(written.runs, words.headword.astype(np.int32)[written.items])
     concepts, russian = lessons["concept"].to_numpy(), lessons["is_russian"].to_numpy()

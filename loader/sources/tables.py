@@ -3,7 +3,7 @@
 import logging
 import re
 from collections.abc import Callable, Iterator, Mapping
-from functools import partial
+from functools import lru_cache, partial
 
 from linker.document import parallel_key
 from linker.errors import InputError
@@ -77,14 +77,7 @@ def _listed_names(
         codes += [] if code and not source else [(prefix, own_id)]
     else:
         cui = _cui(cells["cui"], selection)
-    kind = cells.get("type", "")
-    tuis = _semantic_types(cells.get("tui") or (kind if _TUI.match(kind) else ""))
-    if kind and not _TUI.match(kind):
-        groups = [parse_group(kind)]
-    else:
-        groups = sorted({GROUP_OF_TYPE[t] for t in tuis}) or [
-            parse_group(selection.default_group or "")
-        ]
+    groups, tuis = _kinds(cells.get("type", ""), cells.get("tui", ""), selection.default_group)
     if source and not selection.takes_vocabulary(source):
         return []
     lang, preferred = _language(cells, "name"), cells.get("preferred", "").lower() in _YES
@@ -108,6 +101,15 @@ def _prefixed(prefix: str, own_id: str) -> str:
             f"malformed id {own_id[:40]!r}; start it with a letter or a digit, and keep it to "
             "one line of 100 characters"
         ) from None
+
+
+@lru_cache(maxsize=4096)
+def _kinds(kind: str, tui: str, default: str | None) -> tuple[list[str], tuple[str, ...]]:
+    """A row's groups and semantic types, from its cells `type` and `tui`."""
+    tuis = _semantic_types(tui or (kind if _TUI.match(kind) else ""))
+    if kind and not _TUI.match(kind):
+        return [parse_group(kind)], tuis
+    return sorted({GROUP_OF_TYPE[t] for t in tuis}) or [parse_group(default or "")], tuis
 
 
 def _semantic_types(cell: str) -> tuple[str, ...]:

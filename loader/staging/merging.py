@@ -46,7 +46,7 @@ CREATE TABLE points (
     record VARCHAR, annotations VARCHAR, digest UBIGINT, searched_digest UBIGINT,
     norm_hash BIGINT, keys BIGINT[], words VARCHAR, langs VARCHAR[], annotated_by VARCHAR[],
     sides UBIGINT, marks INTEGER, is_preferred BOOLEAN, is_acronym BOOLEAN,
-    listed INTEGER, documents INTEGER, listed_names INTEGER
+    listed INTEGER, documents INTEGER
 );
 CREATE TABLE concepts (
     concept INTEGER, cui VARCHAR, record VARCHAR, details VARCHAR, listed INTEGER,
@@ -57,6 +57,9 @@ CREATE TABLE codes (concept INTEGER, source VARCHAR, code VARCHAR);
 CREATE TABLE lessons (
     concept INTEGER, is_russian BOOLEAN, words VARCHAR, is_listed BOOLEAN, document VARCHAR
 );
+CREATE MACRO sorted_set(items) AS list_sort(list_distinct(items));
+CREATE MACRO first_of_each(items) AS
+    list_filter(items, lambda item, place: list_position(items, item) = place);
 CREATE MACRO as_object_where(key, value, wanted) AS
     map_from_entries(list_sort(list({'key': key, 'value': value}) FILTER (wanted)));
 CREATE MACRO as_object(key, value) AS as_object_where(key, value, true);
@@ -68,7 +71,7 @@ CREATE OR REPLACE VIEW current_relatives AS FROM relatives WHERE part = {part};
 _PHRASES = f"SELECT unnest([text_phrase, norm_phrase]) FROM {FORMS} SEMI JOIN names USING (text)"
 _RETIRED = """
 SELECT cui, CASE WHEN successor IS NULL
-    THEN json_object('cui', cui, 'related', list_sort(list_distinct(list(nullif(other, '')))))
+    THEN json_object('cui', cui, 'related', sorted_set(list(nullif(other, ''))))
     ELSE json_object('cui', cui, 'successor', successor) END::VARCHAR AS record
 FROM retired LEFT JOIN merged USING (cui) GROUP BY cui, successor ORDER BY cui
 """
@@ -109,6 +112,10 @@ class Merged:
 
     def of_concepts(self, expression: str) -> Column:
         return column(self.db, f"SELECT {expression} FROM concepts")
+
+    def lessons(self) -> pyarrow.Table:
+        """The names from which the lexicon learns, concept by concept. See `merging.sql`."""
+        return self.db.sql("FROM lessons WHERE words != ''").to_arrow_table()
 
     def retired(self) -> pyarrow.Table:
         """Each retired `cui`, with a `record` of its successor or its related concepts."""

@@ -3,7 +3,7 @@
 -- of which the commonest come first and acronyms last. Ties keep the sources' order.
 CREATE OR REPLACE TABLE part AS
 SELECT *, (
-    CASE WHEN listed THEN 2 * (NOT preferred)::BIGINT + obsolete::BIGINT ELSE 4 + in_capitals::BIGINT END << 60
+    if(listed, 2 * (NOT preferred)::BIGINT + obsolete::BIGINT, 4 + in_capitals::BIGINT) << 60
 ) - (CASE WHEN listed THEN 0 ELSE uses END << 32) + position AS rank
 FROM current_rows LEFT JOIN (
     SELECT concept, "group", text, count(*) AS uses FROM current_rows WHERE NOT listed GROUP BY ALL
@@ -11,32 +11,38 @@ FROM current_rows LEFT JOIN (
 
 -- A point is one normal form of one concept in one group.
 INSERT INTO points BY NAME
-SELECT * EXCLUDE (lang, texts, spellings, uses), md5_number_lower(record || annotations) AS digest,
-    md5_number_lower(to_json([lang] || langs)) AS searched_digest
-FROM (
-    SELECT *,
-        list_filter(texts, lambda text, place: list_position(texts, text) = place) AS spellings,
-        json_array(norm, lang, spellings, langs) AS record,
-        list_sort(list_distinct(list_transform(uses, lambda use: use[1]))) AS annotated_by,
-        CASE WHEN uses IS NULL THEN ''
-            ELSE json_object('uses', uses, 'listed_names', listed_names)::VARCHAR END AS annotations
-    FROM (
-        SELECT concept, "group", norm,
-            any_value(cui) AS cui, any_value(norm_hash) AS norm_hash, any_value(words) AS words,
-            any_value(sides) AS sides, any_value(marks) AS marks, min(position) AS position,
-            list_transform(list_sort(list({'rank': rank, 'text': text})), lambda row: row.text) AS texts,
-            arg_min(lang, rank) AS lang,
-            list_sort(list_distinct(list(lang))) AS langs,
-            list_sort(list_distinct(flatten(list(keys)))) AS keys,
-            bool_or(preferred) AS is_preferred,
-            arg_min(in_capitals, rank) AND length(norm) <= 5 AS is_acronym,
-            count(DISTINCT (source, vocabulary)) FILTER (listed) AS listed,
-            count(DISTINCT (source, document)) FILTER (trusted AND NOT listed) AS documents,
-            count(DISTINCT text) FILTER (listed) AS listed_names,
-            list_sort(list(DISTINCT [source, document, text]) FILTER (NOT listed)) AS uses
-        FROM part GROUP BY concept, "group", norm
-    )
-) ORDER BY concept, position;
+WITH merged AS (
+    SELECT concept, "group", norm, any_value(cui) AS cui, any_value(norm_hash) AS norm_hash,
+        any_value(words) AS words, any_value(sides) AS sides, any_value(marks) AS marks,
+        min(position) AS position, arg_min(lang, rank) AS lang, bool_or(preferred) AS is_preferred,
+        arg_min(in_capitals, rank) AND length(norm) <= 5 AS is_acronym,
+        list(text) AS texts, list(rank) AS ranks, list(lang) AS all_langs, list(keys) AS all_keys,
+        list(hash(source, vocabulary)) FILTER (listed) AS listings
+    FROM part GROUP BY concept, "group", norm
+), annotated AS (
+    SELECT concept, "group", norm,
+        count(DISTINCT (source, document)) FILTER (trusted AND NOT listed) AS documents,
+        sorted_set(list(source) FILTER (NOT listed)) AS annotated_by,
+        json_object(
+            'uses', sorted_set(list([source, document, text]) FILTER (NOT listed)),
+            'listed_names', count(DISTINCT text) FILTER (listed)
+        )::VARCHAR AS annotations
+    FROM part SEMI JOIN (FROM part WHERE NOT listed) USING (concept, "group", norm)
+    GROUP BY concept, "group", norm
+), described AS (
+    SELECT *, sorted_set(all_langs) AS langs,
+        CASE WHEN len(texts) = 1 THEN texts
+            ELSE first_of_each(list_select(texts, list_grade_up(ranks))) END AS spellings,
+        json_array(norm, lang, spellings, langs) AS record
+    FROM merged LEFT JOIN annotated USING (concept, "group", norm)
+)
+SELECT concept, "group", norm, cui, position, record, norm_hash, words, langs, annotated_by,
+    sides, marks, is_preferred, is_acronym, sorted_set(flatten(all_keys)) AS keys,
+    coalesce(list_unique(listings), 0) AS listed, coalesce(documents, 0) AS documents,
+    coalesce(annotations, '') AS annotations,
+    md5_number_lower(concat(record, annotations)) AS digest,
+    md5_number_lower(concat(lang, langs::VARCHAR)) AS searched_digest
+FROM described ORDER BY concept, position;
 
 -- A code is current if any of its rows is. Its best current row gives its place and its level.
 CREATE OR REPLACE TABLE part_codes AS
@@ -55,7 +61,7 @@ WITH counted AS (
     SELECT concept, any_value(cui) AS cui,
         count(DISTINCT norm) FILTER (listed) AS listed,
         count(DISTINCT (source, document)) FILTER (trusted AND NOT listed) AS documents,
-        list_sort(list_distinct(flatten(list(semantic_types)))) AS semantic_types,
+        sorted_set(flatten(list(semantic_types))) AS semantic_types,
         arg_min(lower_words, rank) FILTER (listed AND lang = 'ENG') AS preferred_words,
         arg_min(lower_length, rank) FILTER (listed AND lang = 'ENG') AS preferred_length
     FROM part GROUP BY concept
@@ -82,7 +88,7 @@ WITH counted AS (
         as_object_where(vocabulary, others, is_parent) AS parents,
         as_object_where(vocabulary, others, NOT is_parent) AS children
     FROM (
-        SELECT concept, is_parent, vocabulary, list_sort(list_distinct(list(other))) AS others
+        SELECT concept, is_parent, vocabulary, sorted_set(list(other)) AS others
         FROM current_relatives GROUP BY ALL
     ) GROUP BY concept
 )
@@ -93,8 +99,9 @@ SELECT concept, cui, listed, documents, semantic_types, preferred_words, preferr
         coalesce(term_types, MAP {})
     ) AS record,
     CASE WHEN coalesce(obsolete_codes, parents, children) IS NULL THEN ''
-        ELSE json_object('obsolete_codes', obsolete_codes, 'parents', parents, 'children', children)::VARCHAR
-    END AS details
+        ELSE json_object(
+            'obsolete_codes', obsolete_codes, 'parents', parents, 'children', children
+        )::VARCHAR END AS details
 FROM counted LEFT JOIN preferred USING (concept) LEFT JOIN coded USING (concept)
     LEFT JOIN related USING (concept)
 ORDER BY concept;
@@ -103,7 +110,7 @@ ORDER BY concept;
 -- English names come preferred and shortest first. `document` is a name's only source, or empty.
 INSERT INTO lessons BY NAME
 SELECT concept, is_russian, any_value(words) AS words, bool_or(listed) AS is_listed,
-    CASE WHEN NOT is_listed AND min(document) = max(document) THEN min(document) ELSE '' END AS document
+    if(NOT is_listed AND min(document) = max(document), min(document), '') AS document
 FROM part
 WHERE trusted AND (is_russian OR (lang = 'ENG' AND NOT (in_capitals AND length(text) <= 6)))
 GROUP BY concept, is_russian, norm

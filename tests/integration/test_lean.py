@@ -40,13 +40,15 @@ GLASS_FEVER_PAYLOAD = {
     "cui": "C9000001",
     "norm": "glass fever",
     "lang": "ENG",
-    "langs": ["ENG"],
-    "semantic_types": ["T047"],
+    "langs": "ENG",
+    "semantic_types": "T047",
     "sources": ["MDR", "MSH", "MSHRUS", "SNOMEDCT_US"],
 }
 FOR_DIRECT_READERS = {
     "names": ["Glass fever", "GLASS FEVER"],
     "order": 0,
+    "langs": ["ENG"],
+    "semantic_types": ["T047"],
     "preferred": {"ENG": "Vitreous Fever", "RUS": "Лихорадка стеклянная"},
     "codes": {
         "MDR": ["19000002", "19000001"], "MSH": ["D901"], "MSHRUS": ["D901"], "SNOMEDCT_US": ["200"]

@@ -16,9 +16,12 @@ from linker.types import Vectors
 FIELD = "region"
 RUSSIAN = "russian"
 _REGIONS = 512
+_DIMENSIONS = 128
+"""The start of a vector is enough to tell its region."""
 
 
 def placed(payload: Json, region: int) -> Json:
+    """`langs` is one code, or a list of them."""
     if "RUS" in payload.get("langs", ()):
         return payload | {FIELD: region + _REGIONS, RUSSIAN: True}
     return payload | {FIELD: region}
@@ -27,10 +30,11 @@ def placed(payload: Json, region: int) -> Json:
 class Regions:
     def __init__(self, sample: Vectors) -> None:
         # Embeddings share a common direction, and an anchor along it would draw every point.
-        self._centre = sample.mean(axis=0)
-        anchors = sample[:_REGIONS] - self._centre
+        self._centre = sample[:, :_DIMENSIONS].mean(axis=0)
+        anchors = sample[:_REGIONS, :_DIMENSIONS] - self._centre
         self._anchors = anchors / np.linalg.norm(anchors, axis=1, keepdims=True).clip(min=1e-6)
 
     def of(self, vectors: Vectors) -> list[int]:
-        nearest: list[int] = ((vectors - self._centre) @ self._anchors.T).argmax(axis=1).tolist()
+        likeness = (vectors[:, :_DIMENSIONS] - self._centre) @ self._anchors.T
+        nearest: list[int] = likeness.argmax(axis=1).tolist()
         return nearest

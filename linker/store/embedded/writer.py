@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from array import array
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
@@ -200,4 +201,4 @@ def _index_fields(shard: edge.EdgeShard, fields: Mapping[str, bool]) -> None:
 
 def _floats(vector: Vectors) -> Any:
     """The engine takes any sequence, and this one is the quickest for it to read."""
-    return vector.data
+    return array("f", vector.tobytes())
