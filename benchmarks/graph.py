@@ -9,6 +9,7 @@ import time
 from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 import numpy as np
 from scale import K, chunked_cosine, recall, timed
@@ -35,11 +36,12 @@ def recall_and_rate(store, name, queries, truth, limit=K, lean=False):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    for name in ("data", "index", "work"):
-        parser.add_argument(name, type=Path)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("index", help="a folder, or a server's URL")
+    parser.add_argument("work", type=Path)
     parser.add_argument("--group", default="DISO")
     parser.add_argument("--settings", nargs="*", default=[], help="links/building beam")
-    parser.add_argument("--beams", nargs="+", type=int, default=[graph.SEARCH_BEAM])
+    parser.add_argument("--beams", nargs="+", type=int, default=[])
     args = parser.parse_args()
     with closing(open_writer(args.index)) as store:
         release = Release.live(store)
@@ -52,14 +54,18 @@ def main():
         def report(title, store, name):
             lean = recall_and_rate(store, name, queries, truth, LEAN_NAMES, lean=True)
             print(f"{title}; recall@{K} in mode best {lean}", flush=True)
-            for graph.SEARCH_BEAM in args.beams:
-                found = recall_and_rate(store, name, queries, truth)
-                print(f"  with a beam of {graph.SEARCH_BEAM}: {found}", flush=True)
+            print(f"  in mode paper: {recall_and_rate(store, name, queries, truth)}")
+            for beam in args.beams:
+                with patch.object(graph, "FOLDER_BEAMS", graph.Beams(0, beam)):
+                    print(
+                        f"  with a beam of {beam}: {recall_and_rate(store, name, queries, truth)}"
+                    )
 
         report(f"as stored, {len(points)} names", store, name)
     config = CollectionConfig(queries.shape[1], {"langs": FOLDER_INDEXES["langs"]})
     for setting in args.settings:
-        graph.LINKS, graph.BUILD_BEAM = map(int, setting.split("/"))
+        graph.LINKS, building = map(int, setting.split("/"))
+        graph.FOLDER_BEAMS = graph.FOLDER_BEAMS._replace(building=building)
         with TemporaryDirectory(dir=args.work) as folder, closing(open_writer(folder)) as store:
             store.create("trial", config)
             for start in range(0, len(points), 8192):

@@ -46,9 +46,10 @@ def ingest(
             publisher.check_free(options.release)
         config = settings.config(store, spec, draft.filters)
         builder = Builder(store, work, spec, config, options.rebuild)
-        built = builder.build(plans, live, encoder, draft.norm_hashes)
+        with builder.building(plans, live, encoder, draft.norm_hashes) as finish:
+            artifacts = store_artifacts(store, draft.folder, settings.layout, reusable)
+            built = finish()
         report = replace(report, embedded=built.embedded, reused=built.reused)
-        artifacts = store_artifacts(store, draft.folder, settings.layout, reusable)
         manifest = settings.manifest(
             store.engine, spec, built.groups, artifacts, draft.sources, draft.filters
         )

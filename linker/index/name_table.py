@@ -22,7 +22,7 @@ from linker.index.lexical import Entry
 from linker.index.postings import Postings
 from linker.index.schema import IndexedName
 from linker.store import Where
-from linker.text import family, headword, marks, trigrams
+from linker.text import family, headword, trigrams
 from linker.types import Flags, Ints
 
 NAME_TABLE = "names2"
@@ -178,8 +178,8 @@ def whole_fact(facts: NDArray[np.void], name: str) -> Ints:
     return facts[f"{name}_high"].astype(np.int64) << 32 | low
 
 
-def marks_hash(norm: str) -> int:
-    return zlib.crc32(" ".join(sorted(marks(norm))).encode()) >> 1
+def marks_hash(marks: Iterable[str]) -> int:
+    return zlib.crc32(" ".join(sorted(marks)).encode()) >> 1
 
 
 @lru_cache(maxsize=200_000)

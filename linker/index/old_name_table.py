@@ -24,7 +24,7 @@ from linker.index.name_table import (
 from linker.index.postings import PostingsWriter
 from linker.index.schema import FILTER_FIELDS, OLD_LEXICON, IndexedName
 from linker.progress import progress
-from linker.text import FUNCTION_WORDS, headword, sides_of, words_of
+from linker.text import FUNCTION_WORDS, headword, marks, sides_of, words_of
 
 _BATCH = 32_768
 _LONGEST_ACRONYM = 5
@@ -160,7 +160,7 @@ class _Rows:
             is_preferred=name.is_preferred,
             is_ascii=name.norm.isascii(),
             is_acronym=len(name.norm) <= _LONGEST_ACRONYM and name.names[0].isupper(),
-            marks=marks_hash(name.norm),
+            marks=marks_hash(marks(name.norm)),
             words=words,
             preferred_words=self._preferred_words[concept] if "ENG" in name.preferred else words,
             preferred_length=len(preferred),

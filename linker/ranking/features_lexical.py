@@ -8,7 +8,7 @@ from linker.index import marks_hash
 from linker.ranking.evidence import Evidence
 from linker.ranking.feature import Column, FeatureList
 from linker.runs import Runs
-from linker.text import language
+from linker.text import language, marks
 
 LEXICAL_FEATURES = FeatureList[Evidence]()
 feature = partial(LEXICAL_FEATURES.add, lexical=True)
@@ -87,7 +87,7 @@ def side_missing(e: Evidence) -> Column:
 @feature(fit_may="fall")
 def other_marks(e: Evidence) -> Column:
     """That name has other numbers, or another last letter, than the mention."""
-    ours = e.of_query(lambda query: marks_hash(query.meaning), int)
+    ours = e.of_query(lambda query: marks_hash(marks(query.meaning)), int)
     return e.unmatched(ours != e.of_best_aligned("marks"))
 
 

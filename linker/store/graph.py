@@ -1,22 +1,32 @@
 """The settings of the search graph in both stores, and the check that a collection has them."""
 
 from collections.abc import Container
+from typing import NamedTuple
 
 from linker.store.protocol import CollectionConfig, Where
 
+
+class Beams(NamedTuple):
+    """How many points are kept in view while a graph is built, and while it is searched."""
+
+    building: int
+    searching: int
+
+
 LINKS = 16
-BUILD_BEAM = 64
-SEARCH_BEAM = 192
-"""At 1.8 million points, 128 leaves recall@20 under 0.98 with a filter."""
+FOLDER_BEAMS = Beams(48, 448)
+"""The loader's own cores build this graph, so it is a cheap one with a wide search."""
+SERVER_BEAMS = Beams(100, 192)
+"""Direct readers have been given this search beam, so the graph must suit it."""
 OVERSAMPLING = 2.0
 """int8 misorders near ties, so twice the wanted points are rescored with the stored vectors."""
 INDEXING_THRESHOLD_KB = 10_000
 SEGMENT_LIMIT_KB = 16_000_000
 
 
-def beam(limit: int, lean: bool) -> tuple[int, float]:
+def beam(beams: Beams, limit: int, lean: bool) -> tuple[int, float]:
     """The width of a search in the graph, and its oversampling."""
-    return (limit, 1.0) if lean else (SEARCH_BEAM, OVERSAMPLING)
+    return (limit, 1.0) if lean else (beams.searching, OVERSAMPLING)
 
 
 def graph_faults(points: int, indexed: int, dim: int, segments: int) -> list[str]:

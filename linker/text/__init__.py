@@ -19,6 +19,7 @@ from linker.text.script import LANGUAGES, language
 from linker.text.similarity.likeness import fingerprint, marks, trigram_overlap, word_overlap
 from linker.text.similarity.opposites import opposite_sides, sides_of
 from linker.text.similarity.spelling import (
+    MOST_WORDS,
     headword,
     is_everyday,
     romanised,
@@ -35,6 +36,7 @@ __all__ = [
     "FUNCTION_WORDS",
     "JOINED_MARK",
     "LANGUAGES",
+    "MOST_WORDS",
     "NORMALISERS",
     "SOUND_MARK",
     "WORD",

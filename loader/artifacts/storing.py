@@ -5,7 +5,7 @@ import secrets
 from contextlib import suppress
 from pathlib import Path
 
-from linker.errors import REPAIR, DamagedError, StoreError, UnavailableError
+from linker.errors import DamagedError
 from linker.index import (
     GAZETTEER,
     LEXICON,
@@ -15,8 +15,8 @@ from linker.index import (
     checksums_of,
     digest_of,
 )
-from linker.store import PAGE_BYTES, Layout, Reader, Writer
-from loader.indexing import CollectionCheck
+from linker.store import Layout, Reader, Writer
+from loader.indexing import check_artifact
 from loader.staging import FORMS, WORD_FORMS
 from loader.workspace import reporting_no_room
 
@@ -60,15 +60,3 @@ def _is_whole(store: Reader, artifact: Artifact) -> bool:
     if faults := check_artifact(store, artifact).faults:
         log.warning("%s is damaged, so it is not reused", artifact.name)
     return not faults
-
-
-def check_artifact(store: Reader, artifact: Artifact) -> CollectionCheck:
-    """Its pages are counted as its points."""
-    faults = []
-    try:
-        artifact.verify(store)
-    except UnavailableError:
-        raise
-    except StoreError as error:
-        faults.append(str(error).removesuffix(f"; {REPAIR}"))
-    return CollectionCheck(artifact.name, -(-artifact.size // PAGE_BYTES), None, faults)

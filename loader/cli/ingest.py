@@ -14,8 +14,6 @@ from linker.cli import (
 from loader.cli import display
 from loader.cli.conventions import opened, show
 from loader.cli.flags import release_option, selection_from, source_options
-from loader.ingest import ingest
-from loader.settings import Options
 
 
 @click.command("ingest")
@@ -40,6 +38,9 @@ def ingest_command(
     A source is a vocabulary or mention table, a UMLS release or an OBO file. An update keeps the
     live release's encoder, preprocessing, given trust and layout unless told otherwise.
     """
+    from loader.ingest import ingest
+    from loader.settings import Options
+
     selection = selection_from(settings)
     with opened(index) as store:
         report = ingest(store, sources, Options(selection, **settings))

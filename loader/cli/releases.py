@@ -14,10 +14,9 @@ from linker.cli import (
 from linker.errors import REPAIR, StoreError
 from linker.index import Manifest, Pointer
 from loader import publishing
-from loader.artifacts import check_artifact
 from loader.cli import display
 from loader.cli.conventions import opened, show
-from loader.indexing import check_collection
+from loader.indexing import check_artifact, check_collection
 
 log = logging.getLogger(__name__)
 

@@ -6,11 +6,10 @@ it. The next attempt only reuses its vectors, and those in the file of vectors.
 
 import logging
 import secrets
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 from msgspec.structs import replace
@@ -76,46 +75,51 @@ class Builder:
         self._rebuild = rebuild
         self._records = publishing.collection_records(store)
 
-    def build(
+    @contextmanager
+    def building(
         self, plans: Sequence[Plan], live: Manifest | None, encoder: Encoder, norm_hashes: Ints
-    ) -> Built:
-        """For each group, a verified collection with its contents: an existing one, or a new."""
+    ) -> Iterator[Callable[[], Built]]:
+        """Starts the work, and yields a function that finishes it.
+
+        That gives each group a verified collection with its contents: an existing one, or a new.
+        """
         stored = StoredVectors(self._store, self._with_vectors(live))
         names, started = {}, []
         for plan in sorted(plans, key=lambda plan: -plan.points):
             if name := self._existing(plan):
                 names[plan.group] = name
             else:
-                started.append((plan, *self._start(plan)))
-        embedder = Embedder(self._vectors, encoder, stored, self._table, norm_hashes)
-        with closing(embedder):
-            jobs = [
-                _Job(plan, name, [(rows, embedder.places(rows)) for rows in chunks])
-                for plan, name, chunks in started
-            ]
-            self._run(jobs)
-        names |= {job.plan.group: job.name for job in jobs}
-        groups = {plan.group: self._collection(names[plan.group], plan) for plan in plans}
-        return Built(groups, embedder.embedded, embedder.distinct - embedder.embedded)
-
-    def _run(self, jobs: Sequence[_Job]) -> None:
-        large = [job for job in jobs if job.plan.points >= WORKER_FROM_POINTS]
-        # Workers are stopped before threads are awaited, so a failure does not wait for a graph.
+                names[plan.group], chunks = self._start(plan)
+                started.append((plan, chunks))
         with ExitStack() as stack:
-            threads = ThreadPoolExecutor(self._writers(large))
+            # On a failure these unwind backwards, so no thread is awaited before its worker has
+            # been stopped and its vectors have been cancelled.
+            threads = ThreadPoolExecutor(self._writers([plan for plan, _ in started]))
             stack.callback(threads.shutdown, cancel_futures=True)
-            stack.callback(lambda: [places.cancel() for job in large for _, places in job.chunks])
-            runners = [stack.enter_context(closing(StepRunner(self._store, True))) for _ in large]
-            for done in as_completed(
-                list(map(partial(threads.submit, self._make), runners, large))
-            ):
-                done.result()
-        for job in jobs[len(large) :]:
-            self._make(StepRunner(self._store, False), job)
+            embedder = Embedder(self._vectors, encoder, stored, self._table, norm_hashes)
+            stack.callback(embedder.close)
+            small, coming = [], []
+            for plan, chunks in started:
+                job = _Job(plan, names[plan.group], [(c, embedder.places(c)) for c in chunks])
+                if plan.points < WORKER_FROM_POINTS:
+                    small.append(job)
+                else:
+                    runner = stack.enter_context(closing(StepRunner(self._store, True)))
+                    coming.append(threads.submit(self._make, runner, job))
 
-    def _writers(self, jobs: Sequence[_Job]) -> int:
+            def finish() -> Built:
+                for done in as_completed(coming):
+                    done.result()
+                for job in small:
+                    self._make(StepRunner(self._store, False), job)
+                groups = {plan.group: self._collection(names[plan.group], plan) for plan in plans}
+                return Built(groups, embedder.embedded, embedder.distinct - embedder.embedded)
+
+            yield finish
+
+    def _writers(self, plans: Sequence[Plan]) -> int:
         """Each step checks only its own need of disk, so steps may overlap only if all fit."""
-        needed = sum(job.plan.points for job in jobs) * (7 * self._config.dim + 2048)
+        needed = sum(plan.points for plan in plans) * (7 * self._config.dim + 2048)
         return min(usable_cores() + 1, _MOST_WRITERS) if self._store.free_bytes() >= needed else 1
 
     def _start(self, plan: Plan) -> tuple[str, list[Ints]]:

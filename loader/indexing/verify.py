@@ -1,4 +1,4 @@
-"""Checking that a collection is whole, indexed and searchable."""
+"""Checking that a collection is whole, indexed and searchable, and that an artifact is whole."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from linker.errors import REPAIR, StoreError, UnavailableError
-from linker.index import FILTER_FIELDS, Collection
-from linker.store import CollectionConfig, Inspector, Point
+from linker.index import FILTER_FIELDS, Artifact, Collection
+from linker.store import PAGE_BYTES, CollectionConfig, Inspector, Point, Reader
 from linker.types import Vectors
 from loader.indexing.diff import Contents
 
@@ -63,6 +63,18 @@ def check_collection(
     if recall is not None and recall < LEAST_RECALL:
         faults.append(f"its sampled recall is {recall:.2f}, under {LEAST_RECALL}")
     return CollectionCheck(name, collection.points, recall, faults)
+
+
+def check_artifact(store: Reader, artifact: Artifact) -> CollectionCheck:
+    """Its pages are counted as its points."""
+    faults = []
+    try:
+        artifact.verify(store)
+    except UnavailableError:
+        raise
+    except StoreError as error:
+        faults.append(str(error).removesuffix(f"; {REPAIR}"))
+    return CollectionCheck(artifact.name, -(-artifact.size // PAGE_BYTES), None, faults)
 
 
 def _is_as_ingested(contents: Contents, collection: Collection) -> bool:

@@ -7,7 +7,7 @@ functions behind them included.
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,17 @@ import pyarrow
 from linker.index import NORM_MARK, hashes_of, keys_of_word, marks_hash
 from linker.parallel import Workers, usable_cores
 from linker.progress import progress
-from linker.text import Normaliser, headword, language, phrase_hash, sides_of, trigrams, words_of
+from linker.text import (
+    MOST_WORDS,
+    Normaliser,
+    headword,
+    language,
+    marks,
+    phrase_hash,
+    sides_of,
+    trigrams,
+    words_of,
+)
 from loader.staging.columns import Database, column, insert
 
 FORMS, WORD_FORMS = "forms1", "words1"
@@ -94,7 +104,7 @@ def _forms(normaliser: Normaliser, texts: pyarrow.Array) -> pyarrow.Table:
         norm, lower = normaliser.norm(text), text.lower()
         keys += normaliser.name_keys(text)
         ends.append(len(keys))
-        words, norm_phrase = " ".join(words_of(norm)), phrase_hash(norm)
+        words, norm_phrase, sides, marked = _of_normal_form(norm)
         lower_words = words if lower == norm else " ".join(words_of(lower))
         rows.append(
             (
@@ -102,18 +112,45 @@ def _forms(normaliser: Normaliser, texts: pyarrow.Array) -> pyarrow.Table:
                 None if words == norm else words,
                 None if lower_words == words else lower_words,
                 len(lower),
-                sides_of(norm),
-                marks_hash(norm),
+                sides,
+                marked,
                 norm_phrase if text == norm else phrase_hash(text),
                 norm_phrase,
                 text.isupper(),
-                language(norm) == "RUS",
+                not norm.isascii() and language(norm) == "RUS",
             )
         )
     norms, *others = zip(*rows, strict=True)
     hashes = hashes_of(NORM_MARK + norm for norm in norms)
     key_lists = pyarrow.ListArray.from_arrays(np.array(ends, np.int32), hashes_of(keys))
     return _table(FORMS, [texts, norms, hashes, key_lists, *others])
+
+
+def _of_normal_form(norm: str) -> tuple[str, int, int, int]:
+    """Its words, the hash of its phrase, its sides and the hash of its marks."""
+    words: list[str] = []
+    numbers: list[str] = []
+    phrase, has_side, last_marks = 0, False, frozenset[str]()
+    for own, own_hash, own_side, own_numbers, last_marks in map(_of_piece, norm.split()):  # noqa: B007
+        words += own
+        numbers += own_numbers
+        phrase += own_hash
+        has_side |= own_side
+    sides = sides_of(norm) if has_side else 0
+    return (
+        " ".join(words[:MOST_WORDS]),
+        phrase & 0xFFFFFFFF,
+        sides,
+        marks_hash(last_marks.union(numbers)),
+    )
+
+
+@lru_cache(maxsize=300_000)
+def _of_piece(piece: str) -> tuple[list[str], int, bool, list[str], frozenset[str]]:
+    """For what stands between two spaces. A letter is a mark only at the end of a name."""
+    found = marks(piece)
+    numbers = [mark for mark in found if mark.isdigit()]
+    return words_of(piece), phrase_hash(piece), bool(sides_of(piece)), numbers, found
 
 
 def _word_forms(texts: pyarrow.Array) -> pyarrow.Table:

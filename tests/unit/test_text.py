@@ -5,9 +5,20 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from linker.text import NORMALISERS, newest_normaliser, same_meaning, sound_likeness
+from linker.index import marks_hash
+from linker.text import (
+    NORMALISERS,
+    marks,
+    newest_normaliser,
+    phrase_hash,
+    same_meaning,
+    sides_of,
+    sound_likeness,
+    words_of,
+)
 from linker.text.abbreviations import definitions, expand
-from linker.text.normalise.sounds import SOUND_MARK, sound_key
+from linker.text.normalise.sounds import SOUND_MARK, consonants, sound_key
+from loader.staging.forms import _of_normal_form
 
 FIRST = {n.name: n for n in NORMALISERS if n.version == 1}
 MEDICAL = FIRST["medical"]
@@ -121,6 +132,16 @@ def test_the_shortcut_for_plain_words_gives_the_same_norm_and_keys(words):
         assert form(f"{start}pain") == form(f'{start}pain"')
 
 
+@given(
+    st.lists(st.sampled_from(["left", "right", "with", "с", "a", "b12", "2.5", "+", "ь", "x_y"]))
+)
+@example(["word"] * 40)
+def test_a_normal_form_gives_the_same_facts_word_by_word(words):
+    norm = " ".join(words)
+    whole = " ".join(words_of(norm)), phrase_hash(norm), sides_of(norm), marks_hash(marks(norm))
+    assert _of_normal_form(norm) == whole
+
+
 @given(st.permutations("abdlmno" * 2), st.permutations("abdlmno" * 2), st.integers(0, 14))
 def test_sound_likeness_is_the_ratio_of_difflib(one, other, length):
     """These letters sound as they are written, unless they are doubled."""
@@ -154,7 +175,7 @@ def test_abbreviations(text, mention, long_form):
     ],
 )
 def test_loan_words_sound_alike(russian, english, key):
-    assert sound_key(MEDICAL.norm(russian)) == sound_key(english) == key
+    assert sound_key(consonants(MEDICAL.norm(russian))) == sound_key(consonants(english)) == key
 
 
 @pytest.mark.parametrize("word", ["недо" * 24 + "боль", "не" * 499 + "й", "боль" + "-то" * 999])

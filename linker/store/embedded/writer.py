@@ -164,7 +164,7 @@ def _config(dim: int) -> edge.EdgeConfig:
             dim, edge.Distance.Cosine, datatype=edge.VectorStorageDatatype.Float16, memory=cold
         ),
         hnsw_config=edge.HnswIndexConfig(
-            graph.LINKS, graph.BUILD_BEAM, graph.INDEXING_THRESHOLD_KB, memory=cold
+            graph.LINKS, graph.FOLDER_BEAMS.building, graph.INDEXING_THRESHOLD_KB, memory=cold
         ),
         quantization_config=edge.ScalarQuantizationConfig(edge.ScalarType.Int8, memory=cold),
         optimizers=edge.EdgeOptimizersConfig(

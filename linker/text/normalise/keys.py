@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterable
 from functools import lru_cache
-from itertools import chain, islice, product
+from itertools import islice, product
 from typing import NamedTuple
 
 from linker.text import russian
 from linker.text.normalise import tokens
 from linker.text.normalise.medical_v1 import is_inflected
-from linker.text.normalise.sounds import sound_key
+from linker.text.normalise.sounds import consonants, sound_key
 from linker.text.normalise.terms import Kind, Term, plain_terms, terms
 
 JOINED_MARK = "="
@@ -21,11 +21,12 @@ _VOWELS_AND_S = re.compile("[aeiouysаеиоуыэюяйьъ]+")
 _SHORTEST_SKELETON = 6
 
 
-class _Word(NamedTuple):
-    """What a term adds to the keys: one of its `stems` to each, and `joined` to the joined key."""
+class _Words(NamedTuple):
+    """What some words add to the keys: one of each word's `stems`, and a part of the other two."""
 
-    stems: tuple[str, ...]
+    stems: list[tuple[str, ...]]
     joined: str
+    consonants: list[str]
 
 
 def name_keys(text: str) -> tuple[str, ...]:
@@ -38,29 +39,32 @@ def mention_keys(text: str) -> tuple[str, ...]:
 
 def _keys(text: str, is_name: bool) -> tuple[str, ...]:
     """Keys ignore signs and word order, so that ranking can penalise a name that differs so."""
-    plain = [_plain_words(word, is_name) for word in text.split()]
-    words = _words(terms(text, is_name)) if None in plain else [*chain(*filter(None, plain))]
-    choices = islice(product(*[word.stems for word in words]), _MOST_KEYS)
-    keys = [" ".join(sorted(choice)) for choice in choices]
-    keys += _joined("".join([word.joined for word in words])), sound_key(tokens.norm(text)) or ""
-    return tuple(dict.fromkeys(filter(None, keys)))
+    stems: list[tuple[str, ...]] = []
+    joined, heard = "", list[str]()
+    for word in text.split():
+        if (plain := _plain_word(word, is_name)) is None:
+            stems, joined, heard = _words(terms(text, is_name), tokens.norm(text))
+            break
+        stems += plain.stems
+        joined += plain.joined
+        heard += plain.consonants
+    keys = [" ".join(sorted(choice)) for choice in islice(product(*stems), _MOST_KEYS)]
+    return tuple(dict.fromkeys(filter(None, (*keys, _joined(joined), sound_key(heard)))))
 
 
 @lru_cache(maxsize=200_000)
-def _plain_words(word: str, is_name: bool) -> list[_Word] | None:
+def _plain_word(word: str, is_name: bool) -> _Words | None:
     found = plain_terms(word, is_name)
-    return _words(found) if found else None
+    return _words(found, tokens.norm_of_plain_word(word)) if found else None
 
 
-def _words(found: Iterable[Term]) -> list[_Word]:
-    return [
-        _Word(
-            tuple(dict.fromkeys(map(_stem, term.forms))),
-            russian.stem(term.text) if is_inflected(term.text) else term.forms[0],
-        )
-        for term in found
-        if term.kind != Kind.SIGN and term.text != "of"
-    ]
+def _words(found: Iterable[Term], norm: str) -> _Words:
+    words = [term for term in found if term.kind != Kind.SIGN and term.text != "of"]
+    return _Words(
+        [tuple(dict.fromkeys(map(_stem, term.forms))) for term in words],
+        "".join([russian.stem(t.text) if is_inflected(t.text) else t.forms[0] for t in words]),
+        consonants(norm),
+    )
 
 
 @lru_cache(maxsize=300_000)

@@ -22,20 +22,20 @@ SOUND_MARK = "~"
 """Starts a key that only suggests a candidate, and is no match."""
 
 
-def sound_key(norm: str) -> str | None:
+def consonants(norm: str) -> list[str]:
     """The first consonants of each word, which a loan word keeps in both languages."""
-    key = " ".join(sorted(filter(None, map(_consonants, norm.split()))))
+    words = _VOWELS.sub("", sounds(norm)).split()
+    return [word[:_STEM_LENGTH] if word.isalpha() else word for word in words]
+
+
+def sound_key(words: list[str]) -> str | None:
+    """From a text's `consonants`."""
+    key = " ".join(sorted(words))
     return SOUND_MARK + key if len(key) >= _SHORTEST_SOUND_KEY else None
 
 
 def sounds(norm: str) -> str:
     return " ".join(map(_sounds_of_word, norm.split(" ")))
-
-
-@lru_cache(maxsize=200_000)
-def _consonants(word: str) -> str:
-    left = _VOWELS.sub("", _sounds_of_word(word))
-    return left[:_STEM_LENGTH] if left.isalpha() else left
 
 
 @lru_cache(maxsize=200_000)

@@ -42,7 +42,7 @@ class Token(NamedTuple):
 @lru_cache(maxsize=1024)
 def norm(text: str) -> str:
     """Lower-case words, the Russian ones lemmatised, with every sign that carries meaning."""
-    words = list(map(_norm_of_plain_word, text.split()))
+    words = list(map(norm_of_plain_word, text.split()))
     if not all(words):
         words = [lemma(without_umlauts(token.text)) for token in tokens(text)]
     return " ".join(words) or " ".join(text.lower().split())
@@ -55,7 +55,7 @@ def plain_tokens(word: str) -> list[str]:
 
 
 @lru_cache(maxsize=200_000)
-def _norm_of_plain_word(word: str) -> str:
+def norm_of_plain_word(word: str) -> str:
     return " ".join(map(lemma, plain_tokens(word)))
 
 

@@ -40,7 +40,6 @@ _ANY_SIDE = re.compile("|".join(side.pattern for side in _SIDES))
 _FIRST_SIDES = sum(1 << at for at in range(0, len(_SIDES), 2))
 
 
-@lru_cache(maxsize=100_000)
 def sides_of(norm: str) -> int:
     """A bit mask of the opposites in a text. Each pair, such as left and right, has two bits."""
     sides = 0
