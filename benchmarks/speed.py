@@ -1,9 +1,8 @@
-"""The commands, start-up included, beside those of an earlier commit. Linux only.
+"""The commands, start-up included. Linux only.
 
-python benchmarks/speed.py DATA WORK OLD [--steps ...]
+python benchmarks/speed.py DATA WORK [--baseline CHECKOUT] [--steps ...]
 
-WORK holds the index `wide` that accuracy.py builds.
-OLD is a checkout of the earlier commit, which gets a wide index of its own there.
+WORK holds the index `wide` that accuracy.py builds. A baseline gets a wide index of its own there.
 """
 
 import argparse
@@ -16,6 +15,7 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
 from urllib.request import urlopen
 
@@ -56,12 +56,15 @@ def measured(checkout, *arguments):
 
 
 def sides(args):
-    """The earlier code and ours, each with its own index."""
-    theirs = args.work / "old-wide"
-    if not theirs.exists():
-        sources = [args.data / file for file in (VOCABULARY, *TRAINING)]
-        start(args.old, "loader", "ingest", *sources, "--encoder=mini", "--index", theirs).wait()
-    return (args.old, theirs), (None, args.work / "wide")
+    """The title, the code and the index of any baseline, and then ours."""
+    theirs = args.work / "baseline-wide"
+    if args.baseline:
+        if not theirs.exists():
+            sources = [args.data / file for file in (VOCABULARY, *TRAINING)]
+            ingest = "loader", "ingest", *sources, "--encoder=mini", "--index", theirs
+            start(args.baseline, *ingest).wait()
+        yield "the baseline", args.baseline, theirs
+    yield "this code", None, args.work / "wide"
 
 
 def test_file(args):
@@ -76,8 +79,10 @@ def linking(args):
 
 
 def link(args):
-    old, new = (measured(code, *linking(args), "--index", i)[0] for code, i in sides(args))
-    print(f"test mentions: {old:.1f} s before, {new:.1f} s now; {old / new:.2f} times")
+    for title, code, index in sides(args):
+        print(
+            f"test mentions, {title}: {measured(code, *linking(args), '--index', index)[0]:.1f} s"
+        )
 
 
 def cost(checkout, *arguments):
@@ -86,12 +91,10 @@ def cost(checkout, *arguments):
 
 
 def cpu(args):
-    old, new = (cost(code, args.data, index) for code, index in sides(args))
-    for part in ("all", "model", "rest"):
-        print(
-            f"CPU seconds for {new['mentions']} distinct mentions, {part}: {old[part]:.1f} before, "
-            f"{new[part]:.1f} now; {new[part] / old[part]:.2f} of it"
-        )
+    for title, code, index in sides(args):
+        found = cost(code, args.data, index)
+        parts = ", ".join(f"{part} {found[part]:.1f}" for part in ("all", "model", "rest"))
+        print(f"CPU seconds for {found['mentions']} distinct mentions, {title}: {parts}")
 
 
 def sheet(args):
@@ -113,7 +116,7 @@ def sheet(args):
 
 def cold(args):
     query = ["query", "сильно болит под левой лопаткой", "--type", "DISO", "--index"]
-    for title, (code, index) in zip(("before", "now"), sides(args), strict=True):
+    for title, code, index in sides(args):
         runs = [measured(code, *query, index) for _ in range(3)]
         print(
             f"a cold query with a search, {title}: {statistics.median(s for s, _ in runs):.2f} s, "
@@ -124,12 +127,8 @@ def cold(args):
 
 def serve(args):
     mentions = list(read_mentions(test_file(args)))
-    old, new = sides(args)
-    for title, (code, index), more in (
-        ("before", old, []),
-        ("now, one worker", new, []),
-        ("now, two workers", new, ["--workers", 2]),
-    ):
+    for (name, code, index), workers in product(sides(args), (1, 2)):
+        title, more = f"of {name}, {workers} workers", ["--workers", workers]
         url = f"http://127.0.0.1:{(port := free_port())}"
         with start(code, "linker", "serve", "--index", index, "--port", port, *more) as service:
             try:
@@ -158,7 +157,7 @@ def wait_until_ready(url):
 def main():
     steps = {step.__name__: step for step in (cpu, link, sheet, cold, serve)}
     parser = argparse.ArgumentParser(description=__doc__)
-    for name in ("data", "work", "old"):
+    for name in ("data", "work", "--baseline"):
         parser.add_argument(name, type=Path)
     parser.add_argument("--steps", nargs="+", choices=steps, default=list(steps))
     args = parser.parse_args()

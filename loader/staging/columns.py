@@ -22,6 +22,8 @@ Database = duckdb.DuckDBPyConnection
 Column = pyarrow.ChunkedArray
 
 MEMORY_LIMIT = "2GB"
+MEMORY_AFTER_MERGING = "700MB"
+"""From then on DuckDB only hands over columns, which need the room."""
 _MOST_THREADS = 8  # each needs its share of the memory
 
 

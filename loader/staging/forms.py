@@ -33,7 +33,7 @@ from loader.staging.columns import Database, column, insert
 FORMS, WORD_FORMS = "forms1", "words1"
 BATCH = 8192
 WORKERS_FROM = 40_000
-_MOST_WORKERS = 8
+_MOST_WORKERS = 4  # each comes to hold nearly a gigabyte of words
 
 _TEXT, _TEXTS = pyarrow.string(), pyarrow.list_(pyarrow.string())
 _SCHEMAS = {

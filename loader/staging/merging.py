@@ -12,7 +12,7 @@ import pyarrow
 from linker.index import Hashes
 from linker.progress import progress
 from linker.terminology import TERM_TYPES
-from loader.staging.columns import Column, column
+from loader.staging.columns import MEMORY_AFTER_MERGING, Column, column
 from loader.staging.database import Staging
 from loader.staging.forms import FORMS
 
@@ -102,6 +102,7 @@ class Merged:
                 bar.update(size)
         for table in ("rows", "relations", "relatives", "numbers", "part", "part_codes"):
             db.execute(f"DROP TABLE {table}")
+        db.execute(f"SET memory_limit = '{MEMORY_AFTER_MERGING}'")
         sizes = db.execute('SELECT "group", count(*) FROM points GROUP BY ALL ORDER BY ALL')
         self.groups: dict[str, int] = dict(sizes.fetchall())
 
