@@ -56,7 +56,7 @@ def main():
             print(f"{title}; recall@{K} in mode best {lean}", flush=True)
             print(f"  in mode paper: {recall_and_rate(store, name, queries, truth)}")
             for beam in args.beams:
-                with patch.object(graph, "FOLDER_BEAMS", graph.Beams(0, beam)):
+                with patch.object(graph, "FOLDER_SEARCH_BEAM", beam):
                     print(
                         f"  with a beam of {beam}: {recall_and_rate(store, name, queries, truth)}"
                     )
@@ -65,7 +65,7 @@ def main():
     config = CollectionConfig(queries.shape[1], {"langs": FOLDER_INDEXES["langs"]})
     for setting in args.settings:
         graph.LINKS, building = map(int, setting.split("/"))
-        graph.FOLDER_BEAMS = graph.FOLDER_BEAMS._replace(building=building)
+        graph.folder_build_beam = lambda _, beam=building: beam
         with TemporaryDirectory(dir=args.work) as folder, closing(open_writer(folder)) as store:
             store.create("trial", config)
             for start in range(0, len(points), 8192):

@@ -157,7 +157,7 @@ def enlarge(monkeypatch):
     def lower_thresholds():
         monkeypatch.setattr(builder, "WORKER_FROM_POINTS", 0)
         monkeypatch.setattr(forms, "BATCH", 16)
-        monkeypatch.setattr(forms, "WORKERS_FROM", 100)
+        monkeypatch.setattr(forms, "BATCHES_WITHOUT_WORKERS", 1)
         monkeypatch.setattr(merging, "ROWS_IN_A_PART", 50)
 
     yield lower_thresholds

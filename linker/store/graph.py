@@ -1,32 +1,30 @@
 """The settings of the search graph in both stores, and the check that a collection has them."""
 
 from collections.abc import Container
-from typing import NamedTuple
 
 from linker.store.protocol import CollectionConfig, Where
 
-
-class Beams(NamedTuple):
-    """How many points are kept in view while a graph is built, and while it is searched."""
-
-    building: int
-    searching: int
-
-
 LINKS = 16
-FOLDER_BEAMS = Beams(48, 448)
-"""The loader's own cores build this graph, so it is a cheap one with a wide search."""
-SERVER_BEAMS = Beams(100, 192)
-"""Direct readers have been given this search beam, so the graph must suit it."""
+SERVER_BUILD_BEAM, SERVER_SEARCH_BEAM = 100, 192
+"""Direct readers have been given this search beam, so a server's graph must suit it."""
+FOLDER_SEARCH_BEAM = 448
+"""The loader's own cores build a folder's graph, so that is a cheaper one with a wider search."""
+_LEAST_BUILD_BEAM, _LEAST_BEAM_POINTS = 48, 200_000
 OVERSAMPLING = 2.0
 """int8 misorders near ties, so twice the wanted points are rescored with the stored vectors."""
 INDEXING_THRESHOLD_KB = 10_000
 SEGMENT_LIMIT_KB = 16_000_000
 
 
-def beam(beams: Beams, limit: int, lean: bool) -> tuple[int, float]:
+def folder_build_beam(points: int) -> int:
+    """Recall falls as a graph grows, so the beam doubles for sixteen times the points."""
+    growth = max(points / _LEAST_BEAM_POINTS, 1) ** 0.25
+    return min(int(_LEAST_BUILD_BEAM * growth), SERVER_BUILD_BEAM)
+
+
+def beam(widest: int, limit: int, lean: bool) -> tuple[int, float]:
     """The width of a search in the graph, and its oversampling."""
-    return (limit, 1.0) if lean else (beams.searching, OVERSAMPLING)
+    return (limit, 1.0) if lean else (widest, OVERSAMPLING)
 
 
 def graph_faults(points: int, indexed: int, dim: int, segments: int) -> list[str]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, BinaryIO, Protocol
+from typing import Any, BinaryIO, NamedTuple, Protocol
 
 from linker.types import Vectors
 
@@ -17,8 +17,7 @@ PAGE_BYTES = 4096
 """An artifact is checked and fetched in pages of this size."""
 
 
-@dataclass(frozen=True, slots=True)
-class Point:
+class Point(NamedTuple):
     id: int
     payload: Json
     vector: Vectors | None = None
@@ -37,11 +36,13 @@ class CollectionConfig:
     """`indexed` maps each keyword field to whether the graph gets links for filtering on it.
 
     A `dim` of 0 stands for the sparse vectors of an older release, which are only verified.
+    `points` is how many are expected, by which a folder chooses its graph.
     """
 
     dim: int
     indexed: Mapping[str, bool]
     layout: Layout = Layout()
+    points: int = 0
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ A collection that was left unfinished is never completed in place, since a crash
 it. The next attempt only reuses its vectors, and those in the file of vectors.
 """
 
+import dataclasses
 import logging
 import secrets
 from collections.abc import Callable, Iterator, Sequence
@@ -131,7 +132,7 @@ class Builder:
             self._store.delete(name, plan.diff.removed)
             rows, pending = rows[pending], pending[pending]
         else:
-            self._store.create(name, self._config)
+            self._store.create(name, dataclasses.replace(self._config, points=plan.points))
         self._store.unload(name)
         # New names come first, so that the encoder does not wait behind vectors that are only
         # copied. Ids are hashes, so any stretch of the rest is a fair sample.

@@ -73,6 +73,4 @@ def upsert(
 def finish(store: Writer, collection: Collection, config: CollectionConfig) -> list[str]:
     """Index and verify. Returns the faults found."""
     store.finish(collection.name, config)
-    faults = check_collection(store, collection, config).faults
-    store.unload(collection.name)
-    return faults
+    return check_collection(store, collection, config).faults

@@ -18,13 +18,14 @@ from linker.progress import progress
 from linker.terminology import LEVEL_TYPES
 from linker.text import Normaliser
 from loader.sources import Name, OpenSource, Record, Relation, Retirement, Selection, Skip
+from loader.staging import forms
 from loader.staging.columns import Database, has_rows, insert, rows_of
 from loader.staging.forms import FORMS, add_forms
 from loader.staging.identifiers import follow_merges, resolve_codes
 
 log = logging.getLogger(__name__)
 
-_BATCH = 65_536
+_BATCH = 32_768
 _MANY_LANGUAGES = 4
 _TEXT, _FLAG = pyarrow.string(), pyarrow.bool_()
 _NAMES = dict.fromkeys(Name._fields, _TEXT) | {
@@ -92,14 +93,10 @@ class Staging:
         earlier_forms: Path | None = None,
     ) -> None:
         """Read the rows, and give each name its normal form and its current concept."""
-        for source in sources:
-            with progress(f"reading {source.name}", "names") as bar:
-                while records := list(islice(source.records, _BATCH)):
-                    bar.update(self._add(source.name, records, selection))
+        add_forms(self.db, normaliser, self._read(sources, selection), earlier_forms)
         umls = [source.name for source in sources if source.kind == "umls"]
         if umls and not selection.languages:
             self._warn_of_translations()
-        add_forms(self.db, normaliser, earlier_forms)
         for code in resolve_codes(self.db):
             self.without_concept.add(Skip(code, "no vocabulary has this code", unreadable=False))
         follow_merges(self.db, umls)
@@ -125,8 +122,19 @@ class Staging:
         """
         return map(Label._make, self.db.execute(query).fetchall())
 
-    def _add(self, source: str, records: Sequence[Record], selection: Selection) -> int:
-        """Returns the number of names taken."""
+    def _read(self, sources: Sequence[OpenSource], selection: Selection) -> Iterator[list[str]]:
+        """Fills the tables, and yields the names' texts a batch at a time."""
+        for source in sources:
+            with progress(f"reading {source.name}", "names") as bar:
+                while records := list(islice(source.records, _BATCH)):
+                    names = self._add(source.name, records, selection)
+                    texts = list(dict.fromkeys([name.text for name in names]))
+                    for start in range(0, len(texts), forms.BATCH):
+                        yield texts[start : start + forms.BATCH]
+                    bar.update(len(names))
+
+    def _add(self, source: str, records: Sequence[Record], selection: Selection) -> list[Name]:
+        """Returns the names that are taken."""
         names = [record for record in records if isinstance(record, Name)]
         if len(names) < len(records):
             self._insert("relations", [r for r in records if isinstance(r, Relation)])
@@ -138,7 +146,7 @@ class Staging:
         positions = np.arange(len(names)) + self.rows.total()
         self._insert("names", names, [source] * len(names), positions)
         self.rows[source] += len(names)
-        return len(names)
+        return names
 
     def _insert(self, table: str, rows: Sequence[tuple[Any, ...]], *more_columns: Any) -> None:
         if rows:

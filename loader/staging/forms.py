@@ -5,9 +5,11 @@ The number in a table's name is the version of its columns, the output of the `l
 functions behind them included.
 """
 
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing
+from contextlib import closing
 from functools import lru_cache, partial
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -28,11 +30,11 @@ from linker.text import (
     trigrams,
     words_of,
 )
-from loader.staging.columns import Database, column, insert
+from loader.staging.columns import Column, Database, column, insert
 
 FORMS, WORD_FORMS = "forms1", "words1"
 BATCH = 8192
-WORKERS_FROM = 40_000
+BATCHES_WITHOUT_WORKERS = 5
 _MOST_WORKERS = 4  # each comes to hold nearly a gigabyte of words
 
 _TEXT, _TEXTS = pyarrow.string(), pyarrow.list_(pyarrow.string())
@@ -56,51 +58,58 @@ _SCHEMAS = {
 }
 
 
-def add_forms(db: Database, normaliser: Normaliser, earlier: Path | None) -> None:
-    """Make the table `FORMS`, with a row for each text of the table `names`."""
-    _add(db, FORMS, "names", partial(_forms, normaliser), earlier, "names")
+def add_forms(
+    db: Database, normaliser: Normaliser, read: Iterator[list[str]], earlier: Path | None
+) -> None:
+    """Make the table `FORMS` for the texts that `read` puts into the table `names`, and yields."""
+    _add(db, FORMS, "names", partial(_forms, normaliser), read, earlier)
 
 
-def add_word_forms(db: Database, earlier: Path | None) -> None:
-    """Make the table `WORD_FORMS`, with a row for each text of the table `words`."""
-    _add(db, WORD_FORMS, "words", _word_forms, earlier, "words")
+def add_word_forms(db: Database, words: pyarrow.Array, earlier: Path | None) -> None:
+    """Make the table `words`, which has each one's `position`, and `WORD_FORMS` for it."""
+    db.register("words", pyarrow.table({"text": words, "position": np.arange(len(words))}))
+    _add(db, WORD_FORMS, "words", _word_forms, iter(()) if earlier else _batches(words), earlier)
 
 
 def _add(
     db: Database,
     table: str,
     wanted: str,
-    work_out: Callable[[pyarrow.Array], pyarrow.Table],
+    work_out: Callable[[list[str]], pyarrow.Table],
+    read: Iterator[list[str]],
     earlier: Path | None,
-    unit: str,
 ) -> None:
+    """With no earlier forms every text is new, so the work begins while texts are still read."""
     db.from_arrow(pyarrow.schema(_SCHEMAS[table]).empty_table()).create(table)
     if earlier:
+        deque(read, 0)
         kept = f"FROM read_parquet(?) SEMI JOIN {wanted} USING (text)"
         db.execute(f"INSERT INTO {table} {kept}", [str(earlier)])
-    # In the sources' order a concept's names come together, and they share their words.
-    new = column(
-        db,
-        f"SELECT text FROM {wanted} ANTI JOIN {table} USING (text) "
-        "GROUP BY text ORDER BY min(position)",
-    )
-    batches = (
-        pyarrow.concat_arrays(new[at : at + BATCH].chunks) for at in range(0, len(new), BATCH)
-    )
-    with ExitStack() as stack, progress("normalising", unit, len(new)) as bar:
-        done: Iterator[pyarrow.Table] = map(work_out, batches)
-        if len(new) >= WORKERS_FROM:
-            workers = stack.enter_context(closing(Workers(min(usable_cores(), _MOST_WORKERS))))
-            done = workers.map(work_out, batches)
-        for rows in done:
+        # In the sources' order a concept's names come together, and they share their words.
+        new = f"FROM {wanted} ANTI JOIN {table} USING (text) GROUP BY text ORDER BY min(position)"
+        read = _batches(column(db, f"SELECT text {new}"))
+    first = list(islice(read, BATCHES_WITHOUT_WORKERS + 1))
+    with closing(Workers(min(usable_cores(), _MOST_WORKERS))) as workers:
+        is_long = len(first) > BATCHES_WITHOUT_WORKERS
+        batches = chain(first, read)
+        for rows in workers.map(work_out, batches) if is_long else map(work_out, batches):
             insert(db, table, rows)
-            bar.update(len(rows))
+    if not earlier:
+        once = f"SELECT min(rowid) FROM {table} GROUP BY text"
+        db.execute(f"DELETE FROM {table} WHERE rowid NOT IN ({once})")
 
 
-def _forms(normaliser: Normaliser, texts: pyarrow.Array) -> pyarrow.Table:
+def _batches(texts: pyarrow.Array | Column) -> Iterator[list[str]]:
+    with progress("normalising", "texts", len(texts)) as bar:
+        for start in range(0, len(texts), BATCH):
+            yield (batch := texts[start : start + BATCH].to_pylist())
+            bar.update(len(batch))
+
+
+def _forms(normaliser: Normaliser, texts: list[str]) -> pyarrow.Table:
     """`words` is null if it would repeat the normal form, and `lower_words` if it would that."""
     rows, keys, ends = [], list[str](), [0]
-    for text in texts.to_pylist():
+    for text in texts:
         norm, lower = normaliser.norm(text), text.lower()
         keys += normaliser.name_keys(text)
         ends.append(len(keys))
@@ -153,8 +162,8 @@ def _of_piece(piece: str) -> tuple[list[str], int, bool, list[str], frozenset[st
     return words_of(piece), phrase_hash(piece), bool(sides_of(piece)), numbers, found
 
 
-def _word_forms(texts: pyarrow.Array) -> pyarrow.Table:
-    rows = ((headword(word), keys_of_word(word), trigrams(word)) for word in texts.to_pylist())
+def _word_forms(texts: list[str]) -> pyarrow.Table:
+    rows = ((headword(word), keys_of_word(word), trigrams(word)) for word in texts)
     return _table(WORD_FORMS, [texts, *zip(*rows, strict=True)])
 
 

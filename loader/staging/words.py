@@ -46,8 +46,7 @@ class Words:
         numbers, self.words = numbered(used)
         self.texts = Lists(runs, numbers)
         db = merged.db
-        db.register("words", pyarrow.table({"text": self.words, "position": np.arange(len(self))}))
-        add_word_forms(db, earlier_forms)
+        add_word_forms(db, self.words, earlier_forms)
         forms = db.sql(
             "SELECT keys, trigrams, headword, dense_rank() OVER (ORDER BY headword) - 1 AS number "
             f"FROM words JOIN {WORD_FORMS} USING (text) ORDER BY position"

@@ -1,6 +1,12 @@
 import numpy as np
 
+from linker.store import graph
 from linker.store.embedded.regions import Regions
+
+
+def test_a_larger_collection_gets_a_better_graph_up_to_a_servers():
+    beams = map(graph.folder_build_beam, (0, 200_000, 3_200_000, 10**8))
+    assert list(beams) == [48, 48, 96, graph.SERVER_BUILD_BEAM]
 
 
 def test_near_vectors_share_a_region_despite_a_common_direction():

@@ -84,8 +84,7 @@ class EmbeddedReader:
 
     def scan(self, collection: str, fields: Sequence[str]) -> Iterator[list[Point]]:
         if fields:
-            with self._folder.reporting(f"read {collection}"):
-                read_ahead(self._folder.collection(collection).glob("segments/*/payload_storage/*"))
+            self._read_payloads_ahead(collection)
         return self._scroll(collection, None, fields, vectors=False)
 
     def search(
@@ -100,7 +99,7 @@ class EmbeddedReader:
         if len(queries) >= _MANY_QUERIES and not exact:
             self._warm(collection)
         only = _filter(where, flagged=bool(where) and self._has_flag(collection))
-        beam, oversampling = graph.beam(graph.FOLDER_BEAMS, limit, lean)
+        beam, oversampling = graph.beam(graph.FOLDER_SEARCH_BEAM, limit, lean)
         rescore = edge.QuantizationSearchParams(exact, rescore=True, oversampling=oversampling)
         acorn = edge.AcornSearchParams(graph.is_unlinked(where))
         params = edge.SearchParams(beam, exact, rescore, acorn=acorn)
@@ -185,6 +184,10 @@ class EmbeddedReader:
             with self._shard(collection):
                 for name in _SEARCHED_FOLDERS:
                     read_ahead(self._folder.collection(collection).glob(f"segments/*/{name}/*"))
+
+    def _read_payloads_ahead(self, collection: str) -> None:
+        with self._folder.reporting(f"read {collection}"):
+            read_ahead(self._folder.collection(collection).glob("segments/*/payload_storage/*"))
 
     def _has_flag(self, collection: str) -> bool:
         with self._shard(collection) as shard:

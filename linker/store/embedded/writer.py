@@ -15,7 +15,7 @@ import qdrant_edge as edge
 
 from linker.store import graph
 from linker.store.embedded import regions
-from linker.store.embedded.files import copy_collection, own_bytes, read_ahead, sync
+from linker.store.embedded.files import copy_collection, own_bytes, sync
 from linker.store.embedded.inventory import Inventory
 from linker.store.embedded.reader import EmbeddedReader
 from linker.store.protocol import CollectionConfig, Json, Layout, Point, Writer
@@ -52,9 +52,7 @@ class EmbeddedWriter(EmbeddedReader):
         self._folder.require_room(0)
         with self._folder.reporting(f"create {collection}"):
             self._folder.collection(collection).mkdir(parents=True)
-            shard = edge.EdgeShard.create(
-                str(self._folder.collection(collection)), _config(config.dim)
-            )
+            shard = edge.EdgeShard.create(str(self._folder.collection(collection)), _config(config))
             self._shards[collection] = shard
             shard.flush()
 
@@ -101,11 +99,12 @@ class EmbeddedWriter(EmbeddedReader):
         with self._shard(collection, "index") as shard:
             _index_for_the_graph(shard, config)
             shard.optimize()
-            # Indexing leaves nothing in the cache.
-            read_ahead(self._folder.collection(collection).rglob("*"))
-            _index_fields(shard, config.indexed)
+            if config.indexed.keys() - shard.info().payload_schema.keys():
+                self._read_payloads_ahead(collection)  # Indexing leaves nothing in the cache.
+                _index_fields(shard, config.indexed)
             shard.flush()
         self.unload(collection)
+        self._warm(collection)  # for its verification
 
     def seal(self, collection: str) -> None:
         self.unload(collection)
@@ -157,14 +156,20 @@ class EmbeddedWriter(EmbeddedReader):
             yield shard
 
 
-def _config(dim: int) -> edge.EdgeConfig:
+def _config(config: CollectionConfig) -> edge.EdgeConfig:
     cold = edge.Memory.Cold
     return edge.EdgeConfig(
         vectors=edge.EdgeVectorParams(
-            dim, edge.Distance.Cosine, datatype=edge.VectorStorageDatatype.Float16, memory=cold
+            config.dim,
+            edge.Distance.Cosine,
+            datatype=edge.VectorStorageDatatype.Float16,
+            memory=cold,
         ),
         hnsw_config=edge.HnswIndexConfig(
-            graph.LINKS, graph.FOLDER_BEAMS.building, graph.INDEXING_THRESHOLD_KB, memory=cold
+            graph.LINKS,
+            graph.folder_build_beam(config.points),
+            graph.INDEXING_THRESHOLD_KB,
+            memory=cold,
         ),
         quantization_config=edge.ScalarQuantizationConfig(edge.ScalarType.Int8, memory=cold),
         optimizers=edge.EdgeOptimizersConfig(

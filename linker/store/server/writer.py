@@ -166,9 +166,7 @@ def _vector_settings(dim: int) -> dict[str, Any]:
             datatype=models.Datatype.FLOAT16,
             on_disk=True,
         ),
-        "hnsw_config": models.HnswConfigDiff(
-            m=graph.LINKS, ef_construct=graph.SERVER_BEAMS.building
-        ),
+        "hnsw_config": models.HnswConfigDiff(m=graph.LINKS, ef_construct=graph.SERVER_BUILD_BEAM),
         "quantization_config": models.ScalarQuantization(
             scalar=models.ScalarQuantizationConfig(type=models.ScalarType.INT8, always_ram=True)
         ),

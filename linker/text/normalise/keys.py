@@ -17,7 +17,7 @@ JOINED_MARK = "="
 
 _MOST_KEYS = 12
 _ENDING = re.compile(r"(?<=...)[aeiouys]{1,4}$")
-_VOWELS_AND_S = re.compile("[aeiouysаеиоуыэюяйьъ]+")
+_VOWELS_AND_S = str.maketrans("", "", "aeiouysаеиоуыэюяйьъ")
 _SHORTEST_SKELETON = 6
 
 
@@ -74,6 +74,6 @@ def _stem(form: str) -> str:
 
 def _joined(whole: str) -> str:
     """The words as one string. A long one drops its vowels and `s`, which joining may change."""
-    skeleton = _VOWELS_AND_S.sub("", whole)
+    skeleton = whole.translate(_VOWELS_AND_S)
     key = skeleton if len(skeleton) >= _SHORTEST_SKELETON else _stem(whole)
     return key and JOINED_MARK + key
