@@ -17,7 +17,7 @@ from linker.text import (
     words_of,
 )
 from linker.text.abbreviations import definitions, expand
-from linker.text.normalise.sounds import SOUND_MARK, consonants, sound_key
+from linker.text.normalise.sounds import SOUND_MARK, sound_key
 from loader.staging.forms import _of_normal_form
 
 FIRST = {n.name: n for n in NORMALISERS if n.version == 1}
@@ -175,7 +175,7 @@ def test_abbreviations(text, mention, long_form):
     ],
 )
 def test_loan_words_sound_alike(russian, english, key):
-    assert sound_key(consonants(MEDICAL.norm(russian))) == sound_key(consonants(english)) == key
+    assert sound_key(MEDICAL.norm(russian)) == sound_key(english) == key
 
 
 @pytest.mark.parametrize("word", ["недо" * 24 + "боль", "не" * 499 + "й", "боль" + "-то" * 999])

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from linker.text import russian
 from linker.text.normalise import tokens
 from linker.text.normalise.medical_v1 import is_inflected
-from linker.text.normalise.sounds import consonants, sound_key
+from linker.text.normalise.sounds import consonants, key_of_consonants
 from linker.text.normalise.terms import Kind, Term, plain_terms, terms
 
 JOINED_MARK = "="
@@ -49,7 +49,7 @@ def _keys(text: str, is_name: bool) -> tuple[str, ...]:
         joined += plain.joined
         heard += plain.consonants
     keys = [" ".join(sorted(choice)) for choice in islice(product(*stems), _MOST_KEYS)]
-    return tuple(dict.fromkeys(filter(None, (*keys, _joined(joined), sound_key(heard)))))
+    return tuple(dict.fromkeys(filter(None, (*keys, _joined(joined), key_of_consonants(heard)))))
 
 
 @lru_cache(maxsize=200_000)

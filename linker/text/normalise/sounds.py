@@ -28,8 +28,11 @@ def consonants(norm: str) -> list[str]:
     return [word[:_STEM_LENGTH] if word.isalpha() else word for word in words]
 
 
-def sound_key(words: list[str]) -> str | None:
-    """From a text's `consonants`."""
+def sound_key(norm: str) -> str | None:
+    return key_of_consonants(consonants(norm))
+
+
+def key_of_consonants(words: list[str]) -> str | None:
     key = " ".join(sorted(words))
     return SOUND_MARK + key if len(key) >= _SHORTEST_SOUND_KEY else None
 
