@@ -34,9 +34,9 @@ class Payloads:
             concepts = np.unique(self._file.hash_index(field).find(hashes_of(values))[1])
             rows = self._file.lists("concept_rows").take(concepts)[1].astype(np.int64)
         else:
-            rows = np.flatnonzero(self._table.passing({field: values}))  # type: ignore[arg-type]
+            rows = np.flatnonzero(np.asarray(self._table.passing({field: values})))
         rows = rows[self._table.group_of(rows) == self._table.groups.index(group)]
-        return rows[np.argsort(self._table.ids(rows))]
+        return np.take(rows, np.argsort(self._table.ids(rows)))
 
     def pages(self, group: str, fields: Sequence[str]) -> Iterator[list[Point]]:
         rows = self._table.rows_of_group(group)

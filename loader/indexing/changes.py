@@ -71,11 +71,10 @@ def compare(store: Inspector, table: NameTable, live: Manifest | None) -> list[P
         old_facts, old_points = _live_contents(store, live, group)
         found = diff(old_facts, facts)
         change = Change(len(facts), found.added, len(found.removed), found.changed)
-        digests, collection = (
-            (points.digest(), points.digest_of_ids()),
-            live and live.groups.get(group),
+        collection, pending = live.groups.get(group) if live else None, diff(old_points, points)
+        plans.append(
+            Plan(group, points.digest(), points.digest_of_ids(), change, pending, collection)
         )
-        plans.append(Plan(group, *digests, change, diff(old_points, points), collection))
     return plans
 
 

@@ -173,7 +173,7 @@ class Embedder:
         if len(new := missing.result()):
             self._keep(new, self._encoder.encode(self._norms(new)))
             self.embedded += len(new)
-        return self._places[self._norm_of_row[rows]]
+        return self._places.take(self._norm_of_row.take(rows))
 
     def _keep(self, rows: Ints, vectors: Vectors) -> None:
         norms = self._norm_of_row[rows]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import duckdb
 import numpy as np
@@ -19,7 +19,7 @@ from linker.types import Ints
 from loader.workspace import no_room
 
 Database = duckdb.DuckDBPyConnection
-Column = pyarrow.ChunkedArray
+Column: TypeAlias = pyarrow.ChunkedArray
 
 MEMORY_LIMIT = "2GB"
 MEMORY_AFTER_MERGING = "700MB"
@@ -92,7 +92,7 @@ def numbered(values: Column) -> tuple[NDArray[np.int32], pyarrow.Array]:
 def text_bytes(texts: Column) -> tuple[NDArray[Any], ...]:
     """Each text's size in UTF-8, and then the texts' bytes, in one piece or several."""
     pieces = [np.empty(0, np.uint8)]
-    for chunk in filter(len, texts.chunks):
+    for chunk in (chunk for chunk in texts.chunks if len(chunk)):
         _, offsets, content = chunk.buffers()
         start, end = np.frombuffer(offsets, np.int64)[[chunk.offset, chunk.offset + len(chunk)]]
         pieces.append(np.frombuffer(content or b"", np.uint8)[start:end])
