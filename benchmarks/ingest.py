@@ -5,7 +5,8 @@ python benchmarks/ingest.py DATA WORK --rows 1000000 --rrf
 python benchmarks/ingest.py DATA WORK --rows 400000 --server URL --steps ingest
 
 The index is left in WORK, under the name that is printed, for scale.py. With --baseline, the code
-in that checkout runs first, on the same files.
+in that checkout runs first, on the same files. With WITHOUT_GRAPHS=1 in the environment a server
+builds no graphs, which saves time where only the loader's own CPU time is wanted.
 """
 
 import argparse
@@ -25,12 +26,15 @@ from rrf import write_release
 from synthetic import SPEC, SyntheticEncoder, Vocabulary, real_embeddings
 
 from linker.parallel import collect_seldom
-from linker.store import open_writer
+from linker.store import graph, open_writer
 from loader.ingest import ingest
 from loader.settings import Options
 
 CHANGED = 0.05
 PACED_RATE = 20_000
+
+if os.environ.get("WITHOUT_GRAPHS"):
+    graph.INDEXING_THRESHOLD_KB = 10**9
 
 
 def source_of(args, changed=0.0):

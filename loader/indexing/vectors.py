@@ -173,7 +173,8 @@ class Embedder:
         if len(new := missing.result()):
             self._keep(new, self._encoder.encode(self._norms(new)))
             self.embedded += len(new)
-        return self._places.take(self._norm_of_row.take(rows))
+        places: Ints = self._places[self._norm_of_row[rows]]
+        return places
 
     def _keep(self, rows: Ints, vectors: Vectors) -> None:
         norms = self._norm_of_row[rows]

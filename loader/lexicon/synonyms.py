@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from linker.runs import Runs
 from linker.types import Floats, Ints
-from loader.staging import Lists
+from loader.staging import Lists, distinct_owners
 
 _MOST_NAMES = 12
 _MOST_DIFFERENT = 2
@@ -34,8 +34,8 @@ def synonyms(concepts: Ints, names: Lists, words: int) -> Iterator[tuple[int, in
     starts = np.unique(np.searchsorted(concepts, concepts[::_NAMES_AT_ONCE])).tolist()
     for start, end in pairwise([*starts, len(names)]):
         runs, bags = _bags(concepts[start:end], names.take(np.arange(start, end)))
-        used = np.unique((runs.owner[:, None] << 32 | bags)[bags != _NO_WORD], sorted=True)
-        uses += np.bincount(used & 0xFFFFFFFF, minlength=words)
+        filled = bags != _NO_WORD
+        uses += distinct_owners(runs.owner.repeat(filled.sum(axis=1)), bags[filled], words)
         pair, vote = _votes(runs, bags)
         pairs.append(pair)
         votes.append(vote)

@@ -5,7 +5,7 @@ from loader.staging.database import StagedName, Staging
 from loader.staging.forms import FORMS, WORD_FORMS
 from loader.staging.merging import Merged, gazetteer_hashes
 from loader.staging.trust import given_trust, judge_sources
-from loader.staging.words import Lists, Words
+from loader.staging.words import Lists, Words, distinct_owners
 
 __all__ = [
     "FORMS",
@@ -16,6 +16,7 @@ __all__ = [
     "Staging",
     "Words",
     "connect",
+    "distinct_owners",
     "gazetteer_hashes",
     "given_trust",
     "judge_sources",

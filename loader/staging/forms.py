@@ -107,7 +107,7 @@ def _batches(texts: pyarrow.Array | Column) -> Iterator[list[str]]:
 
 
 def _forms(normaliser: Normaliser, texts: list[str]) -> pyarrow.Table:
-    """`words` is null if it would repeat the normal form, and `lower_words` if it would that."""
+    """`words` is null where it equals `norm`, and `lower_words` where it equals `words`."""
     rows, keys, ends = [], list[str](), [0]
     for text in texts:
         norm, lower = normaliser.norm(text), text.lower()

@@ -11,6 +11,7 @@ import pyarrow
 
 from linker.index import Hashes
 from linker.progress import progress
+from linker.runs import Runs
 from linker.terminology import TERM_TYPES
 from loader.staging.columns import MEMORY_AFTER_MERGING, Column, column
 from loader.staging.database import Staging
@@ -69,9 +70,11 @@ CREATE OR REPLACE VIEW current_rows AS FROM rows WHERE part = {part};
 CREATE OR REPLACE VIEW current_relatives AS FROM relatives WHERE part = {part};
 """
 _PHRASES = f"SELECT unnest([text_phrase, norm_phrase]) FROM {FORMS} SEMI JOIN names USING (text)"
-_RETIRED = """
+_FATES = """
+CREATE TABLE fates AS
 SELECT cui, CASE WHEN successor IS NULL
-    THEN json_object('cui', cui, 'related', sorted_set(list(nullif(other, ''))))
+    THEN json_object('cui', cui, 'related',
+        coalesce(sorted_set(list(other) FILTER (other != '')), []))
     ELSE json_object('cui', cui, 'successor', successor) END::VARCHAR AS record
 FROM retired LEFT JOIN merged USING (cui) GROUP BY cui, successor ORDER BY cui
 """
@@ -79,7 +82,8 @@ FROM retired LEFT JOIN merged USING (cui) GROUP BY cui, successor ORDER BY cui
 
 def gazetteer_hashes(staging: Staging) -> Hashes:
     """Of every name as written and of its normal form. Call it before `Merged`."""
-    return np.unique(column(staging.db, _PHRASES).to_numpy(), sorted=True)
+    hashes: Hashes = np.sort(column(staging.db, _PHRASES).to_numpy())
+    return hashes[Runs.of_equal(hashes).starts]
 
 
 class Merged:
@@ -92,7 +96,7 @@ class Merged:
         self.db = db = staging.db
         db.execute(_NUMBER, {"size": ROWS_IN_A_PART})
         db.execute(_SORT_ROWS, {"doubted": list(doubted), "term_types": list(TERM_TYPES)})
-        db.execute(f"DROP TABLE names; DROP TABLE {FORMS}; {_SORT_RELATIVES}; {_TABLES}")
+        db.execute(f"DROP TABLE names; DROP TABLE {FORMS}; {_SORT_RELATIVES}; {_TABLES} {_FATES}")
         db.execute("CREATE TABLE levelled AS SELECT unnest(?::VARCHAR[])", [[*staging.levelled]])
         merge = files(__package__).joinpath("merging.sql").read_text("utf-8")
         parts = db.execute("SELECT part, count(*) FROM rows GROUP BY part ORDER BY part").fetchall()
@@ -120,4 +124,4 @@ class Merged:
 
     def retired(self) -> pyarrow.Table:
         """Each retired `cui`, with a `record` of its successor or its related concepts."""
-        return self.db.sql(_RETIRED).to_arrow_table()
+        return self.db.sql("FROM fates").to_arrow_table()

@@ -78,8 +78,8 @@ class Words:
             self.texts.runs.sizes[: len(concept_of_point)]
         )
         words = self.texts.items[: len(concepts)]
-        self.uses = _distinct_owners(concepts, words, len(self))
-        self.headword_uses = _distinct_owners(concepts, self.headword[words], len(self.headwords))
+        self.uses = distinct_owners(concepts, words, len(self))
+        self.headword_uses = distinct_owners(concepts, self.headword[words], len(self.headwords))
         if (empty := self.words.index("").as_py()) >= 0:
             self.uses[empty] = self.headword_uses[self.headword[empty]] = 0
 
@@ -88,6 +88,7 @@ def _split(texts: Column) -> tuple[Runs, Column]:
     return flat(pyarrow.compute.split_pattern(texts, " "))
 
 
-def _distinct_owners(owners: Ints, values: NDArray[Any], count: int) -> Ints:
+def distinct_owners(owners: Ints, values: NDArray[Any], count: int) -> Ints:
+    """For each value up to `count`, how many different owners stand beside it."""
     pairs = np.sort(owners << 32 | values)
     return np.bincount(pairs[Runs.of_equal(pairs).starts] & 0xFFFFFFFF, minlength=count)

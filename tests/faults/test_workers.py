@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+from unittest.mock import patch
 
 import pytest
 from servers import faulty_proxy, wait_until
@@ -11,7 +12,6 @@ from support import (
     GLASS_FEVER,
     SAMPLE,
     load,
-    load_watched,
     opened,
     running,
     sample_rows,
@@ -22,16 +22,26 @@ from support import (
 
 from linker.errors import StoreError
 from loader import publishing
+from loader.indexing.writing import StepRunner
 
 ROWS = sample_rows()
 
 
 def test_a_killed_worker_is_reported_and_the_rerun_finishes(location, tmp_path, enlarge):
+    def then_kill(*arguments):
+        run(*arguments)
+        for worker in workers():
+            worker.kill()
+
+    run = StepRunner.run
     load(location, SAMPLE, release="old")
     enlarge()
     update = vocabulary(tmp_path / "update.tsv", [*ROWS, GLASS_FEVER])
-    with pytest.raises(StoreError, match=r"died .* again to resume"):
-        load_watched(location, update, lambda texts: [worker.kill() for worker in workers()])
+    with (
+        patch.object(StepRunner, "run", then_kill),
+        pytest.raises(StoreError, match=r"died .* again to resume"),
+    ):
+        load(location, update)
     assert whole_release(location) == "old"
     load(location, update, release="new")
     assert whole_release(location) == "new"
