@@ -56,7 +56,7 @@ def main():
             print(f"{title}; recall@{K} in mode best {lean}", flush=True)
             print(f"  in mode paper: {recall_and_rate(store, name, queries, truth)}")
             for beam in args.beams:
-                with patch.object(graph, "FOLDER_SEARCH_BEAM", beam):
+                with patch.object(graph, "FOLDER_BEAMS", graph.SearchBeams(beam, beam)):
                     print(
                         f"  with a beam of {beam}: {recall_and_rate(store, name, queries, truth)}"
                     )

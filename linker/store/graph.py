@@ -1,13 +1,23 @@
 """The settings of the search graph in both stores, and the check that a collection has them."""
 
 from collections.abc import Container
+from typing import NamedTuple
 
 from linker.store.protocol import CollectionConfig, Where
 
+
+class SearchBeams(NamedTuple):
+    """How many points a search keeps in view. A `lean` search is mode best's."""
+
+    lean: int
+    full: int
+
+
 LINKS = 16
-SERVER_BUILD_BEAM, SERVER_SEARCH_BEAM = 100, 192
-"""Direct readers have been given this search beam, so a server's graph must suit it."""
-FOLDER_SEARCH_BEAM = 448
+SERVER_BUILD_BEAM = 100
+SERVER_BEAMS = SearchBeams(100, 192)
+"""Direct readers have been given the full beam, so a server's graph must suit it."""
+FOLDER_BEAMS = SearchBeams(192, 448)
 """The loader's own cores build a folder's graph, so that is a cheaper one with a wider search."""
 _LEAST_BUILD_BEAM, _LEAST_BEAM_POINTS = 48, 200_000
 OVERSAMPLING = 2.0
@@ -22,9 +32,9 @@ def folder_build_beam(points: int) -> int:
     return min(int(_LEAST_BUILD_BEAM * growth), SERVER_BUILD_BEAM)
 
 
-def beam(widest: int, limit: int, lean: bool) -> tuple[int, float]:
+def beam(beams: SearchBeams, limit: int, lean: bool) -> tuple[int, float]:
     """The width of a search in the graph, and its oversampling."""
-    return (limit, 1.0) if lean else (widest, OVERSAMPLING)
+    return (max(beams.lean, limit), 1.0) if lean else (beams.full, OVERSAMPLING)
 
 
 def graph_faults(points: int, indexed: int, dim: int, segments: int) -> list[str]:

@@ -114,7 +114,7 @@ class Reader(Protocol):
     ) -> list[Scored]:
         """For each query, the ids and cosines of the nearest points, nearest first.
 
-        A `lean` search looks no further in the graph than its `limit` needs.
+        A `lean` search looks at less of the graph, and rescores only the points that it gives.
         """
 
     def check_artifact(self, name: str, size: int) -> None:

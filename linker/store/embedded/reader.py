@@ -99,7 +99,7 @@ class EmbeddedReader:
         if len(queries) >= _MANY_QUERIES and not exact:
             self._warm(collection)
         only = _filter(where, flagged=bool(where) and self._has_flag(collection))
-        beam, oversampling = graph.beam(graph.FOLDER_SEARCH_BEAM, limit, lean)
+        beam, oversampling = graph.beam(graph.FOLDER_BEAMS, limit, lean)
         rescore = edge.QuantizationSearchParams(exact, rescore=True, oversampling=oversampling)
         acorn = edge.AcornSearchParams(graph.is_unlinked(where))
         params = edge.SearchParams(beam, exact, rescore, acorn=acorn)

@@ -88,7 +88,7 @@ class ServerReader:
         lean: bool = False,
     ) -> list[Scored]:
         only = _filter(where)
-        beam, oversampling = graph.beam(graph.SERVER_SEARCH_BEAM, limit, lean)
+        beam, oversampling = graph.beam(graph.SERVER_BEAMS, limit, lean)
         rescore = models.QuantizationSearchParams(
             ignore=exact, rescore=True, oversampling=oversampling
         )
