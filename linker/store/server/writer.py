@@ -10,7 +10,6 @@ from functools import partial
 from itertools import islice
 from typing import Any, BinaryIO
 
-import numpy as np
 from qdrant_client import QdrantClient, models
 
 from linker.errors import StoreError
@@ -18,6 +17,7 @@ from linker.store import graph
 from linker.store.protocol import PAGE_BYTES, CollectionConfig, Json, Layout, Point, Writer
 from linker.store.server.connection import tolerating
 from linker.store.server.lease import Lease
+from linker.store.server.messages import for_grpc, for_rest
 from linker.store.server.reader import ServerReader, packed
 from linker.store.server.records import completed
 
@@ -75,7 +75,9 @@ class ServerWriter(ServerReader):
 
     def upsert(self, collection: str, points: Sequence[Point]) -> None:
         starts = range(0, len(points), _WRITE_BATCH)
-        self._send(partial(_upsert, collection, points[at : at + _WRITE_BATCH]) for at in starts)
+        self._send(
+            partial(self._upsert, collection, points[at : at + _WRITE_BATCH]) for at in starts
+        )
 
     def delete(self, collection: str, ids: Sequence[int]) -> None:
         selector = models.PointIdsList(points=list(ids))
@@ -143,6 +145,10 @@ class ServerWriter(ServerReader):
     def count(self, collection: str) -> int:
         return self._count(collection, exact=True)
 
+    def _upsert(self, collection: str, points: Sequence[Point], client: QdrantClient) -> None:
+        batch = for_grpc(points) if self.location.startswith("grpc") else for_rest(points)
+        completed(client.upsert(collection, batch, wait=True))
+
     def _send(self, writes: Iterable[Callable[[QdrantClient], None]]) -> None:
         """Several at a time, so that one is encoded while the server stores another."""
         sent: deque[Future[None]] = deque()
@@ -191,15 +197,6 @@ def _index_field(collection: str, field: str, links: bool, client: QdrantClient)
         type=models.KeywordIndexType.KEYWORD, on_disk=True, enable_hnsw=links
     )
     completed(client.create_payload_index(collection, field, index, wait=True))
-
-
-def _upsert(collection: str, points: Sequence[Point], client: QdrantClient) -> None:
-    batch = models.Batch.model_construct(
-        ids=[point.id for point in points],
-        vectors=[np.asarray(point.vector).tolist() for point in points],
-        payloads=[point.payload for point in points],
-    )
-    completed(client.upsert(collection, batch, wait=True))
 
 
 def _upsert_pages(name: str, pages: Sequence[tuple[int, bytes]], client: QdrantClient) -> None:
