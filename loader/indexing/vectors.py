@@ -165,7 +165,7 @@ class Embedder:
         is_found = np.array([norm in found for norm in norms])
         if found:
             self._keep(rows[is_found], np.array([found[norm] for norm in norms if norm in found]))
-        return rows[~is_found]
+        return rows.compress(~is_found)
 
     def _encode(self, before: Future[Ints] | None, missing: Future[Ints], rows: Ints) -> Ints:
         if before:
