@@ -9,10 +9,17 @@ from functools import cache, partial
 
 from linker.coding import Decision
 from linker.errors import InputError, StoreError
-from linker.formats import SHOWN_PROBLEMS, is_cuiless
+from linker.formats import SHOWN_PROBLEMS
 from linker.index import Correction, Release, append_to_log, in_force, read_log
 from linker.store import Json, Reader, Writer
-from linker.terminology import CUILESS, current_concepts, one_concept, parse_group, shown_name
+from linker.terminology import (
+    CUILESS,
+    current_concepts,
+    is_cuiless,
+    one_concept,
+    parse_group,
+    shown_name,
+)
 from linker.text import Equivalents, language
 from linker.types import MAX_NAME_LENGTH
 

@@ -27,7 +27,7 @@ from linker.cli.flags import (
     linker_options,
 )
 from linker.errors import InputError
-from linker.evaluation import follow_merges, link_gold, score_detection, summarise
+from linker.evaluation import follow_merges, link_gold, score_detection, summarise, with_types
 from linker.index import Filter, Release
 from linker.pipeline import Pipeline
 from linker.ranking import Abstention
@@ -88,13 +88,9 @@ def evaluate(
             chosen.manifest.ontology_ids,
             formats.FileOptions(encoding, sheet, labels=labels),
         )
-        placed = (
-            row.mention.context and row.mention.spans and row.mention.type for row in labelled
-        )
+        placed = (row.mention.context and row.mention.spans for row in labelled)
         if detect and not all(placed):
-            raise InputError(
-                "--detect needs each gold mention's type, spans and text; give --texts"
-            )
+            raise InputError("--detect needs each gold mention's spans and text; give --texts")
         abstains = any(threshold is not None for threshold in thresholds.values())
         # CUILESS rows alone can still score a rule for abstaining.
         if not any(row.cui or abstains or detect for row in labelled):
@@ -112,7 +108,10 @@ def evaluate(
         )
         summary = {"release": chosen.name, "mode": mode, **summarise(outcomes)}
         if detect:
-            groups = {*map(parse_group, types)} or {row.mention.type or "" for row in labelled}
+            marked = with_types(chosen, follow_merges(chosen, labelled))
+            groups = {*map(parse_group, types)} or {
+                g.mention.type for g in marked if g.mention.type
+            }
             annotate = partial(
                 Linker(store, mode, encoder, chosen.name, bool(corrections)).annotate_many,
                 types=groups,
@@ -121,9 +120,7 @@ def evaluate(
                 tui=tui,
                 min_confidence=thresholds["min_confidence"],
             )
-            summary["detection"] = score_detection(
-                follow_merges(chosen, labelled), groups, annotate
-            )
+            summary["detection"] = score_detection(marked, groups, annotate)
         if page:
             from linker.evaluation.report import render
 

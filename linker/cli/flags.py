@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from linker.cli.conventions import encoder_copy_option, index_option, options
+from linker.errors import InputError
 from linker.formats import refuse_overwriting
 from linker.store import resolve_location
 from linker.types import MAX_TOP_K
@@ -16,7 +17,12 @@ def _columns(_context: click.Context, _option: object, values: tuple[str, ...]) 
     for value in values:
         role, _, header = value.partition("=")
         is_role = header and role in ("text", "type", "context", "document_id", "spans")
-        named[role if is_role else "text"] = header if is_role else value
+        role, header = (role, header) if is_role else ("text", value)
+        if named.setdefault(role, header) != header:
+            raise InputError(
+                f"--column gives both {named[role]!r} and {header!r} for the {role}; a run takes "
+                "one, so run the command once for each"
+            )
     return named
 
 

@@ -107,19 +107,19 @@ class _Task:
     "--output",
     type=PATH,
     required=True,
-    help="The sheet with codes, as .xlsx, .csv or .parquet; or .jsonl; or a .tsv submission.",
+    help="The sheet with codes, as .xlsx, .xlsm, .csv or .parquet; .jsonl; or a .tsv submission.",
 )
 @click.option("--review", type=PATH, help="Also write the doubtful terms, as .xlsx or .csv.")
 @_table_options
 def link(output: Path, review: Path | None, **given: Any) -> None:
     """Code a sheet of terms, or link a table of mentions."""
     task = _Task.of(given)
-    task.check(output, (*formats.SHEET_SUFFIXES, ".jsonl", ".tsv"))
+    task.check(output, (*formats.CODED_SUFFIXES, ".jsonl", ".tsv"))
     if review:
         task.check(review, _REVIEW_SUFFIXES)
         if review.resolve() == output.resolve():
             raise InputError(f"{review} is also the output; choose another name for --review")
-    if output.suffix.lower() in formats.SHEET_SUFFIXES:
+    if output.suffix.lower() in formats.CODED_SUFFIXES:
         _code_sheet(task, output, review)
     elif review or task.codes:
         raise InputError("--review and --codes go with a sheet; write .xlsx, .csv or .parquet")
@@ -129,7 +129,7 @@ def link(output: Path, review: Path | None, **given: Any) -> None:
 
 def _code_sheet(task: _Task, output: Path, review: Path | None) -> None:
     with task.coding() as (_, coder, coded), ExitStack() as files:
-        formats.check_room(coded.sheet, output.suffix, coded.terms.rows.total())
+        coded.check(output.suffix, coder)
         sheet_file = files.enter_context(formats.replacing_bytes(output))
         review_file = review and files.enter_context(formats.replacing_bytes(review))
         coded.link(coder)

@@ -1,14 +1,16 @@
 """A sheet in, the same sheet out with codes. It is read twice, and only its terms are held."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import IO
 
 from linker.coding.answers import Answer, Coder
 from linker.coding.terms import Terms
 from linker.errors import InputError
-from linker.formats import Sheet, Texts, write_extended
+from linker.formats import Sheet, Texts, Values, check_output_kind, write_extended
 from linker.types import Mention
+
+_SPLIT_WRONGLY = "more cells than the header has; if a cell holds the delimiter, put it in quotes"
 
 
 class CodedSheet:
@@ -20,8 +22,19 @@ class CodedSheet:
             self.terms = Terms(sheet.header, sheet.term, group, named, texts)
         except InputError as error:
             raise InputError(f"{sheet.path}: {error}") from None
-        self.terms.read(values for _, values in sheet.rows())
+        self.terms.read(self._values())
+        self.terms.notes += sheet.remarks
         self.answers: dict[Mention | None, Answer] = {}
+
+    def _values(self) -> Iterator[Values]:
+        for number, values in self.sheet.rows():
+            if self.sheet.is_split_wrongly(values):
+                self.sheet.remarks.add(_SPLIT_WRONGLY, f"row {number}")
+            yield values
+
+    def check(self, suffix: str, coder: Coder) -> None:
+        columns = self.terms.width + len(coder.columns(self.sheet.header))
+        check_output_kind(self.sheet, suffix, self.terms.rows.total(), columns)
 
     def link(self, coder: Coder) -> None:
         self.answers = coder.answers(self.terms.mentions)

@@ -7,7 +7,16 @@ from typing import Any
 
 from linker.document import parse_spans
 from linker.errors import InputError
-from linker.formats import SPREADSHEET_ERRORS, Texts, Values, as_text, plain, positions, tidy
+from linker.formats import (
+    SPREADSHEET_ERRORS,
+    Margin,
+    Texts,
+    Values,
+    as_text,
+    plain,
+    positions,
+    tidy,
+)
 from linker.terminology import parse_group
 from linker.types import MAX_NAME_LENGTH, Mention
 
@@ -46,7 +55,8 @@ class Terms:
     def read(self, rows: Iterable[Values]) -> None:
         keys: Counter[_Key] = Counter()
         for values in rows:
-            keys[self._key(values)] += 1
+            if type(values) is not Margin:
+                keys[self._key(values)] += 1
             self.width = max(self.width, len(values))
         groups = self._groups(keys) if "type" in self.places else {}
         for key, count in keys.items():
@@ -98,6 +108,4 @@ class Terms:
 
 
 def _text(value: Any) -> str:
-    if type(value) is str:
-        return value
-    return value.decode(errors="replace") if isinstance(value, bytes) else as_text(value)
+    return value if type(value) is str else as_text(value)

@@ -13,7 +13,7 @@ from linker.options import LinkOptions
 from linker.pipeline import Pipeline
 from linker.ranking import Abstention
 from linker.retrieval import Corrections
-from linker.terminology import concepts_by_code, mesh_code, successors
+from linker.terminology import concept_of, identified, successors
 from linker.text import same_meaning
 from linker.types import Concept, Mention, Result, Vectors
 
@@ -51,17 +51,28 @@ class Outcome:
 
 
 def follow_merges(release: Release, gold: Sequence[Gold]) -> list[Gold]:
-    """Gold in the release's current identifiers, whether it had older ones or MeSH codes."""
-    by_code = cache(partial(concepts_by_code, release))
+    """Gold in the release's current identifiers, whether it had older ones or codes."""
+    by_code = cache(partial(identified, release))
 
     def resolved(row: Gold) -> Gold:
-        if not (row.cui and mesh_code(row.cui) and (concepts := by_code(row.cui))):
+        if not (row.cui and ":" in row.cui and (concepts := by_code(row.cui))):
             return row
         return replace(row, cui=_likeliest(concepts, row.mention.text).cui)
 
     gold = list(map(resolved, gold))
     moved = successors(release, (g.cui for g in gold if g.cui))
     return [replace(g, cui=moved[g.cui]) if g.cui in moved else g for g in gold]
+
+
+def with_types(release: Release, gold: Sequence[Gold]) -> list[Gold]:
+    """A row that has no type gets that of its concept."""
+
+    def typed(row: Gold) -> Gold:
+        if row.mention.type or not (row.cui and (concept := concept_of(release, row.cui))):
+            return row
+        return replace(row, mention=replace(row.mention, type=next(iter(concept.types), None)))
+
+    return list(map(typed, gold))
 
 
 def _likeliest(concepts: Sequence[Concept], text: str) -> Concept:

@@ -1,35 +1,44 @@
 """Tables and texts as people save them in; results out."""
 
 from linker.formats import charsets, streams
-from linker.formats.annotated import (
+from linker.formats.cells import SHOWN_PROBLEMS, FileOptions, Margin, Values, as_text
+from linker.formats.corpora.notes import Note, corpus_files, read_corpus
+from linker.formats.corpora.standoff import USUAL_LABELS, is_brat
+from linker.formats.mentions import Gold, Texts, read_gold, read_mentions
+from linker.formats.outputs import refuse_overwriting, replacing, replacing_bytes
+from linker.formats.results.annotated import (
     ANNOTATED_SUFFIXES,
     LEGEND,
     highlight_style,
     highlighted,
     write_annotated,
 )
-from linker.formats.cells import FileOptions, as_text
-from linker.formats.columns import parse_role, plain, positions
-from linker.formats.corpus import Note, corpus_files, read_corpus
-from linker.formats.extending import check_room, write_extended
-from linker.formats.grids import SHEET_SUFFIXES, check_suffix, write_table
-from linker.formats.mentions import (
-    SHOWN_PROBLEMS,
-    Gold,
-    Texts,
-    is_cuiless,
-    read_gold,
-    read_mentions,
+from linker.formats.results.extending import (
+    CODED_SUFFIXES,
+    check_output_kind,
+    own_suffix,
+    write_extended,
 )
-from linker.formats.outputs import refuse_overwriting, replacing, replacing_bytes
-from linker.formats.results import as_json, write_json_lines, write_submission
-from linker.formats.sheets import Sheet, Values, read_sheet
-from linker.formats.standoff import USUAL_LABELS, is_brat
-from linker.formats.tables import AS_FOUND, SPREADSHEET_ERRORS, Row, Table, read_table, tidy
+from linker.formats.results.grids import SHEET_SUFFIXES, check_suffix, write_table
+from linker.formats.results.linked import as_json, write_json_lines, write_submission
+from linker.formats.tables import (
+    AS_FOUND,
+    SPREADSHEET_ERRORS,
+    Row,
+    Sheet,
+    Table,
+    parse_role,
+    plain,
+    positions,
+    read_sheet,
+    read_table,
+    tidy,
+)
 
 __all__ = [
     "ANNOTATED_SUFFIXES",
     "AS_FOUND",
+    "CODED_SUFFIXES",
     "LEGEND",
     "SHEET_SUFFIXES",
     "SHOWN_PROBLEMS",
@@ -37,6 +46,7 @@ __all__ = [
     "USUAL_LABELS",
     "FileOptions",
     "Gold",
+    "Margin",
     "Note",
     "Row",
     "Sheet",
@@ -46,13 +56,13 @@ __all__ = [
     "as_json",
     "as_text",
     "charsets",
-    "check_room",
+    "check_output_kind",
     "check_suffix",
     "corpus_files",
     "highlight_style",
     "highlighted",
     "is_brat",
-    "is_cuiless",
+    "own_suffix",
     "parse_role",
     "plain",
     "positions",

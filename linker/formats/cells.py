@@ -1,16 +1,21 @@
 """What every table format yields, and how a cell's value becomes text."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
-from linker.formats.columns import Named
+SHOWN_PROBLEMS = 5
+_FORMULA = re.compile(
+    r"(?![+-](?:[0-9]+(?:[.,][0-9]+)?(?:[eE][+-]?[0-9]+|%)?)?\Z)'*[=+\-@\t\r]",
+)
 
-MOST_ROWS_ABOVE_HEADER = 50
-_FORMULA = re.compile(r"(?![+-](?:[0-9]+(?:[.,][0-9]+)?(?:[eE][+-]?[0-9]+)?)?\Z)'*[=+\-@\t\r]")
+Named = Mapping[str, str]
+"""The header that the user gave for each of some roles."""
 
-RawRows = Iterator[tuple[int, Sequence[str], str | None]]
-"""A format yields its header, then its rows: each a number, cells and maybe a problem."""
+Values = Sequence[Any]
+Records = Iterator[tuple[int, Values, str | None]]
+"""Each row's number and values, and the reason if it cannot be read."""
 
 
 @dataclass(frozen=True)
@@ -27,13 +32,49 @@ class Nested(str):
     """Stands for a list or an object, which no column of ours can hold."""
 
 
+class Shown(str):
+    """A workbook's number, date or truth value as its format shows it."""
+
+    value: Any
+
+    @classmethod
+    def of(cls, text: str, value: Any) -> "Shown":
+        shown = cls(text)
+        shown.value = value
+        return shown
+
+
+class Margin(list[Any]):
+    """A row that holds no case, such as a table's totals. It is given back, but not coded."""
+
+
+class Remarks:
+    """What a reader of the file should be warned of, each with the first places where it occurs.
+
+    Reading the file again adds nothing.
+    """
+
+    def __init__(self) -> None:
+        self._places: dict[str, dict[str, None]] = {}
+
+    def add(self, remark: str, place: str) -> None:
+        places = self._places.setdefault(remark, {})
+        if len(places) <= SHOWN_PROBLEMS:
+            places[place] = None
+
+    def __iter__(self) -> Iterator[str]:
+        for remark, places in self._places.items():
+            more = " and others" * (len(places) > SHOWN_PROBLEMS)
+            yield f"{', '.join([*places][:SHOWN_PROBLEMS])}{more}: {remark}"
+
+
 def as_text(value: object) -> str:
     if value is None or value != value:  # NaN stands for an empty cell
         return ""
     if isinstance(value, list | dict):
         return Nested("...")
     if isinstance(value, bytes):
-        return value.decode()
+        return value.decode(errors="replace")
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
     return str(value)

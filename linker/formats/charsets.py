@@ -17,15 +17,14 @@ _SAMPLE_BYTES = 200_000
 
 
 def of_file(path: Path, chosen: str | None) -> str:
-    """A code page is a guess, and so is named. Damaged UTF-8 is taken for one too."""
-    encoding = of_bytes(streams.blocks(path), path, chosen)
-    if not (chosen or encoding.startswith("utf")):
-        log.warning("%s: reading it as %s; if that is wrong, give --encoding", path, encoding)
-    return encoding
+    return of_bytes(streams.blocks(path), path, chosen)
 
 
 def of_bytes(blocks: Iterable[bytes], name: object, chosen: str | None) -> str:
-    """chardet gets only the lines that are not ASCII, since it would overlook a few among many."""
+    """A code page is a guess, and so is named. Damaged UTF-8 is taken for one too.
+
+    chardet gets only the lines that are not ASCII, since it would overlook a few among many.
+    """
     if chosen:
         return "utf-8-sig" if chosen == "utf-8" else chosen
     import chardet
@@ -42,6 +41,8 @@ def of_bytes(blocks: Iterable[bytes], name: object, chosen: str | None) -> str:
         raise InputError(
             f"{name}: not a text file; save it as TSV, CSV, xlsx or Parquet, or give --encoding"
         )
+    if not found.startswith("utf"):
+        log.warning("%s: reading it as %s; if that is wrong, give --encoding", name, found)
     return found
 
 

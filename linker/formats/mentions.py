@@ -1,6 +1,7 @@
 """Mention files, with or without gold concepts, and the texts of their documents."""
 
 import logging
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
@@ -9,15 +10,19 @@ from pathlib import Path
 from linker.document import parse_spans
 from linker.errors import InputError
 from linker.formats import charsets
-from linker.formats.cells import FileOptions
-from linker.formats.tables import AS_FOUND, Row, read_table
-from linker.terminology import CUILESS, mesh_code, parse_cui, parse_group
+from linker.formats.cells import SHOWN_PROBLEMS, FileOptions, Remarks
+from linker.formats.streams import spelt
+from linker.formats.tables import AS_FOUND, Row, read_table, tidy
+from linker.terminology import is_cuiless, parse_group, parse_label
 from linker.types import MAX_NAME_LENGTH, Mention
 
 log = logging.getLogger(__name__)
 
-SHOWN_PROBLEMS = 5
 _CACHED_TEXTS = 1024
+_MISPLACED = (
+    "the spans do not hold the mention's text; check that the texts and their line ends are those "
+    "that were annotated"
+)
 _MENTION_ROLES = ("text", "type", "document_id", "spans", "context")
 
 
@@ -25,7 +30,7 @@ _MENTION_ROLES = ("text", "type", "document_id", "spans", "context")
 class Gold:
     """A labelled mention. `cui` is None where the right answer is "no match".
 
-    It is a MeSH code until `follow_merges` has resolved it.
+    It may be a code, such as a MeSH id, until `follow_merges` has resolved it.
     """
 
     mention: Mention
@@ -44,7 +49,7 @@ class Texts:
         self._folder = folder
         self._encoding = encoding
         # Ids come from users' files, so they are looked up in a listing, never used as paths.
-        self._paths = {path.stem: path for path in folder.glob("*.txt")} if folder else {}
+        self._paths = {spelt(path.stem): path for path in folder.glob("*.txt")} if folder else {}
         self._missing: dict[str, None] = {}
         self.get = lru_cache(_CACHED_TEXTS)(self._read)
 
@@ -86,7 +91,7 @@ def read_gold(
     texts = Texts(folder, options.encoding)
     gold, problems = [], []
     for path in paths:
-        table = read_table(path, options)
+        table, misplaced = read_table(path, options), Remarks()
         # A list of labelled terms may call their column `name`, as a vocabulary does.
         terms = "name" if "name" in table.columns and "text" not in table.columns else "text"
         table.require(**{terms: "text"}, cui="UMLS_CUI")
@@ -94,14 +99,14 @@ def read_gold(
             row.cells["text"] = row.cells.get(terms, "")
             mention, label = _mention(path, row, texts, keyed=False), row.cells["cui"]
             try:
-                cui = (
-                    None
-                    if is_cuiless(label)
-                    else mesh_code(label) or parse_cui(label, ontology_ids=ontology_ids)
-                )
+                cui = None if is_cuiless(label) else parse_label(label, ontology_ids=ontology_ids)
                 gold.append(Gold(mention, cui, path))
             except InputError as error:
                 problems.append(f"{path}, row {row.number}: {error}")
+            if not _holds_its_text(mention):
+                misplaced.add(_MISPLACED, f"{mention.document_id or 'no id'} row {row.number}")
+        for remark in misplaced:
+            log.warning("%s: %s", path, remark)
     if problems:
         log.warning("skipped %d rows with a malformed CUI:", len(problems))
         for problem in problems[:SHOWN_PROBLEMS]:
@@ -110,8 +115,11 @@ def read_gold(
     return gold
 
 
-def is_cuiless(label: str) -> bool:
-    return label.upper().replace("-", "") == CUILESS
+def _holds_its_text(mention: Mention) -> bool:
+    if not (mention.context and mention.spans):
+        return True
+    held = "".join(mention.context[start:end] for start, end in parse_spans(mention.spans))
+    return re.sub(r"\W", "", tidy(held)).lower() == re.sub(r"\W", "", mention.text).lower()
 
 
 def _mention(path: Path, row: Row, texts: Texts, keyed: bool) -> Mention:

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import os
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -30,6 +31,11 @@ def reading(name: object) -> Iterator[None]:
         raise damaged(name, error) from None
     except OSError as error:
         raise InputError(f"{name}: {error.strerror or error}; check its permissions") from None
+
+
+def spelt(file_name: str) -> str:
+    """A name that can be written out, though the file system holds bytes that are not UTF-8."""
+    return os.fsencode(file_name).decode(errors="backslashreplace")
 
 
 def damaged(name: object, error: BaseException) -> InputError:

@@ -32,16 +32,15 @@ def _code(path: Path, body: SheetBody, linker: Linker) -> SheetAnswer:
     settings = body.choices._replace(min_confidence=None)._asdict()
     coder = Coder(partial(linker.link_many, **settings), body.codes, body.min_confidence)
     coded = _within_limits(path, body)
+    coded.check(suffix := formats.own_suffix(coded.sheet), coder)
     coded.link(coder)
     queue = queue_of(coded.terms.rows, coded.answers)
     decided = _decide(coded, coder, queue, body, linker)
-    suffix, sheet, decisions = (
-        ".xlsx" if coded.sheet.format == "xlsx" else ".csv",
-        io.BytesIO(),
-        io.BytesIO(),
-    )
+    sheet, decisions = io.BytesIO(), io.BytesIO()
     coded.write(sheet, suffix, coder)
-    formats.write_table(decisions, ".csv", ["text", "type", "decision"], decided)
+    formats.write_table(
+        decisions, ".csv", ["text", "type", "decision"], decided, coded.sheet.delimiter
+    )
     terms = [QueuedTerm(doubt.text, doubt.type, doubt.rows, doubt.result) for doubt in queue]
     return SheetAnswer(
         coded.counts, coded.terms.notes, terms, suffix, sheet.getvalue(), decisions.getvalue()
@@ -60,12 +59,12 @@ def _within_limits(path: Path, body: SheetBody) -> CodedSheet:
     named = {"text": body.column} if body.column else {}
     sheet = formats.read_sheet(path, formats.FileOptions(None, body.sheet, named))
     width, rows = len(sheet.header), []
-    for row in sheet.rows():
+    for row in sheet.records(None):
         rows.append(row)
         width = max(width, len(row[1]), 10)
         if len(rows) * width > schemas.MAX_SHEET_CELLS:
             raise InputError(_TOO_LARGE.format(f"over {schemas.MAX_SHEET_CELLS:,} cells"))
-    coded = CodedSheet(replace(sheet, rows=lambda: iter(rows)), body.type, named)
+    coded = CodedSheet(replace(sheet, records=lambda _: iter(rows)), body.type, named)
     mentions = coded.terms.mentions
     if len(mentions) > schemas.MAX_SHEET_TERMS:
         raise InputError(_TOO_LARGE.format(f"over {schemas.MAX_SHEET_TERMS:,} distinct terms"))

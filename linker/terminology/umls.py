@@ -68,6 +68,9 @@ _LANGUAGES = {"ENGLISH": "ENG", "RUSSIAN": "RUS"} | {
 _CUI = re.compile(r"(?:UMLS(?:_CUI)?:)?(C[0-9]{7})", re.IGNORECASE)
 # A bare C and six digits is more often a CUI with a digit missing.
 _MESH_ID = re.compile(r"(?:ME?SH:|(?=D))([CD][0-9]{6}(?:[0-9]{3})?)", re.IGNORECASE)
+_NO_CONCEPT = re.compile(r"(\w+:)?(CUI-?LESS|NULL|NIL)|UMLS:(UNKNOWN|NONE|-1)", re.IGNORECASE)
+# What corpora call the sources that UMLS abbreviates otherwise.
+_SOURCE_NAMES = {"MIM": "OMIM", "MEDDRA": "MDR", "SCTID": "SNOMEDCT_US", "SNOMEDCT": "SNOMEDCT_US"}
 _ONTOLOGY_ID = re.compile(r"[^\W\d_][\w.-]{0,39}:(?!//)\w[^\x00-\x1f\x7f-\x9f]{0,99}")
 
 
@@ -103,7 +106,18 @@ def parse_cui(text: str, *, ontology_ids: bool = False) -> str:
     raise InputError(f"malformed CUI {text[:40]!r}; write a C and seven digits")
 
 
-def mesh_code(text: str) -> str | None:
-    """`D003693` and `MESH:D003693` are `MSH:D003693`."""
-    found = _MESH_ID.fullmatch(text.strip())
-    return f"MSH:{found[1].upper()}" if found else None
+def parse_label(text: str, *, ontology_ids: bool = False) -> str:
+    """An annotation's concept: a CUI, an ontology's id, or a code that is yet to be resolved.
+
+    `D003693` and `MESH:D003693` are `MSH:D003693`.
+    """
+    if found := _MESH_ID.fullmatch(text.strip()):
+        return f"MSH:{found[1].upper()}"
+    source, _, code = text.strip().partition(":")
+    if ontology_ids or not code or source.upper() in ("UMLS", "UMLS_CUI"):
+        return parse_cui(text, ontology_ids=ontology_ids)
+    return parse_cui(f"{_SOURCE_NAMES.get(source.upper(), source)}:{code}", ontology_ids=True)
+
+
+def is_cuiless(label: str) -> bool:
+    return _NO_CONCEPT.fullmatch(label.strip()) is not None

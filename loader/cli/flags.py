@@ -68,7 +68,11 @@ def _columns(_context: click.Context, _option: object, values: tuple[str, ...]) 
     pairs = [value.partition("=") for value in values]
     if not all(header.strip() for _, _, header in pairs):
         raise InputError("--column takes ROLE=HEADER, such as name=Term or cui=Code")
-    return {parse_role(role): header for role, _, header in pairs}
+    named: dict[str, str] = {}
+    for role, _, header in pairs:
+        if (first := named.setdefault(parse_role(role), header)) != header:
+            raise InputError(f"--column gives both {first!r} and {header!r} for {role}; give one")
+    return named
 
 
 source_options = options(

@@ -26,7 +26,7 @@ def open_sources(paths: Sequence[Path], selection: Selection) -> list[OpenSource
     """Check every file now, so that a wrong path does not wait behind millions of rows."""
     sources: list[OpenSource] = []
     # The archives or parts of a UMLS release are one source, however many paths they take.
-    release = [path for path in paths if not is_brat(path) and umls_files.belongs_to_release(path)]
+    release = [path for path in paths if _is_umls(path)]
     for path in {path.resolve(): path for path in paths}.values():
         if path not in release:
             source = _open(path, selection)
@@ -58,7 +58,14 @@ def open_sources(paths: Sequence[Path], selection: Selection) -> list[OpenSource
 
 def source_name(path: Path) -> str:
     """`data/ru_train.tsv.gz` is `ru_train`, so that the format does not change the index."""
-    return Path(path.name.removesuffix(".gz")).stem
+    return streams.spelt(Path(path.name.removesuffix(".gz")).stem)
+
+
+def _is_umls(path: Path) -> bool:
+    """A folder with annotations somewhere below it may be a release as well."""
+    if is_brat(path):
+        return any(path.rglob("MRCONSO*"))
+    return umls_files.belongs_to_release(path)
 
 
 def _open(path: Path, selection: Selection) -> OpenSource:

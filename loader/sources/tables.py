@@ -7,8 +7,15 @@ from functools import lru_cache, partial
 
 from linker.document import parallel_key
 from linker.errors import InputError
-from linker.formats import Row, Table, is_cuiless
-from linker.terminology import GROUP_OF_TYPE, mesh_code, parse_cui, parse_group, parse_language
+from linker.formats import Row, Table, streams
+from linker.terminology import (
+    GROUP_OF_TYPE,
+    is_cuiless,
+    parse_cui,
+    parse_group,
+    parse_label,
+    parse_language,
+)
 from linker.text import language
 from linker.types import MAX_NAME_LENGTH
 from loader.sources.records import Name, Record, Selection, Skip, too_long
@@ -31,10 +38,12 @@ def is_annotations(table: Table) -> bool:
 def read_annotations(table: Table, selection: Selection) -> Iterator[Record]:
     table.require(cui="UMLS_CUI", **({} if selection.default_group else {"type": "entity_type"}))
 
+    name = streams.spelt(table.path.name)
+
     def names(cells: _Cells, position: int) -> list[Name]:
-        cui = mesh_code(cells["cui"]) or parse_cui(cells["cui"], ontology_ids=selection.own_ids)
+        cui = parse_label(cells["cui"], ontology_ids=selection.own_ids)
         group = parse_group(cells.get("type") or selection.default_group or "")
-        document = parallel_key(cells.get("document_id") or f"{table.path.name} {position}")
+        document = parallel_key(cells.get("document_id") or f"{name} {position}")
         return [Name(cui, group, cells["text"], _language(cells, "text"), document=document)]
 
     return _records(table, table.rows("text", "document_id", *_ROLES), "text", names)

@@ -97,7 +97,7 @@ class Staging:
         umls = [source.name for source in sources if source.kind == "umls"]
         if umls and not selection.languages:
             self._warn_of_translations()
-        for code in resolve_codes(self.db):
+        for code in resolve_codes(self.db, selection.own_ids):
             self.without_concept.add(Skip(code, "no vocabulary has this code", unreadable=False))
         follow_merges(self.db, umls)
         self.unreadable.warn("unreadable rows")

@@ -26,7 +26,7 @@ UPDATE names SET cui = best.cui FROM (
     ) = 1
 ) AS best WHERE best.position = names.position
 """
-_UNRESOLVED = "FROM names WHERE cui IN (FROM labels) AND starts_with(cui, 'MSH:')"
+_UNRESOLVED = "FROM names WHERE cui IN (FROM labels) AND starts_with(cui, ?)"
 
 _MERGES = """
 CREATE TABLE merged AS SELECT cui, arg_max(other, rowid) AS successor FROM retired
@@ -43,16 +43,19 @@ UPDATE relations SET parent = successor FROM merged WHERE merged.cui = parent
 """
 
 
-def resolve_codes(db: Database) -> list[str]:
+def resolve_codes(db: Database, own_ids: bool) -> list[str]:
     """Annotations may be labelled with a code, such as a MeSH id, in place of a concept.
 
     Of several concepts with the code, a mention gets the one that has it as a name, or else the one
-    with most names. Returns the codes that no vocabulary has, whose rows are dropped.
+    with most names. Returns the codes that no vocabulary has, whose rows are dropped. With
+    `own_ids`, any such code but MeSH's stands as an identifier.
     """
     if not has_rows(db.execute(_LABELS), "labels"):
         return []
-    dropped = db.execute(_RESOLVE).sql(f"SELECT cui {_UNRESOLVED} ORDER BY position").fetchall()
-    db.execute(f"DELETE {_UNRESOLVED}")
+    prefix = ["MSH:" if own_ids else ""]
+    db.execute(_RESOLVE)
+    dropped = db.execute(f"SELECT cui {_UNRESOLVED} ORDER BY position", prefix).fetchall()
+    db.execute(f"DELETE {_UNRESOLVED}", prefix)
     return [code for (code,) in dropped]
 
 

@@ -156,7 +156,7 @@ def test_what_is_written_is_read_back(tmp_path_factory, texts, write):
 
 
 @given(
-    st.lists(st.sampled_from(['"open', 'shut"', '5" nail', "plain"]), min_size=1),
+    st.lists(st.sampled_from(['"open', '"mirror" sign', '5" nail', "plain"]), min_size=1),
     st.permutations(range(4)),
 )
 def test_unpaired_quotes_swallow_no_rows(tmp_path_factory, texts, order):

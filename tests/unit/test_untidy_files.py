@@ -123,9 +123,9 @@ def test_a_sheet_can_be_chosen(tmp_path, caplog):
     [
         ('id,text\n1,"chest\npain, severe"\n2,cough\n', ["chest\npain, severe", "cough"]),
         ('text,context\nMI,"Took\n1,000 mg."\ncough,\n', ["MI", "cough"]),
-        ('id,text\n1,"open\n2,plain\n3,shut"\n', ['"open', "plain", 'shut"']),
-        ('id, text\n1, "open\n2, plain\n3, shut"\n', ['"open', "plain", 'shut"']),
-        ('text\tcontext\nMI\t"He said\nAF\tstop."\n', ["MI", "AF"]),
+        ('id,text\n1,"open\n2,plain\n3,shut"\n', ["open\n2,plain\n3,shut"]),
+        ('id, text\n1, "pain, severe"\n2, plain\n', ["pain, severe", "plain"]),
+        ('text\tcontext\nMI\t"He said\nAF\t5" nail\n', ["MI", "AF"]),
         ('text\n"open\n5" nail\ncough\n', ['"open', '5" nail', "cough"]),
         ('text,notes\nMI,"' + "a line\n" * 5000 + '"\nAF,\n', ["MI", "AF"]),
     ],

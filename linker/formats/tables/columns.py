@@ -1,10 +1,11 @@
 """Which column has which role, whatever its case, order or usual other name."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from linker.errors import InputError
+from linker.formats.cells import Named
 
 # If a header has several of a role's spellings, the first one listed here is used.
 _SPELLINGS = {
@@ -24,9 +25,6 @@ _SPELLINGS = {
 }
 _VOCABULARY_EXTRAS = {"source", "code", "tui", "preferred", "id"}
 """These are common words, so they mark a row as the header only if it also has a name column."""
-
-Named = Mapping[str, str]
-"""The header that the user gave for each of some roles."""
 
 
 def plain(cell: str) -> str:
@@ -54,10 +52,17 @@ def positions(cells: Sequence[str], named: Named) -> dict[str, list[int]]:
     return found
 
 
-def is_header(cells: Sequence[str], named: Named) -> bool:
+def first_of(cells: Sequence[str], wanted: Iterable[str]) -> list[int]:
+    """The place of the first wanted title that the cells have, if any."""
+    titles = [*map(plain, cells)]
+    return [titles.index(title) for title in map(plain, wanted) if title in titles][:1]
+
+
+def of_roles(cells: Sequence[str], named: Named) -> list[int]:
+    """The places of the roles' columns, if there are enough of them for a header."""
     found = positions(cells, named)
     telling = found.keys() if "name" in found else found.keys() - _VOCABULARY_EXTRAS
-    return len(telling) > 1 or "text" in found
+    return [at[0] for at in found.values()] if len(telling) > 1 or "text" in found else []
 
 
 def no_header(path: Path) -> InputError:

@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from linker.errors import InputError
-from linker.formats import charsets, columns, standoff, streams
-from linker.formats.cells import FileOptions, as_text
-from linker.formats.sheets import read_sheet
+from linker.formats import charsets, streams
+from linker.formats.cells import FileOptions, Margin, Nested, Remarks, Values, as_text
+from linker.formats.corpora import standoff
+from linker.formats.tables import SPREADSHEET_ERRORS, Sheet, positions, read_sheet
 
 log = logging.getLogger(__name__)
 
-_TABLE_SUFFIXES = {".jsonl", ".ndjson", ".csv", ".tsv", ".xlsx", ".parquet"}
+_TABLE_SUFFIXES = {".jsonl", ".ndjson", ".csv", ".tsv", ".xlsx", ".xlsm", ".parquet"}
 _CONTROLS = re.compile("[\x00-\x08\x0e-\x19\ufffd]")
 _MOST_CONTROLS = 0.01
 
@@ -28,7 +29,7 @@ def corpus_files(paths: Iterable[Path]) -> Iterator[tuple[Path, str]]:
     for path in paths:
         if not path.is_dir():
             streams.head(path)  # a wrong path is reported before any work
-            yield path, Path(path.name.removesuffix(".gz")).stem
+            yield path, streams.spelt(Path(path.name.removesuffix(".gz")).stem)
             continue
         found = sorted(file for file in path.rglob("*") if file.is_file())
         visible = [
@@ -42,7 +43,8 @@ def corpus_files(paths: Iterable[Path]) -> Iterator[tuple[Path, str]]:
                 len(others),
                 min(others).name,
             )
-        yield from ((file, file.relative_to(path).with_suffix("").as_posix()) for file in texts)
+        for file in texts:
+            yield file, streams.spelt(file.relative_to(path).with_suffix("").as_posix())
 
 
 def read_corpus(files: Iterable[tuple[Path, str]], options: FileOptions) -> Iterator[Note]:
@@ -74,11 +76,29 @@ def _text(path: Path, encoding: str | None) -> str | None:
 def _rows(path: Path, name: str, options: FileOptions) -> Iterator[Note]:
     """Without a `document_id` or an `id` column, a row is named by its file and number."""
     sheet = read_sheet(path, options)
-    places = columns.positions(sheet.header, options.columns)
+    places = positions(sheet.header, options.columns)
     [at_id, *_] = places.get("document_id") or places.get("id") or [-1]
-    for number, values in sheet.rows():
+    remarks, skipped = Remarks(), 0
+    for number, values, problem in sheet.records(None):
         own, text = (
             as_text(values[at]) if 0 <= at < len(values) else "" for at in (at_id, sheet.term)
         )
-        if text.strip():
+        if type(values) is Margin or not (problem or any(as_text(v).strip() for v in values)):
+            continue
+        if problem := problem or _problem(sheet, values, text):
+            remarks.add(f"skipped: {problem}", f"row {number}")
+            skipped += 1
+        else:
             yield Note(own or f"{name}-{number}", text)
+    for remark in (*sheet.remarks, *remarks):
+        log.warning("%s, %s", path, remark)
+    if skipped:
+        log.warning("%s: %d rows were not annotated", path, skipped)
+
+
+def _problem(sheet: Sheet, values: Values, text: str) -> str | None:
+    if sheet.is_split_wrongly(values):
+        return "more cells than the header has; put quotes around a text that holds the delimiter"
+    if type(text) is Nested or text in SPREADSHEET_ERRORS:
+        return "a list, an object or a formula's error stands for the text; give one text a row"
+    return None if text.strip() else "there is no text"

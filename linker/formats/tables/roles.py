@@ -1,15 +1,18 @@
-"""One streaming reader for every table that either command takes. The format is told by content."""
+"""A table read by the roles of its columns, as trimmed text."""
 
 import logging
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from linker.errors import InputError
-from linker.formats import columns, parquet, standoff, streams, text_tables, workbooks
-from linker.formats.cells import FileOptions, Nested, RawRows
+from linker.formats.cells import FileOptions, Margin, Nested, as_text
+from linker.formats.corpora import standoff
+from linker.formats.tables import columns
+from linker.formats.tables.sheets import NoHeaderError, Sheet, open_sheet
 
 log = logging.getLogger(__name__)
 
@@ -33,11 +36,17 @@ class Row(NamedTuple):
 class Table:
     """`columns` gives each role's places in the header. The user gave those of `named` roles."""
 
-    path: Path
-    header: Sequence[str]
+    sheet: Sheet
     columns: dict[str, list[int]]
-    named: frozenset[str]
-    _raw: RawRows
+    named: frozenset[str] = frozenset()
+
+    @property
+    def path(self) -> Path:
+        return self.sheet.path
+
+    @property
+    def header(self) -> Sequence[str]:
+        return self.sheet.header
 
     def require(self, **titles: str) -> None:
         for role, title in titles.items():
@@ -58,8 +67,13 @@ class Table:
         return self._rows({role: places[0] for role, places in found.items()})
 
     def _rows(self, found: dict[str, int]) -> Iterator[Row]:
-        width, repeats = len(self.header), 0
-        for number, cells, problem in self._raw:
+        header, is_text = self.header, self.sheet.format == "text"
+        width, repeats = len(header), 0
+        for number, cells, problem in self.sheet.records(sorted({*found.values()})):
+            if type(cells) is Margin:
+                continue
+            if not is_text:
+                cells = [cell if type(cell) is str else as_text(cell) for cell in cells[:width]]
             if problem is None and len(cells) != width:
                 if any(map(str.strip, cells[width:])):
                     problem = (
@@ -69,7 +83,7 @@ class Table:
                 cells = [*cells, *[""] * (width - len(cells))]
             if problem := problem or self._unusable_cell(cells, found):
                 yield Row(number, {}, problem)
-            elif cells == self.header:
+            elif cells == header:
                 repeats += 1
             elif any(map(str.strip, cells)):
                 # The context keeps its white space, which spans count.
@@ -79,6 +93,8 @@ class Table:
                 yield Row(number, tidied)
         if repeats:
             log.warning("%s: passed over %d rows that repeat the header", self.path, repeats)
+        for remark in self.sheet.remarks:
+            log.warning("%s: %s", self.path, remark)
 
     def _unusable_cell(self, cells: Sequence[str], found: dict[str, int]) -> str | None:
         for at in found.values():
@@ -92,23 +108,18 @@ class Table:
 
 
 def read_table(path: Path, options: FileOptions = AS_FOUND) -> Table:
-    if standoff.is_brat(path):
-        raw = standoff.read_brat(path, options)
-    elif standoff.is_pubtator(head := streams.head(path)):
-        raw = standoff.read_pubtator(path, options)
-    elif head.startswith(b"PAR1"):
-        raw = parquet.read(path, options)
-    elif head.startswith(b"PK\x03\x04"):
-        raw = workbooks.read(path, options)
+    if read := standoff.reader(path, options):
+        sheet = Sheet(path, "text", standoff.HEADER, 1, read)
     else:
-        workbooks.refuse_old_format(path, head)
-        raw = text_tables.read(path, options)
-    _, header, _ = next(raw, (0, [], None))
-    if not (found := columns.positions(header, options.columns)):
-        raise columns.no_header(path)
-    headers = set(map(columns.plain, header))
+        try:
+            sheet = open_sheet(path, options, partial(columns.of_roles, named=options.columns))
+        except NoHeaderError:
+            raise columns.no_header(path) from None
+    if titles := sum(any(map(str.isalnum, "".join(map(as_text, row)))) for row in sheet.above):
+        log.warning("%s: passed over %d rows above the table", path, titles)
+    headers = set(map(columns.plain, sheet.header))
     named = {role for role, title in options.columns.items() if columns.plain(title) in headers}
-    return Table(path, header, found, frozenset(named), raw)
+    return Table(sheet, columns.positions(sheet.header, options.columns), frozenset(named))
 
 
 def tidy(cell: str) -> str:

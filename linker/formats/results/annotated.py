@@ -8,9 +8,9 @@ from pathlib import Path
 
 from linker.document import parse_spans
 from linker.errors import InputError
-from linker.formats.corpus import Note
+from linker.formats.corpora.notes import Note
 from linker.formats.outputs import replacing
-from linker.formats.results import as_json
+from linker.formats.results.linked import as_json
 from linker.terminology import shown_name
 from linker.types import Result
 
@@ -84,7 +84,9 @@ def _pubtator(documents: Annotated) -> Iterator[str]:
     """The first line is the title. Other line breaks become spaces, so offsets stay as they are."""
     for note, results in documents:
         name = _one_line(note.id).replace("|", " ")
-        title, _, abstract = note.text.partition("\n")
+        # Readers strip the title's line, so its trailing white space moves to the abstract.
+        title = note.text.partition("\n")[0].rstrip()
+        abstract = note.text[len(title) + 1 :]
         yield from (f"{name}|t|{_one_line(title)}", f"{name}|a|{_one_line(abstract)}")
         for result in results:
             concept = "-1" if result.abstained else result.candidates[0].cui

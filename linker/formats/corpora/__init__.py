@@ -1,0 +1,1 @@
+"""Documents to annotate, and corpora that people have annotated."""

@@ -1,0 +1,1 @@
+"""What the commands write: linked mentions, coded sheets and annotated documents."""

@@ -1,0 +1,183 @@
+"""Rows of values out, as a new CSV, xlsx or Parquet file."""
+
+import csv
+import io
+import json
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from itertools import chain, islice
+from math import isfinite
+from pathlib import Path
+from typing import IO, Any
+
+from linker.errors import InputError
+from linker.formats.cells import Shown, guarded
+from linker.formats.tables.workbooks import escape
+
+log = logging.getLogger(__name__)
+
+SHEET_SUFFIXES = (".xlsx", ".csv", ".parquet")
+_LONGEST_WORKBOOK_CELL = 32_767
+_EXACT_DIGITS = 15
+_FIRST_WORKBOOK_YEAR = 1901
+_BATCH = 16_384
+
+Grid = Iterable[Sequence[Any]]
+
+
+def check_suffix(path: Path, suffixes: Sequence[str]) -> None:
+    if path.suffix.lower() not in suffixes:
+        raise InputError(f"{path}: name the output {' or '.join(suffixes)}")
+
+
+def write_table(
+    file: IO[bytes], suffix: str, header: Sequence[str], rows: Grid, delimiter: str = ","
+) -> None:
+    if suffix.lower() == ".parquet":
+        rows = list(rows)
+        write_parquet(file, typed_batches(header, rows, column_types(rows, len(header))))
+    elif suffix.lower() == ".xlsx":
+        write_workbook(file, header, rows)
+    else:
+        write_csv(file, chain([header], rows), "\t" if suffix.lower() == ".tsv" else delimiter)
+
+
+def write_csv(file: IO[bytes], rows: Grid, delimiter: str = ",") -> None:
+    """With a byte-order mark, without which Excel would not take it for UTF-8."""
+    text = io.TextIOWrapper(file, "utf-8-sig", newline="")
+    cells = (
+        [guarded(_written(v)) if isinstance(v, str | bytes) else _written(v) for v in row]
+        for row in rows
+    )
+    csv.writer(text, delimiter=delimiter).writerows(cells)
+    text.detach()
+
+
+def write_workbook(file: IO[bytes], header: Sequence[str], rows: Grid, above: Grid = ()) -> None:
+    import openpyxl
+    from openpyxl.cell import WriteOnlyCell
+    from openpyxl.styles import Font
+    from openpyxl.utils import get_column_letter
+
+    book = openpyxl.Workbook(write_only=True)
+    sheet, rows, titles = book.create_sheet("Sheet1"), iter(rows), list(above)
+
+    def cell(value: Any, number: int, bold: bool) -> Any:
+        if not isinstance(value := _for_workbook(value), str):
+            return value
+        if len(value) > _LONGEST_WORKBOOK_CELL:
+            log.warning(
+                "row %d: a cell was cut to a workbook's 32,767 characters; .csv keeps it whole",
+                number,
+            )
+        text = WriteOnlyCell(sheet)
+        # The setter would cut the text after its escapes, and take some texts for formulas.
+        text._value, text.data_type = escape(value[:_LONGEST_WORKBOOK_CELL]), "s"
+        if bold:
+            text.font = Font(bold=True)
+        return text
+
+    first = list(islice(rows, 200))
+    for at in range(len(header)):
+        longest = max(len(_written(row[at])) for row in (header, *first) if at < len(row))
+        sheet.column_dimensions[get_column_letter(at + 1)].width = min(max(longest, 10) + 2, 50)
+    sheet.freeze_panes = f"A{len(titles) + 2}"
+    for number, row in enumerate(chain(titles, [header], first, rows), 1):
+        sheet.append([cell(value, number, row is header) for value in row])
+    book.save(file)
+
+
+def write_parquet(file: IO[bytes], batches: Iterator[Any]) -> None:
+    from pyarrow import parquet
+
+    first = next(batches)
+    with parquet.ParquetWriter(file, first.schema) as writer:
+        for batch in chain([first], batches):
+            writer.write_batch(batch)
+
+
+def column_types(rows: Grid, width: int) -> list[Any]:
+    """The Arrow type that holds each column's values as they are. Mixed values become text."""
+    samples: list[dict[object, Any]] = [{} for _ in range(width)]
+    for row in rows:
+        for own, value in zip(samples, map(_typed, row), strict=False):
+            if value is not None:
+                own[_kind(value)] = value
+    return [_common_type([*own.values()]) for own in samples]
+
+
+def typed_batches(header: Sequence[str], rows: Grid, types: Sequence[Any]) -> Iterator[Any]:
+    """There is one batch at least, for its schema."""
+    import pyarrow
+
+    def array(values: Iterable[Any], kind: Any) -> Any:
+        if kind == pyarrow.string():
+            return pyarrow.array([None if v is None else _written(v) for v in values], kind)
+        return pyarrow.array([*map(_typed, values)], kind)
+
+    names, rows = _distinct(header), iter(rows)
+    while True:
+        batch = list(islice(rows, _BATCH))
+        arrays = [array((row[at] for row in batch), kind) for at, kind in enumerate(types)]
+        yield pyarrow.RecordBatch.from_arrays(arrays, names)
+        if len(batch) < _BATCH:
+            return
+
+
+def _typed(value: Any) -> Any:
+    return value.value if type(value) is Shown else None if value == "" else value
+
+
+def _kind(value: Any) -> object:
+    """Values of one kind need the same Arrow type."""
+    if isinstance(value, list):
+        return frozenset(map(_kind, value))
+    if isinstance(value, dict):
+        return tuple((key, _kind(own)) for key, own in value.items())
+    if type(value) is int:
+        return int, value.bit_length() > 53, value.bit_length() > 63
+    return type(value), getattr(value, "tzinfo", None)
+
+
+def _common_type(samples: list[Any]) -> Any:
+    """Left to itself, Arrow would turn a number among dates into a date."""
+    import pyarrow
+
+    kinds = set(map(type, samples))
+    try:
+        if len(kinds) == 1 or kinds == {int, float}:
+            kind = pyarrow.array(samples).type
+            return pyarrow.string() if "struct<>" in str(kind) else kind
+    except (pyarrow.ArrowException, OverflowError):
+        pass
+    return pyarrow.string()
+
+
+def _distinct(header: Sequence[str]) -> list[str]:
+    """Parquet's columns must each have a name of their own."""
+    names: list[str] = []
+    for at, name in enumerate(header, 1):
+        names.append(name if name and name not in names else f"{name or 'column'}_{at}")
+    return names
+
+
+def _written(value: Any) -> str:
+    if value is None or value != value:
+        return ""
+    if isinstance(value, datetime) and not value.tzinfo and value.time() == time():
+        return value.date().isoformat()
+    if isinstance(value, list | dict):
+        return json.dumps(value, ensure_ascii=False, default=str)
+    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+
+
+def _for_workbook(value: Any) -> Any:
+    """A value that a workbook would round, or cannot hold, is written as text."""
+    if isinstance(value, int | float | Decimal):
+        short = isinstance(value, float) or len(Decimal(value).as_tuple().digits) <= _EXACT_DIGITS
+        return value if short and isfinite(value) else _written(value) or None
+    is_date = isinstance(value, date | time | timedelta) and not getattr(value, "tzinfo", None)
+    fits = is_date and getattr(value, "year", _FIRST_WORKBOOK_YEAR) >= _FIRST_WORKBOOK_YEAR
+    return value if fits else _written(value) or None

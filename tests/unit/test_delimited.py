@@ -1,0 +1,110 @@
+"""Delimited text: what a strict parser accepts stands, and the header is the right row."""
+
+import csv
+import io
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from linker.errors import InputError
+from linker.formats import FileOptions, corpus_files, read_corpus, read_sheet, read_table
+
+AS_FOUND = FileOptions()
+
+
+def saved(folder, content, name="in.csv"):
+    (path := folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return path
+
+
+def terms(path):
+    sheet = read_sheet(path, AS_FOUND)
+    return [*sheet.header], [values[sheet.term] for _, values in sheet.rows() if any(values)]
+
+
+def notes(path):
+    return [tuple(note) for note in read_corpus(corpus_files([path]), AS_FOUND)]
+
+
+CELLS = st.lists(st.sampled_from([*'aя1 ",;|\t\n\r', "\r\n", ', "', '""']), max_size=8).map("".join)
+
+
+@given(st.data(), st.sampled_from(",;\t|"), st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]))
+def test_every_cell_that_csv_writes_comes_back(tmp_path_factory, data, delimiter, quoting):
+    header = data.draw(st.lists(st.sampled_from(["id", "Case\nno.", 'a "b"', "c, d", "№"])))
+    header.insert(data.draw(st.integers(0, len(header))), "text")
+    row = st.lists(CELLS, min_size=len(header), max_size=len(header))
+    rows, text = data.draw(st.lists(row, max_size=6)), io.StringIO()
+    csv.writer(text, delimiter=delimiter, quoting=quoting).writerows([header, *rows])
+    sheet = read_sheet(saved(tmp_path_factory.getbasetemp(), text.getvalue()), AS_FOUND)
+    assert [sheet.header, *(values for _, values in sheet.rows())] == [header, *rows]
+
+
+@pytest.mark.parametrize(
+    ("content", "header", "expected"),
+    [
+        ("№;Термин\n1;боль\n", ["№", "Термин"], ["боль"]),
+        ("#\tterm\n1\tpain, mild\n", ["#", "term"], ["pain, mild"]),
+        ("term;%\npain;1,5\n", ["term", "%"], ["pain"]),
+        ("Term:,2026 spring\n\nid,term\n1,pain\n", ["id", "term"], ["pain"]),
+        ("Term,2026 spring\n\nid,term\n1,pain\n", ["id", "term"], ["pain"]),
+        ("Verbatim;;\nid;term;n\n1;pain;2\n", ["id", "term", "n"], ["pain"]),
+        (
+            "id,term,kind\n\n1,pain,text\n2,rash,verbatim\n",
+            ["id", "term", "kind"],
+            ["pain", "rash"],
+        ),
+        ("term\ndelivery, term\na\tb\nrash\n", ["term"], ["delivery, term", "a\tb", "rash"]),
+        ("id,term\n\n1,pain\nid,term\n", ["id", "term"], ["pain", "term"]),
+    ],
+)
+def test_the_header_is_found(tmp_path, content, header, expected):
+    assert terms(saved(tmp_path, content)) == (header, expected)
+
+
+def test_both_commands_split_a_table_alike(tmp_path):
+    table = read_table(saved(tmp_path, "Text:,March\n\n№;text\n1;pain, mild\n"))
+    assert [row.cells["text"] for row in table.rows("text")] == ["pain, mild"]
+
+
+def test_doubtful_quotes_are_named(tmp_path, caplog):
+    path = saved(tmp_path, 'id,text\n1,"open\n2,plain\n3,shut"\n4,"never\n5,closed\n')
+    assert [name for name, _ in notes(path)] == ["1", "4", "5"]
+    assert "row 2: quotes make one cell" in caplog.text
+    assert "row 5: a quote is never closed" in caplog.text
+
+
+def test_a_cell_past_the_limit_is_refused_but_a_stray_quote_is_not(tmp_path):
+    start = 'id,text\n1,"open\n' + f"2,{'a' * 1000}\n" * 1100
+    assert len(notes(saved(tmp_path, start + '3,5" nail\n'))) == 1102
+    with pytest.raises(InputError, match=r"in\.csv, row 2: over 1,048,576"):
+        notes(saved(tmp_path, start + '3,shut"\n'))
+
+
+def test_rows_that_cannot_be_annotated_are_named(tmp_path, caplog):
+    path = saved(tmp_path, "id,text\n1,cough\n2,cough, fever\n3\n\n4,#N/A\n")
+    assert notes(path) == [("1", "cough")]
+    for said in ("row 3: skipped: more cells", "row 4: skipped", "row 6: skipped", "3 rows were"):
+        assert said in caplog.text
+    assert notes(saved(tmp_path, '{"text": [1]}\n{"text\n{"text": "a"}\n', "n.jsonl")) == [
+        ("n-3", "a")
+    ]
+    assert "row 2: skipped: not a valid JSON" in caplog.text
+
+
+def test_the_code_page_of_a_text_is_named(tmp_path, caplog):
+    text = "Жалобы на кашель и головную боль."
+    assert notes(saved(tmp_path, text.encode("cp1251"), "a.txt")) == [("a", text)]
+    assert "a.txt: reading it as cp1251" in caplog.text
+
+
+def test_the_shared_sheets(shared, caplog):
+    folder = shared / "cases/sheets"
+    assert notes(folder / "note_of_two_lines.csv") == [
+        ("N1", "Admitted today.\nHas cough and fever, T 38,5.")
+    ]
+    assert terms(folder / "number_sign_header.csv")[1] == ["головная боль", "тошнота", "кашель"]
+    assert terms(folder / "title_like_a_header.csv") == (["id", "term"], ["headache"])
+    [(_, text)] = notes(folder / "one_bad_byte.txt")
+    assert "кашель" in text or "one_bad_byte.txt: reading it as" in caplog.text
