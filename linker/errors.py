@@ -33,6 +33,10 @@ class FullError(StoreError):
     """The server has no room, and refuses every write."""
 
 
+class NoRoomError(StoreError):
+    """The temporary folder is full, or cannot be written."""
+
+
 class ModelError(LinkerError):
     """The encoder cannot be loaded, is not the index's own, or gave unusable vectors."""
 

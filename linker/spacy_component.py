@@ -1,8 +1,10 @@
 """A spaCy component: `nlp.add_pipe("biomedical_linker", config={"index": ...})`."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property
+from copy import copy
+from functools import cached_property, partial
 from typing import Any
 
 from spacy.language import Language
@@ -15,6 +17,8 @@ from linker.errors import InputError
 from linker.formats import USUAL_LABELS
 from linker.terminology import parse_group
 from linker.types import Mention, Result
+
+_SHARED_PLACE = "#mention"
 
 
 class Component:
@@ -30,14 +34,17 @@ class Component:
         self._index, self._find, self._options = index, find, options
         self._labels = USUAL_LABELS | {label.lower(): group for label, group in labels.items()}
         for name, default in (("kb_ents", []), ("negated", None), ("confidence", None)):
-            if not Span.has_extension(name):
-                Span.set_extension(name, default=default)
+            if not Span.has_extension(name) or Span.get_extension(name)[1:3] == (None, None):
+                getter, setter = partial(_get, name, default), partial(_set, name)
+                Span.set_extension(name, getter=getter, setter=setter, force=True)
 
     def __call__(self, doc: Any) -> Any:
         find = not doc.has_annotation("ENT_IOB") if self._find is None else self._find
         if find:
             results = self._linker.annotate(doc.text, **self._options)
-            doc.spans["mentions"] = spans = [self._span(doc, r, r.type or "") for r in results]
+            spans = [self._span(doc, result, result.type or "") for result in results]
+            _annotate(spans, results)
+            doc.spans["mentions"] = spans
             doc.ents = filter_spans(spans)
         else:
             entities, text = [entity for entity in doc.ents if entity.text.strip()], doc.text
@@ -50,8 +57,10 @@ class Component:
                 )
                 for e in entities
             ]
-            linked = zip(entities, self._linker.link_many(mentions, **self._options), strict=True)
-            doc.set_ents([self._span(doc, r, e.label_) for e, r in linked], default="unmodified")
+            results = self._linker.link_many(mentions, **self._options)
+            spans = [self._span(doc, r, e.label_) for e, r in zip(entities, results, strict=True)]
+            _annotate(spans, results)
+            doc.set_ents(spans, default="unmodified")
         return doc
 
     def __getstate__(self) -> dict[str, Any]:
@@ -69,15 +78,38 @@ class Component:
 
     @staticmethod
     def _span(doc: Any, result: Result, label: str) -> Any:
+        [(start, end)] = parse_spans(result.spans or "")
+        cui = result.candidates[0].cui if result.candidates and not result.abstained else ""
+        return doc.char_span(start, end, label, cui, alignment_mode="expand")
+
+
+def _annotate(spans: Sequence[Any], results: Sequence[Result]) -> None:
+    """spaCy keeps a span's extensions under its offsets, which two mentions in one token share.
+
+    So each mention after the first in a place gets an id, and its extensions are kept under that.
+    """
+    seen: Counter[tuple[int, int]] = Counter()
+    for span, result in zip(spans, results, strict=True):
+        if earlier := seen[span.start, span.end]:
+            span.id_ = f"{_SHARED_PLACE}{earlier}"
+        seen[span.start, span.end] += 1
         candidates = () if result.abstained else result.candidates
-        [(start, end)], cui = (
-            parse_spans(result.spans or ""),
-            candidates[0].cui if candidates else "",
-        )
-        span = doc.char_span(start, end, label, cui, alignment_mode="expand")
         span._.kb_ents = [(candidate.cui, candidate.similarity) for candidate in candidates]
         span._.negated, span._.confidence = result.negated, result.confidence
-        return span
+
+
+def _key(name: str, span: Any) -> tuple[str, str, int, int]:
+    """The form of spaCy's own keys, which it moves when documents are joined or cut."""
+    own = span.id_ if span.id_.startswith(_SHARED_PLACE) else ""
+    return "._.", name + own, span.start_char, span.end_char
+
+
+def _get(name: str, default: Any, span: Any) -> Any:
+    return span.doc.user_data.setdefault(_key(name, span), copy(default))
+
+
+def _set(name: str, span: Any, value: Any) -> None:
+    span.doc.user_data[_key(name, span)] = value
 
 
 def make_component(

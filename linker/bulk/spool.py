@@ -16,7 +16,8 @@ from operator import itemgetter
 import msgspec
 
 from linker.bulk.pool import BATCH, Pool
-from linker.errors import InputError, StoreError
+from linker.errors import InputError
+from linker.scratch import no_room
 from linker.types import Mention, Result
 
 _SCHEMA = """
@@ -128,9 +129,6 @@ def spooled(mentions: Iterable[Mention]) -> Iterator[Spool]:
             database.executescript(_SCHEMA)
             yield Spool(database, mentions)
         except sqlite3.OperationalError as error:
-            raise StoreError(
-                f"cannot keep the mentions in the temporary folder: {error}; free space there, "
-                "or set TMPDIR to a larger disk"
-            ) from error
+            raise no_room(str(error)) from error
         except UnicodeEncodeError:
             raise InputError("a mention or its context is not valid Unicode; send UTF-8") from None

@@ -10,6 +10,7 @@ import click
 
 from linker import formats
 from linker.api import Linker
+from linker.bulk import outlasting_prunes
 from linker.cli.conventions import PATH, file_options, options
 from linker.cli.flags import (
     check_output,
@@ -62,22 +63,31 @@ def annotate(
         )
     files = list(formats.corpus_files(paths))
     check_output(output, [path for path, _ in files], None, index, encoder)
-    notes = formats.read_corpus(files, formats.FileOptions(encoding, sheet, columns))
+    settings["corrections"] = release is None if corrections is None else corrections
+
+    def run() -> None:
+        notes = formats.read_corpus(files, formats.FileOptions(encoding, sheet, columns))
+        with Linker.open(index, mode=mode, encoder=encoder, release=release) as linker:
+            # One release answers for the whole corpus.
+            _annotate(linker, notes, output, settings | {"release": linker.release})
+
+    outlasting_prunes(index, release, run)
+
+
+def _annotate(
+    linker: Linker, notes: Iterable[Note], output: Path, settings: dict[str, Any]
+) -> None:
     counts: Counter[str] = Counter()
-    with Linker.open(index, mode=mode, encoder=encoder, release=release) as linker:
-        # One release answers for the whole corpus.
-        settings["release"] = linker.release
-        settings["corrections"] = release is None if corrections is None else corrections
 
-        def annotated() -> Iterator[tuple[Note, Sequence[Result]]]:
-            with progress("annotating", "documents") as bar:
-                for batch in _batches(notes):
-                    found = linker.annotate_many([note.text for note in batch], **settings)
-                    yield from zip(batch, found, strict=True)
-                    counts.update(documents=len(batch), mentions=sum(map(len, found)))
-                    bar.update(len(batch))
+    def annotated() -> Iterator[tuple[Note, Sequence[Result]]]:
+        with progress("annotating", "documents") as bar:
+            for batch in _batches(notes):
+                found = linker.annotate_many([note.text for note in batch], **settings)
+                yield from zip(batch, found, strict=True)
+                counts.update(documents=len(batch), mentions=sum(map(len, found)))
+                bar.update(len(batch))
 
-        formats.write_annotated(output, annotated())
+    formats.write_annotated(output, annotated())
     log.info(
         "found %d mentions in %d documents: %s", counts["mentions"], counts["documents"], output
     )

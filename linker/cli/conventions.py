@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 
 import click
 
+from linker import scratch
 from linker.errors import InputError, LinkerError
 from linker.parallel import collect_seldom
 from linker.store import DEFAULT_LOCATION
@@ -48,9 +49,14 @@ class Commands(click.Group):
             sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
         start_logging()
         try:
-            return super().main(*arguments, **settings)
+            scratch.sweep()
+            with scratch.handling_termination():
+                return super().main(*arguments, **settings)
         except LinkerError as error:
             _fail(str(error), 2 if isinstance(error, InputError) else 1)
+        except UnicodeEncodeError as error:
+            near = error.object[max(error.start - 40, 0) : error.end + 20]
+            _fail(f"a name or an argument is not UTF-8, near {near!r}; rename or retype it", 2)
         except OSError as error:
             # Python would try the failed write again as it exits.
             os.dup2(os.open(os.devnull, os.O_WRONLY), 1)

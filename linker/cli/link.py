@@ -1,17 +1,17 @@
 """`linker link` and `linker recheck`: a table of mentions or terms in, a file of results out."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import click
 
 from linker import formats
-from linker.api import Linker
-from linker.bulk import Pool, spooled
+from linker.bulk import Pool, outlasting_prunes, spooled
 from linker.cli.conventions import PATH, echo_json, file_options, json_option, options, texts_option
 from linker.cli.display import table
 from linker.cli.flags import (
@@ -24,12 +24,22 @@ from linker.cli.flags import (
     quick_option,
     top_k_option,
 )
-from linker.coding import RECHECK_HEADER, CodedSheet, Coder, changed_rows, queue_of, write_queue
+from linker.coding import (
+    RECHECK_HEADER,
+    CodedSheet,
+    Coder,
+    changed_rows,
+    earlier_work,
+    queue_of,
+    unapplied,
+    write_queue,
+)
 from linker.errors import InputError
 from linker.terminology import parse_group
 from linker.types import Mode
 
 log = logging.getLogger(__name__)
+T = TypeVar("T")
 
 _REVIEW_SUFFIXES = (".xlsx", ".csv")
 
@@ -84,12 +94,15 @@ class _Task:
         formats.check_suffix(output, suffixes)
         check_output(output, [self.file], self.texts, self.index, self.encoder)
 
+    def run(self, work: Callable[[], T]) -> T:
+        return outlasting_prunes(self.index, self.settings["release"], work)
+
     def open(self, **settings: Any) -> closing[Pool]:
         place = self.index, self.mode, self.encoder
         return closing(Pool(*place, self.workers, self.settings | settings))
 
     @contextmanager
-    def coding(self) -> Iterator[tuple[Linker, Coder, CodedSheet]]:
+    def coding(self) -> Iterator[tuple[Pool, Coder, CodedSheet]]:
         sheet = formats.read_sheet(self.file, self.files)
         texts = formats.Texts(self.texts, self.encoding) if self.texts else None
         with self.open(min_confidence=None) as pool:
@@ -97,7 +110,7 @@ class _Task:
             coded = CodedSheet(sheet, self.group, self.columns, texts)
             for note in coded.terms.notes:
                 log.warning("%s: %s", self.file, note)
-            yield pool.linker, coder, coded
+            yield pool, coder, coded
 
 
 @click.command()
@@ -119,16 +132,17 @@ def link(output: Path, review: Path | None, **given: Any) -> None:
         task.check(review, _REVIEW_SUFFIXES)
         if review.resolve() == output.resolve():
             raise InputError(f"{review} is also the output; choose another name for --review")
+        earlier_work(review)  # refuses a file that must not be replaced, before any work
     if output.suffix.lower() in formats.CODED_SUFFIXES:
-        _code_sheet(task, output, review)
+        task.run(partial(_code_sheet, task, output, review))
     elif review or task.codes:
         raise InputError("--review and --codes go with a sheet; write .xlsx, .csv or .parquet")
     else:
-        _link_mentions(task, output)
+        task.run(partial(_link_mentions, task, output))
 
 
 def _code_sheet(task: _Task, output: Path, review: Path | None) -> None:
-    with task.coding() as (_, coder, coded), ExitStack() as files:
+    with task.coding() as (pool, coder, coded), ExitStack() as files:
         coded.check(output.suffix, coder)
         sheet_file = files.enter_context(formats.replacing_bytes(output))
         review_file = review and files.enter_context(formats.replacing_bytes(review))
@@ -136,7 +150,12 @@ def _code_sheet(task: _Task, output: Path, review: Path | None) -> None:
         coded.write(sheet_file, output.suffix, coder)
         if review and review_file:
             queue = queue_of(coded.terms.rows, coded.answers)
-            write_queue(review_file, review.suffix, queue, coder.sources)
+            # It is read last, since a person may have saved it during the run.
+            work = unapplied(earlier_work(review), partial(pool.link_many, top_k=1))
+            delimiter = coded.sheet.delimiter
+            write_queue(review_file, review.suffix, delimiter, queue, coder.sources, work)
+            if kept := sum(bool(own.decision.choice) for own in work):
+                log.info("%s keeps %d decisions that are not applied yet", review, kept)
     counts = ", ".join(f"{count} {status}" for status, count in coded.counts.items())
     rows, terms = coded.terms.rows.total(), len(coded.terms.mentions)
     log.info("coded %d rows (%d distinct terms) into %s: %s", rows, terms, output, counts)
@@ -168,8 +187,12 @@ def recheck(output: Path | None, as_json: bool, **given: Any) -> None:
     task = _Task.of(given)
     if output:
         task.check(output, (*formats.SHEET_SUFFIXES, ".tsv"))
-    with task.coding() as (linker, coder, coded):
-        rows = list(changed_rows(coded, coder, linker.concept))
+
+    def compare() -> tuple[list[list[object]], int]:
+        with task.coding() as (pool, coder, coded):
+            return list(changed_rows(coded, coder, pool.linker.concept)), coded.terms.rows.total()
+
+    rows, total = task.run(compare)
     if output:
         with formats.replacing_bytes(output) as file:
             formats.write_table(file, output.suffix, RECHECK_HEADER, rows)
@@ -178,4 +201,4 @@ def recheck(output: Path | None, as_json: bool, **given: Any) -> None:
             echo_json(dict(zip(RECHECK_HEADER, row, strict=True)))
     elif rows and not output:
         click.echo(table([RECHECK_HEADER, *rows]))
-    log.info("%d of %d rows have changed", len(rows), coded.terms.rows.total())
+    log.info("%d of %d rows have changed", len(rows), total)

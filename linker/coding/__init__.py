@@ -1,9 +1,10 @@
 """Coding a sheet of terms: its added columns, its queue for review, and a later recheck."""
 
 from linker.coding.answers import Answer, Coder
+from linker.coding.decisions import Decision, read_decisions
 from linker.coding.frames import code_frame
 from linker.coding.recheck import RECHECK_HEADER, changed_rows
-from linker.coding.review import Decision, Doubt, queue_of, read_decisions, write_queue
+from linker.coding.review import Doubt, earlier_work, queue_of, unapplied, write_queue
 from linker.coding.sheets import CodedSheet
 from linker.coding.terms import Terms
 
@@ -17,7 +18,9 @@ __all__ = [
     "Terms",
     "changed_rows",
     "code_frame",
+    "earlier_work",
     "queue_of",
     "read_decisions",
+    "unapplied",
     "write_queue",
 ]

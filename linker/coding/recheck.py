@@ -1,28 +1,39 @@
 """Finding the rows of a coded sheet whose answers are out of date."""
 
-from collections.abc import Callable, Iterator
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from linker.coding.answers import COLUMNS, PREFIX, Coder
 from linker.coding.sheets import CodedSheet
 from linker.errors import InputError
-from linker.formats import Sheet, Values, as_text
+from linker.formats import Margin, Values, as_text
 from linker.types import Concept
 
 RECHECK_HEADER = ["row", "text", "change", "cui", "successor", "new_cui", "new_name", "new_status"]
 
 
+class _Coding(NamedTuple):
+    """The columns that one run of `link` added: the place of its `cui`, and those of its codes."""
+
+    cui: int
+    codes: Sequence[int | None]
+
+
 def changed_rows(
     coded: CodedSheet, coder: Coder, concept: Callable[[str], Concept | None]
 ) -> Iterator[list[object]]:
-    sheet, prefix = coded.sheet, _prefix(coded.sheet)
-    at = sheet.place("candidates" if prefix is None else f"{prefix}cui")
-    if at is None:
+    sheet = coded.sheet
+    codings = _codings(sheet.header, coder.sources)
+    if not codings and (at := sheet.place("candidates")) is not None:
+        codings = [_Coding(at, [None] * len(coder.sources))]
+    if not codings:
         raise InputError(f"{sheet.path}: it has no cui and status; name a file that `link` wrote")
-    code_places = [sheet.place(f"{prefix or ''}{source}") for source in coder.sources]
     coded.link(coder)
+    coding = _latest_of_these_terms(coded, codings) if codings[1:] else codings[0]
 
     @cache
     def fate(cui: str) -> tuple[str | None, str | None]:
@@ -32,15 +43,21 @@ def changed_rows(
         return "removed", None
 
     for number, values in sheet.rows():
-        mention, old = coded.terms.of_row(values), _cell(values, at)
+        if type(values) is Margin:
+            continue
+        mention, old = coded.terms.of_row(values), _cell(values, coding.cui)
         answer = coded.answers[mention]
         cui, name = answer.cells[:2]
-        codes = zip(code_places, answer.cells[len(COLUMNS) :], strict=True)
+        codes = zip(coding.codes, answer.cells[len(COLUMNS) :], strict=True)
         change, successor = fate(old) if old else (None, None)
         if not change and mention and old != (cui or ""):
             change = "other answer"
-        if not change and any(
-            _cell(values, p) != (code or "") for p, code in codes if p is not None
+        if (
+            not change
+            and mention
+            and not all(
+                at is None or _still_holds(_cell(values, at), as_text(now)) for at, now in codes
+            )
         ):
             change = "other code"
         if change:
@@ -48,10 +65,40 @@ def changed_rows(
             yield [number, text, change, old, successor, cui, name, answer.status]
 
 
-def _prefix(sheet: Sheet) -> str | None:
-    """The header prefix of the columns that the latest coding added."""
-    prefixes = (PREFIX * times for times in range(9, -1, -1))
-    return next((p for p in prefixes if {p + name for name in COLUMNS} <= set(sheet.header)), None)
+def _codings(header: Sequence[str], sources: Sequence[str]) -> list[_Coding]:
+    """From left to right, which is the order in which they were added."""
+    places = {title: at for at, title in enumerate(header)}
+    prefixes = {
+        title.removesuffix("cui") for title in header if re.fullmatch(f"({PREFIX})*cui", title)
+    }
+    starts = sorted(
+        (places[f"{p}cui"], p) for p in prefixes if all(p + c in places for c in COLUMNS)
+    )
+    codings = []
+    for (start, prefix), (end, _) in zip(starts, [*starts[1:], (len(header), "")], strict=False):
+        own = {header[at].upper(): at for at in range(start, end)}
+        codings.append(_Coding(start, [own.get(f"{prefix}{source}".upper()) for source in sources]))
+    return codings
+
+
+def _latest_of_these_terms(coded: CodedSheet, codings: Sequence[_Coding]) -> _Coding:
+    """A coding of another column, such as the drugs beside the reactions, seldom agrees."""
+    agreeing: Counter[int] = Counter()
+    for _, values in coded.sheet.rows():
+        if cui := coded.answers[coded.terms.of_row(values)].cells[0]:
+            agreeing.update(own.cui for own in codings if _cell(values, own.cui) == cui)
+    most = max(agreeing.values(), default=0)
+    return [own for own in codings if 2 * agreeing[own.cui] >= most][-1]
+
+
+def _still_holds(written: str, now: str) -> bool:
+    """A concept may have gained codes, and a spreadsheet may have made a number of one."""
+
+    def codes(cell: str) -> set[str]:
+        own = (code.strip() for code in cell.split(";") if code.strip())
+        return {code.lstrip("0") if code.isdecimal() else code for code in own}
+
+    return codes(written) <= codes(now) if written else not now
 
 
 def _cell(values: Values, at: int) -> str:

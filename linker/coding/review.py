@@ -1,20 +1,22 @@
-"""The review file: a queue of doubtful terms out, and a person's decisions in."""
+"""The review file: a queue of doubtful terms, with the work that an earlier queue holds."""
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cache
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, NamedTuple
 
 from linker.coding.answers import Answer, name_of, parts_cell
+from linker.coding.decisions import BETWEEN, Decision, open_review, review_rows
 from linker.errors import InputError
-from linker.formats import FileOptions, as_text, read_sheet, tidy, write_table
+from linker.formats import AS_FOUND, as_text, plain, write_table
+from linker.terminology import is_cuiless, parse_group
 from linker.text import Equivalents
-from linker.types import Candidate, Mention, Result
+from linker.types import MAX_NAME_LENGTH, Candidate, Mention, Result
 
-_BETWEEN = " | "
+_OUR_HEADERS = re.compile("text|type|rows|decision|candidate[0-9]+|confidence|parts|note")
 _UNKNOWN_CONFIDENCE = 0.5
 
 
@@ -33,15 +35,11 @@ class Doubt:
     mentions: list[Mention] = field(default_factory=list)
 
 
-class Decision(NamedTuple):
-    """`choice` is an identifier, a code or `none`. A row that cannot be read has a `problem`."""
+class Work(NamedTuple):
+    """A row of an earlier queue in which a person has written. `own` has the columns they added."""
 
-    where: str
-    text: str
-    type: str | None
-    choice: str
-    note: str = ""
-    problem: str | None = None
+    decision: Decision
+    own: Mapping[str, str]
 
 
 def queue_of(
@@ -65,21 +63,103 @@ def queue_of(
     return sorted(queue, key=lambda doubt: -doubt.errors)
 
 
+def earlier_work(path: Path) -> list[Work]:
+    """A file that cannot be read may hold decisions, so it is never written over."""
+    if not (path.is_file() and path.stat().st_size):
+        return []
+    try:
+        sheet, found = open_review(path, AS_FOUND), []
+        ours = {at for at, t in enumerate(sheet.header) if _OUR_HEADERS.fullmatch(plain(t))}
+        for decision, values in review_rows(sheet):
+            cells = ((at, as_text(value)) for at, value in enumerate(values) if at not in ours)
+            own = {_title(sheet.header, at): text for at, text in cells if text.strip()}
+            if decision.choice or decision.note or own:
+                found.append(Work(decision, own))
+    except InputError as error:
+        raise InputError(
+            f"{path} may hold decisions, and is no review file that can be read ({error}); move it "
+            "away, or choose another name for --review"
+        ) from None
+    return found
+
+
+def _title(header: Sequence[str], at: int) -> str:
+    title = header[at] if at < len(header) else ""
+    return title if title and header.index(title) == at else f"{title or 'column'}_{at + 1}"
+
+
+def unapplied(
+    work: Sequence[Work], link: Callable[[list[Mention]], Sequence[Result]]
+) -> list[Work]:
+    """Without the decisions that are in force as corrections."""
+    decided = [own for own in work if own.decision.choice and _mention(own.decision)]
+    results = link([mention for own in decided if (mention := _mention(own.decision))])
+    applied = {
+        own.decision.where
+        for own, result in zip(decided, results, strict=True)
+        if result.corrected and _is_answer(own.decision.choice, result)
+    }
+    return [own for own in work if own.decision.where not in applied]
+
+
+def _mention(decision: Decision) -> Mention | None:
+    with suppress(InputError):
+        if 0 < len(decision.text) <= MAX_NAME_LENGTH:
+            return Mention(decision.text, decision.type and parse_group(decision.type))
+    return None
+
+
+def _is_answer(choice: str, result: Result) -> bool:
+    if not result.candidates:
+        return choice.lower() == "none" or is_cuiless(choice)
+    first = result.candidates[0]
+    codes = (f"{source}:{code}" for source, own in first.codes.items() for code in own)
+    return choice.upper() in map(str.upper, (first.cui, *codes))
+
+
 def write_queue(
-    file: IO[bytes], suffix: str, queue: Sequence[Doubt], sources: Sequence[str]
+    file: IO[bytes],
+    suffix: str,
+    delimiter: str,
+    queue: Sequence[Doubt],
+    sources: Sequence[str],
+    work: Sequence[Work],
 ) -> None:
-    """Candidates show their codes in `sources`."""
+    """Candidates show their codes in `sources`. Work on terms no longer in doubt comes last."""
     most = max((len(doubt.result.candidates) for doubt in queue), default=1)
     numbered = [f"candidate_{number}" for number in range(1, most + 1)]
-
-    def row(doubt: Doubt) -> list[object]:
-        result = doubt.result
-        shown = [_described(candidate, result, sources) for candidate in result.candidates]
-        known = [doubt.text, doubt.type, doubt.rows, None, *shown, *[None] * (most - len(shown))]
-        return [*known, result.confidence, parts_cell(result), None]
-
     header = ["text", "type", "rows", "decision", *numbered, "confidence", "parts", "note"]
-    write_table(file, suffix, header, map(row, queue))
+    header += dict.fromkeys(title for own in work for title in own.own)
+    waiting, left = Equivalents[Work](), {own.decision.where: own for own in work}
+    for own in work:
+        waiting.add(own.decision.text, own)
+
+    def rows() -> Iterator[dict[str, object]]:
+        for doubt in queue:
+            result, alike = doubt.result, (w.decision for w in waiting.find(doubt.text))
+            places = [d.where for d in alike if d.type == doubt.type and d.where in left]
+            shown = (_described(candidate, result, sources) for candidate in result.candidates)
+            yield {
+                **(_cells(left.pop(places[0])) if places else {}),
+                **dict(zip(numbered, shown, strict=False)),
+                **{"text": doubt.text, "type": doubt.type, "rows": doubt.rows},
+                **{"confidence": result.confidence, "parts": parts_cell(result)},
+            }
+        yield from map(_cells, left.values())
+
+    write_table(file, suffix, header, ([*map(row.get, header)] for row in rows()), delimiter)
+
+
+def _cells(work: Work) -> dict[str, object]:
+    """A candidate's number has become its identifier, since the candidates may have changed."""
+    own = work.decision
+    return {
+        **work.own,
+        "text": own.text,
+        "type": own.type,
+        "decision": own.choice,
+        "note": own.note,
+    }
 
 
 def _described(candidate: Candidate, result: Result, sources: Sequence[str]) -> str:
@@ -87,26 +167,4 @@ def _described(candidate: Candidate, result: Result, sources: Sequence[str]) -> 
     distinct = {name.lower(): name for name in reversed(names) if name}.values()
     wanted = {source.upper() for source in sources}
     codes = [f"{s}:{own[0]}" for s, own in candidate.codes.items() if s.upper() in wanted]
-    return _BETWEEN.join([candidate.cui, *sorted(distinct, key=names.index), *codes])
-
-
-def read_decisions(path: Path, options: FileOptions) -> Iterator[Decision]:
-    """The rows that have a decision. A candidate's number has become its identifier."""
-    sheet = read_sheet(path, replace(options, columns={"text": "text"}))
-    place = cache(sheet.place)
-    if place("decision") is None:
-        raise InputError(f"{path}: the header has no decision column; add it, or rename yours")
-    for number, values in sheet.rows():
-
-        def cell(title: str, row: Sequence[object] = values) -> str:
-            at = place(title)
-            return tidy(as_text(row[at])) if at is not None and at < len(row) else ""
-
-        choice, problem = cell("decision"), None
-        if numbered := re.fullmatch(r"([+-]?[0-9]{1,20})(?:[.,]0*)?", choice):
-            choice = cell(f"candidate_{numbered[1]}").partition(_BETWEEN)[0]
-            if not (choice and numbered[1].isdecimal()):
-                problem = f"there is no candidate {numbered[1]}; for a code, write SAB:CODE"
-        if choice or problem:
-            where, group = f"{path}, row {number}", cell("type") or None
-            yield Decision(where, cell("text"), group, choice, cell("note"), problem)
+    return BETWEEN.join([candidate.cui, *sorted(distinct, key=names.index), *codes])

@@ -2,14 +2,13 @@
 
 import io
 import os
-import secrets
 import stat
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
 from pathlib import Path
 from typing import IO, TextIO
 
+from linker import scratch
 from linker.errors import InputError
 
 
@@ -29,7 +28,7 @@ def replacing(path: Path) -> Iterator[TextIO]:
 @contextmanager
 def replacing_bytes(path: Path) -> Iterator[IO[bytes]]:
     """Finds out before the work whether the file can be written. A symbolic link is followed."""
-    try:
+    with _reporting(path):
         if path.exists() and not path.is_file():
             # A pipe or a device cannot be replaced, and a folder gives its own error.
             with path.open("wb") as file:
@@ -37,6 +36,31 @@ def replacing_bytes(path: Path) -> Iterator[IO[bytes]]:
         else:
             with _drafting(Path(os.path.realpath(path))) as file:
                 yield file
+
+
+@contextmanager
+def filling(folder: Path) -> Iterator[Path]:
+    """Files that are written in the yielded folder reach a new or an empty one only at the end."""
+    with _reporting(folder):
+        exists = folder.exists()
+        if folder.is_file() or (exists and not all(map(scratch.is_draft, folder.iterdir()))):
+            raise InputError(f"{folder} is in use; name a new or an empty folder")
+        with scratch.draft(folder if exists else folder.parent, 0o777, is_folder=True) as draft:
+            yield draft
+            if not exists:
+                draft.rename(folder)
+                return
+            # A folder that exists may be a mount point, or have its own owner, so it is kept.
+            targets = [folder / file.name for file in draft.iterdir()]
+            with scratch.removed_on_termination(targets):
+                for target in targets:
+                    (draft / target.name).rename(target)
+
+
+@contextmanager
+def _reporting(path: Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise InputError(
             f"cannot write {path}: {error.strerror}; name a file, and check its folder and the "
@@ -47,16 +71,13 @@ def replacing_bytes(path: Path) -> Iterator[IO[bytes]]:
 @contextmanager
 def _drafting(target: Path) -> Iterator[IO[bytes]]:
     """The draft is this run's own, and is never more readable than the file that it replaces."""
-    draft = target.with_name(f".{secrets.token_hex(8)}.draft")
     old = target.stat() if target.exists() else None
     mode = stat.S_IMODE(old.st_mode) if old else 0o666
-    try:
-        with open(draft, "xb", opener=partial(os.open, mode=mode)) as file:
+    with scratch.draft(target.parent, mode | stat.S_IRUSR | stat.S_IWUSR) as draft:
+        with draft.open("wb") as file:
             if old:
                 with suppress(OSError, AttributeError):  # changing the owner is not always allowed
                     os.chown(draft, old.st_uid, old.st_gid)
                 draft.chmod(mode)
             yield file
         draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)

@@ -2,7 +2,20 @@
 
 from linker.index.artifacts import Artifact, digest_of
 from linker.index.columns import ColumnFile, ColumnWriter, hashes_of
-from linker.index.corrections import Correction, append_to_log, in_force, log_size, read_log
+from linker.index.corrections import (
+    Correction,
+    Log,
+    append_to_log,
+    entries_of,
+    in_force,
+    log_size,
+    missing_message,
+    missing_records,
+    next_record_name,
+    read_log,
+    read_records,
+    with_checksum,
+)
 from linker.index.filters import NO_FILTER, Filter
 from linker.index.gazetteer import GAZETTEER, Hashes
 from linker.index.lexical import LEXICON, Entry, spelling_query, spelling_trigrams, trigram_hash
@@ -75,6 +88,7 @@ __all__ = [
     "Fit",
     "Hashes",
     "IndexedName",
+    "Log",
     "Manifest",
     "NameRecord",
     "NameTable",
@@ -90,15 +104,21 @@ __all__ = [
     "code_key",
     "concept_record",
     "digest_of",
+    "entries_of",
     "hashes_of",
     "in_force",
     "keys_of_word",
     "log_size",
     "marks_hash",
+    "missing_message",
+    "missing_records",
+    "next_record_name",
     "point_id",
     "read_log",
+    "read_records",
     "spelling_query",
     "spelling_trigrams",
     "trigram_hash",
     "whole_fact",
+    "with_checksum",
 ]

@@ -1,20 +1,27 @@
 """Corrections as they are stored: a log, apart from releases, to which records are only added.
 
 One command writes one record, under a new name. So it needs no lock, and takes effect whole or not
-at all.
+at all. Two commands that run at once may give their records the same sequence number.
 """
 
+import hashlib
+import re
 import secrets
-from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
 
 import msgspec
 
 from linker.errors import DamagedError, StoreError
-from linker.store import Reader, Writer
+from linker.store import Json, Reader, Writer
 
 KIND = "corrections"
 VERSION = 1
+_LAST = "last_correction"
+"""It names the newest record, whose loss would leave no gap in the sequence."""
+_NAME = re.compile(r"[0-9]{9}-[0-9a-f]{12}")
+_READ_SINGLY = 20
 
 
 @dataclass(frozen=True)
@@ -37,28 +44,48 @@ class Correction:
     replaced: list[str] = field(default_factory=list)
 
 
+@dataclass(frozen=True)
+class LogRecord:
+    """`after` names the records that were newest when this one was written.
+
+    `lost` holds the sequence numbers of missing records that the user has given up.
+    """
+
+    entries: list[Correction]
+    after: list[str] = field(default_factory=list)
+    lost: list[int] = field(default_factory=list)
+
+
+Log = Mapping[str, LogRecord]
+"""The records by name, oldest first."""
+
+
+def read_records(store: Reader, known: Log | None = None) -> Log:
+    """Those that are `known` are not read again. A file with another kind of name is no record."""
+    names, known = [*filter(_NAME.fullmatch, store.record_names(KIND))], known or {}
+    new = [name for name in names if name not in known]
+    stored = store.records(KIND) if len(new) > _READ_SINGLY else {}
+    log = {}
+    for name in names:
+        if name in known:
+            log[name] = known[name]
+        elif (record := stored.get(name) or store.read(f"{KIND}/{name}")) is not None:
+            log[name] = _checked(store, name, record)
+    return log
+
+
 def read_log(store: Reader) -> list[Correction]:
     """Every entry, oldest first."""
-    entries = []
-    for name, record in store.records(KIND).items():
-        if record.get("version", VERSION) != VERSION:
-            raise StoreError(
-                f"the corrections at {store.location} need a newer program; upgrade it, or link "
-                "with --no-corrections"
-            )
-        try:
-            entries += msgspec.convert(record.get("entries"), list[Correction])
-        except msgspec.ValidationError:
-            raise DamagedError(
-                f"the record {KIND}/{name} at {store.location} is damaged; restore it from a "
-                "backup, or remove it and make its corrections again"
-            ) from None
-    return entries
+    return entries_of(read_records(store))
 
 
-def in_force(log: Iterable[Correction]) -> list[Correction]:
+def entries_of(log: Log) -> list[Correction]:
+    return [entry for record in log.values() for entry in record.entries]
+
+
+def in_force(entries: Iterable[Correction]) -> list[Correction]:
     current: dict[str, Correction] = {}
-    for entry in log:
+    for entry in entries:
         for earlier in entry.replaces:
             current.pop(earlier, None)
         if not entry.undo:
@@ -71,7 +98,73 @@ def log_size(store: Reader) -> int:
     return store.count_records(KIND)
 
 
-def append_to_log(store: Writer, entries: Sequence[Correction]) -> None:
-    last = max((name.partition("-")[0] for name in store.records(KIND)), default="0")
-    name = f"{int(last) + 1:09}-{secrets.token_hex(6)}"
-    store.write(f"{KIND}/{name}", {"version": VERSION, "entries": list(map(asdict, entries))})
+def missing_records(store: Reader, log: Log) -> list[int]:
+    """The sequence numbers of the records that the log once had."""
+    named = {*_last(store), *(name for record in log.values() for name in record.after)}
+    # A record may have been written since the log was read.
+    absent = {_sequence(n) for n in named - log.keys() if store.read(f"{KIND}/{n}") is None}
+    present = set(map(_sequence, log))
+    # The bound keeps a stray file with a huge number from costing memory.
+    gaps = set(range(1, min(max(present, default=0), 1000 + 10 * len(log)))) - present
+    return sorted((absent | gaps) - {number for record in log.values() for number in record.lost})
+
+
+def missing_message(store: Reader, missing: Sequence[int]) -> str:
+    numbers = ", ".join(f"{number:09}" for number in missing[:10])
+    return (
+        f"the corrections at {store.location} lack records, and so their decisions: {numbers}; "
+        "restore them from a backup, or run `loader corrections --accept-loss`"
+    )
+
+
+def next_record_name(store: Reader, log: Log) -> str:
+    newest = max(map(_sequence, [*log, *_last(store)]), default=0)
+    return f"{newest + 1:09}-{secrets.token_hex(6)}"
+
+
+def append_to_log(
+    store: Writer, log: Log, name: str, entries: Sequence[Correction], lost: Sequence[int] = ()
+) -> None:
+    after = [earlier for earlier in log if _sequence(earlier) == _sequence(name) - 1]
+    content = msgspec.to_builtins(LogRecord(list(entries), after, list(lost)))
+    record = {"version": VERSION, "sequence": _sequence(name), **content}
+    store.write(f"{KIND}/{name}", with_checksum(record))
+    # Two commands may write this at once. The decisions are safe by now, whichever fails.
+    with suppress(StoreError):
+        store.write(_LAST, {"version": VERSION, "record": name})
+
+
+def with_checksum(record: Json) -> Json:
+    content = {key: value for key, value in record.items() if key != "checksum"}
+    digest = hashlib.sha256(msgspec.json.encode(content, order="sorted")).hexdigest()
+    return content | {"checksum": digest}
+
+
+def _checked(store: Reader, name: str, record: Json) -> LogRecord:
+    if record.get("version", VERSION) != VERSION:
+        raise StoreError(
+            f"the corrections at {store.location} need a newer program; upgrade it, or link "
+            "with --no-corrections"
+        )
+    try:
+        # Records of earlier programs have these two fields alone.
+        if record.keys() <= {"version", "entries"} or (
+            record.get("checksum") == with_checksum(record)["checksum"]
+            and record.get("sequence") == _sequence(name)
+        ):
+            return msgspec.convert(record, LogRecord)
+    except (msgspec.ValidationError, UnicodeError):
+        pass
+    raise DamagedError(
+        f"the record {KIND}/{name} at {store.location} is damaged; restore it from a backup, or "
+        "remove it and make its corrections again"
+    )
+
+
+def _last(store: Reader) -> list[str]:
+    name = str((store.read(_LAST) or {}).get("record"))
+    return [name] if _NAME.fullmatch(name) else []
+
+
+def _sequence(name: str) -> int:
+    return int(name.partition("-")[0])

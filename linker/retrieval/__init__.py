@@ -1,7 +1,7 @@
 """From mentions to rows of the name table: look-up, and search by vector, spelling and gloss."""
 
 from linker.retrieval.candidates import Candidates, Found, Hits, Matches, Route, within
-from linker.retrieval.corrections import Corrections, FollowedCorrections
+from linker.retrieval.corrections import Corrections, FollowedCorrections, store_keys
 from linker.retrieval.lexicon import Lexicon, Word, gloss_of, importance
 from linker.retrieval.lookup import equal_norms, same_meanings
 from linker.retrieval.queries import Queries, Query
@@ -24,5 +24,6 @@ __all__ = [
     "gloss_of",
     "importance",
     "same_meanings",
+    "store_keys",
     "within",
 ]

@@ -1,28 +1,76 @@
-"""Finding the user's correction for a mention."""
+"""Finding the user's correction for a mention.
 
+The look-up keys of a large record are stored beside it, since making them takes a linker long.
+They can always be made again, so keys that are missing, damaged or of another version are no fault.
+"""
+
+import base64
+import logging
 import time
-from collections.abc import Iterable
+from collections.abc import Mapping
 
-from linker.index import Correction, in_force, log_size, read_log
-from linker.store import Reader
-from linker.text import Equivalents
+import numpy as np
+
+from linker.index import (
+    Correction,
+    Log,
+    entries_of,
+    in_force,
+    log_size,
+    missing_message,
+    missing_records,
+    read_records,
+    with_checksum,
+)
+from linker.store import Json, Reader, Writer
+from linker.text import Equivalents, KeyTable, key_table, newest_normaliser
+
+log = logging.getLogger(__name__)
 
 _RECHECK_SECONDS = 0.5
+_KEYS, _KEYS_VERSION = "correction_keys", 1
+_FEWEST_ENTRIES_WITH_KEYS = 50
 
 
 class Corrections:
-    def __init__(self, corrections: Iterable[Correction] = ()) -> None:
-        self._terms = Equivalents[Correction]()
-        for correction in corrections:
-            self._terms.add(correction.text, correction)
+    """The whole log at one moment. `tables` holds the keys of each of its records."""
+
+    def __init__(self, records: Log, tables: Mapping[str, KeyTable]) -> None:
+        self.records, self.tables = records, tables
+        entries = entries_of(records)
+        self.in_force = {entry.id for entry in in_force(entries)}
+        parts, start = [key_table(())], 0
+        for name, record in records.items():
+            parts.append(tables[name] + np.array([0, start], np.uint32))
+            start += len(record.entries)
+        self.terms = Equivalents([(entry.text, entry) for entry in entries], np.concatenate(parts))
+
+    @classmethod
+    def read(cls, store: Reader, earlier: "Corrections | None" = None) -> "Corrections":
+        """Only the records that are new since `earlier` are read."""
+        records = read_records(store, earlier.records if earlier is not None else None)
+        tables = dict(earlier.tables) if earlier is not None else {}
+        for name in records.keys() - tables.keys():
+            entries = records[name].entries
+            table = _stored_keys(store, name) if len(entries) >= _FEWEST_ENTRIES_WITH_KEYS else None
+            tables[name] = key_table(entry.text for entry in entries) if table is None else table
+        if missing := missing_records(store, records):
+            log.warning("%s", missing_message(store, missing))
+        return cls(records, tables)
 
     def __len__(self) -> int:
-        return len(self._terms)
+        return len(self.in_force)
 
     def find(self, text: str, group: str | None) -> Correction | None:
         """The latest one for an equivalent term, unless the two have different types."""
-        found = reversed(self._terms.find(text))
+        found = (c for c in reversed(self.terms.find(text)) if c.id in self.in_force)
         return next((c for c in found if None in (c.type, group) or c.type == group), None)
+
+    def store_missing_keys(self, store: Writer) -> None:
+        for name, record in self.records.items():
+            is_large = len(record.entries) >= _FEWEST_ENTRIES_WITH_KEYS
+            if is_large and _stored_keys(store, name) is None:
+                store_keys(store, name, self.tables[name])
 
 
 class FollowedCorrections:
@@ -30,13 +78,31 @@ class FollowedCorrections:
 
     def __init__(self, store: Reader) -> None:
         self._store = store
-        self._current = Corrections()
+        self._current = Corrections({}, {})
         self._size = 0
         self._checked_at = -_RECHECK_SECONDS
 
     def current(self) -> Corrections:
         if (now := time.monotonic()) - self._checked_at >= _RECHECK_SECONDS:
             if (size := log_size(self._store)) != self._size:
-                self._current, self._size = Corrections(in_force(read_log(self._store))), size
+                self._current, self._size = Corrections.read(self._store, self._current), size
             self._checked_at = now
         return self._current
+
+
+def store_keys(store: Writer, name: str, table: KeyTable) -> None:
+    if table[:, 1].max(initial=0) + 1 >= _FEWEST_ENTRIES_WITH_KEYS:
+        packed = base64.b64encode(table.astype("<u4").tobytes()).decode()
+        store.write(f"{_KEYS}/{name}", _keys_record(name, packed))
+
+
+def _stored_keys(store: Reader, name: str) -> KeyTable | None:
+    record = store.read(f"{_KEYS}/{name}") or {}
+    if record != _keys_record(name, str(record.get("table"))):
+        return None
+    return np.frombuffer(base64.b64decode(record["table"]), "<u4").reshape(-1, 2)
+
+
+def _keys_record(name: str, packed: str) -> Json:
+    versions = {"version": _KEYS_VERSION, "normaliser": newest_normaliser().version}
+    return with_checksum({**versions, "record": name, "table": packed})

@@ -19,7 +19,7 @@ from prometheus_client import CONTENT_TYPE_LATEST
 
 from linker.api import Linker
 from linker.document import checked
-from linker.errors import InputError, LinkerError, NoIndexError, UnavailableError
+from linker.errors import InputError, LinkerError, NoIndexError, NoRoomError, UnavailableError
 from linker.formats import LEGEND, highlight_style
 from linker.service import answers, schemas
 from linker.service.background import STOPPING
@@ -211,6 +211,8 @@ async def _failed(_request: Request, error: Exception) -> JSONResponse:
     # The reason may name hosts and folders, so it goes to the operator, not to the client.
     _log_once(str(error), int(asyncio.get_running_loop().time() // 60))
     detail = "the linker is overloaded or cannot read its index; try again shortly"
+    if isinstance(error, NoRoomError):
+        detail = f"the service {error}"
     return JSONResponse({"detail": detail}, 503, {"Retry-After": "1"})
 
 

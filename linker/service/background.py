@@ -9,10 +9,11 @@ import threading
 import time
 import traceback
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from multiprocessing.connection import Connection, Pipe
 from typing import Any
 
+from linker import scratch
 from linker.api import Linker
 from linker.errors import LinkerError, UnavailableError
 from linker.parallel import start_process
@@ -79,16 +80,17 @@ class Background:
 class _Running:
     def __init__(self, linker: Linker, channels: int) -> None:
         # A process that is killed cannot remove the sheet that it was coding, so its parent does.
-        self._folder = tempfile.TemporaryDirectory(prefix="linker-", ignore_cleanup_errors=True)
+        self._held = ExitStack()
+        folder = self._held.enter_context(scratch.folder())
         self.pipes, theirs = zip(*(Pipe() for _ in range(channels)), strict=True)
-        self.process = start_process(_serve, linker, theirs, self._folder.name, threads=None)
+        self.process = start_process(_serve, linker, theirs, str(folder), threads=None)
         for pipe in theirs:
             pipe.close()
 
     def end(self) -> None:
         self.process.kill()
         self.process.join()
-        self._folder.cleanup()
+        self._held.close()
 
 
 def _serve(linker: Linker, pipes: Sequence[Connection], folder: str) -> None:

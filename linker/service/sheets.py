@@ -1,14 +1,13 @@
 """Coding a sheet that was sent in a request. Nothing of it is kept."""
 
 import io
-import tempfile
 import zipfile
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from linker import formats
+from linker import formats, scratch
 from linker.api import Linker
 from linker.coding import CodedSheet, Coder, Doubt, queue_of
 from linker.errors import InputError
@@ -19,9 +18,10 @@ _TOO_LARGE = "the sheet has {}; code it with `linker link`, which has no such li
 
 
 def code_sheet(body: SheetBody, linker: Linker) -> SheetAnswer:
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "the sheet")
-        path.write_bytes(body.content)
+    with scratch.folder() as folder:
+        path = folder / "the sheet"
+        with scratch.reporting_no_room():
+            path.write_bytes(body.content)
         try:
             return _code(path, body, linker)
         except InputError as error:

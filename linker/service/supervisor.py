@@ -9,8 +9,8 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from multiprocessing.connection import Connection, Pipe, wait
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
+from linker import scratch
 from linker.errors import LinkerError
 from linker.parallel import start_process, usable_cores
 from linker.service.monitoring import SharedMetrics
@@ -26,7 +26,8 @@ def supervise(service: Service, count: int, start_logging: Callable[[], None]) -
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         listeners = [stack.enter_context(each) for each in _listeners(service, count)]
-        folder = Path(stack.enter_context(TemporaryDirectory(prefix="linker-metrics-")))
+        folder = stack.enter_context(scratch.folder())
+        stack.callback(scratch.sweep)  # what workers that had to be killed have left
         workers: dict[int, _Worker] = {}
         stack.callback(_stop, workers)
 

@@ -78,6 +78,8 @@ class Reader(Protocol):
     def records(self, kind: str) -> dict[str, Json]:
         """The records whose keys are `kind/NAME`, by name."""
 
+    def record_names(self, kind: str) -> list[str]: ...
+
     def count_records(self, kind: str) -> int: ...
 
     def check(self, collection: str, points: int) -> None:

@@ -2,7 +2,7 @@
 
 from linker.text.abbreviations import definitions, expand, short_key
 from linker.text.dosing import doses, shorter_forms
-from linker.text.equivalence.equivalents import Equivalents
+from linker.text.equivalence.equivalents import Equivalents, KeyTable, key_table
 from linker.text.equivalence.meaning import same_meaning
 from linker.text.lists import parts_of
 from linker.text.normalise.keys import JOINED_MARK
@@ -41,6 +41,7 @@ __all__ = [
     "SOUND_MARK",
     "WORD",
     "Equivalents",
+    "KeyTable",
     "Normaliser",
     "definitions",
     "doses",
@@ -50,6 +51,7 @@ __all__ = [
     "grammar",
     "headword",
     "is_everyday",
+    "key_table",
     "language",
     "lay_translations",
     "marks",

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from linker.index import GAZETTEER, LEXICON, NAME_TABLE, FilterCounts, Source
+from linker.scratch import reporting_no_room
 from linker.types import Ints
 from loader.artifacts.lexicon import write_lexicon
 from loader.artifacts.names import write_name_table
@@ -22,7 +23,6 @@ from loader.staging import (
     gazetteer_hashes,
     judge_sources,
 )
-from loader.workspace import reporting_no_room
 
 
 @dataclass(frozen=True)

@@ -15,10 +15,10 @@ from linker.index import (
     checksums_of,
     digest_of,
 )
+from linker.scratch import reporting_no_room
 from linker.store import Layout, Reader, Writer
 from loader.indexing import check_artifact
 from loader.staging import FORMS, WORD_FORMS
-from loader.workspace import reporting_no_room
 
 log = logging.getLogger(__name__)
 

@@ -1,5 +1,6 @@
 """`loader correct` and `loader corrections`."""
 
+import logging
 from dataclasses import asdict
 from pathlib import Path
 
@@ -9,9 +10,18 @@ from linker import formats
 from linker.cli import PATH, check_output, file_options, index_option, json_option, options, table
 from linker.coding import Decision, read_decisions
 from linker.errors import InputError
-from linker.index import Release, in_force, read_log
+from linker.index import (
+    Release,
+    entries_of,
+    in_force,
+    missing_message,
+    missing_records,
+    read_records,
+)
 from loader.cli.conventions import opened, show
-from loader.corrections import HEADER, NONE, UNDO, correct, described
+from loader.corrections import HEADER, NONE, UNDO, accept_loss, correct, described
+
+log = logging.getLogger(__name__)
 
 _SHOWN = ("text", "type", "decision", "concept", "state", "who", "when", "replaced", "note")
 
@@ -50,8 +60,7 @@ def correct_command(
     else:
         raise InputError("give TEXT with one of a concept, --none and --undo; or only --from FILE")
     with opened(index) as store:
-        entries = correct(store, decisions, who)
-    unchanged = len(decisions) - len(entries)
+        entries, unchanged = correct(store, decisions, who)
     report = {"applied": list(map(asdict, entries)), "unchanged": unchanged}
     outcome = f"applied {len(entries)} decision{'s' * (len(entries) != 1)}"
     show(as_json, report, outcome + f"; {unchanged} already in force" * bool(unchanged))
@@ -60,17 +69,25 @@ def correct_command(
 @click.command("corrections")
 @click.option("-o", "--output", type=PATH, help="Export them, as .xlsx, .csv or .tsv.")
 @click.option("--history", is_flag=True, help="Include those that were replaced or undone.")
+@click.option(
+    "--accept-loss", "give_up", is_flag=True, help="Give up the records that are missing."
+)
 @options(json_option, index_option)
 def corrections_command(
-    output: Path | None, history: bool, as_json: bool, index: str | None
+    output: Path | None, history: bool, give_up: bool, as_json: bool, index: str | None
 ) -> None:
     """List the corrections, oldest first."""
     if output:
         formats.check_suffix(output, (".xlsx", ".csv", ".tsv"))
         check_output(output, [], None, index, None)
     with opened(index) as store:
-        release, log = Release.live(store), read_log(store)
-        rows = described(release, log if history else in_force(log))
+        if give_up:
+            log.info("gave up %d missing records", len(accept_loss(store)))
+        release, records = Release.live(store), read_records(store)
+        if missing := missing_records(store, records):
+            log.warning("%s", missing_message(store, missing))
+        entries = entries_of(records)
+        rows = described(release, entries if history else in_force(entries))
     if output:
         with formats.replacing_bytes(output) as file:
             formats.write_table(file, output.suffix, HEADER, ([r[c] for c in HEADER] for r in rows))

@@ -16,6 +16,7 @@ from linker.index import Manifest, Pointer
 from loader import publishing
 from loader.cli import display
 from loader.cli.conventions import opened, show
+from loader.corrections import log_faults
 from loader.indexing import check_artifact, check_collection
 
 log = logging.getLogger(__name__)
@@ -81,7 +82,7 @@ def prune(keep: int, dry_run: bool, index: str | None, as_json: bool) -> None:
 @click.command("verify")
 @options(json_option, index_option)
 def verify_command(index: str | None, as_json: bool) -> None:
-    """Check the live release's points, indexes, recall, name table and aliases."""
+    """Check the live release's points, indexes, recall, name table and aliases, and corrections."""
     with opened(index) as store:
         live = Manifest.live(store)
         found = [check_collection(store, c, live.config(c)) for c in live.collections]
@@ -95,16 +96,20 @@ def verify_command(index: str | None, as_json: bool) -> None:
                     "%s has no inventory of its files; the next ingest adds one", check.collection
                 )
         found += [check_artifact(store, artifact) for artifact in live.artifacts.values()]
+        corrections = log_faults(store)
     damaged = any(check.faults for check in found)
     facts = {
         "release": live.release,
-        "ok": not (damaged or stale),
+        "ok": not (damaged or stale or corrections),
         "collections": [asdict(check) for check in found],
         "stale_aliases": stale,
+        "corrections": corrections,
     }
     show(as_json, facts, display.checks(found))
     if damaged:
         raise StoreError(f"release {live.release} is damaged; {REPAIR}")
+    if corrections:
+        raise StoreError(corrections[0])
     if stale:
         raise StoreError(
             f"the aliases of {', '.join(stale)} are stale; `loader rollback {live.release}` "

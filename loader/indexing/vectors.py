@@ -19,10 +19,10 @@ import numpy as np
 from linker.encoder import Encoder, EncoderSpec
 from linker.errors import StoreError, UnavailableError
 from linker.index import NameTable
+from linker.scratch import reporting_no_room
 from linker.store import Reader
 from linker.types import Ints, Vectors
 from loader.indexing.verify import is_unit
-from loader.workspace import reporting_no_room
 
 log = logging.getLogger(__name__)
 

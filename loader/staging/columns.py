@@ -15,8 +15,8 @@ from linker.errors import StoreError, brief
 from linker.index import hashes_of
 from linker.parallel import usable_cores
 from linker.runs import Runs
+from linker.scratch import no_room
 from linker.types import Ints
-from loader.workspace import no_room
 
 Database = duckdb.DuckDBPyConnection
 Column: TypeAlias = pyarrow.ChunkedArray

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from math import sqrt
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
+from linker import scratch
 from linker.errors import InputError
 from linker.text import DEFAULT_NORMALISER, fingerprint, newest_normaliser
 from loader.sources import open_sources
@@ -53,7 +53,7 @@ def read_corpus(paths: Sequence[Path], settings: TuneOptions) -> Corpus:
     given = given_trust(sources, settings.trust)
     normaliser = newest_normaliser(settings.preprocess or DEFAULT_NORMALISER)
     corpus, known, unseen = Corpus(), [], []
-    with TemporaryDirectory(prefix="loader-") as folder, connect(Path(folder)) as db:
+    with scratch.folder() as folder, connect(folder) as db:
         staging = Staging(db)
         staging.load(sources, settings.selection, normaliser)
         doubted = {s.name for s in judge_sources(staging, sources, given) if s.doubted}

@@ -1,15 +1,15 @@
 """Annotated documents out: as JSON Lines, BRAT standoff, PubTator or a page."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from html import escape
 from importlib.resources import files
 from pathlib import Path
 
 from linker.document import parse_spans
-from linker.errors import InputError
 from linker.formats.corpora.notes import Note
-from linker.formats.outputs import replacing
+from linker.formats.outputs import filling, replacing
 from linker.formats.results.linked import as_json
 from linker.terminology import shown_name
 from linker.types import Result
@@ -22,6 +22,7 @@ LEGEND = (
     '<mark class="ANATOMY">anatomy</mark> <mark>other</mark> <mark class="negated">negated</mark> '
     '<mark class="unsure">concept unsure</mark> Point at a mention for its concept.</p>'
 )
+_LONGEST_NAME_BYTES = 200
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 _LINE_BREAKS = re.compile(r"[\t-\r\x1c-\x1e\x85\u2028\u2029]")
 
@@ -96,17 +97,19 @@ def _pubtator(documents: Annotated) -> Iterator[str]:
 
 
 def _write_brat(folder: Path, documents: Annotated) -> None:
-    if folder.is_file() or (folder.is_dir() and any(folder.iterdir())):
-        raise InputError(f"{folder} is in use; BRAT files go to a new or an empty folder")
-    folder.mkdir(exist_ok=True)
-    for note, results in documents:
-        name = re.sub(r"[^\w.-]", "_", note.id).lstrip(".")[:100]
-        while (folder / f"{name}.txt").exists():
-            name += "_"
-        with replacing(folder / f"{name}.txt") as text, replacing(folder / f"{name}.ann") as marks:
-            text.write(note.text)
-            for number, result in enumerate(results, 1):
-                marks.writelines(f"{line}\n" for line in _brat_lines(number, result))
+    """Names differ in more than their case, which some file systems do not tell apart."""
+    repeats: Counter[str] = Counter()
+    with filling(folder) as draft:
+        for note, results in documents:
+            whole = re.sub(r"[^\w.-]", "_", note.id).lstrip(".") or "_"
+            name = stem = whole.encode()[:_LONGEST_NAME_BYTES].decode(errors="ignore")
+            while repeats[name.lower()]:
+                repeats[stem.lower()] += 1
+                name = f"{stem}_{repeats[stem.lower()]}"
+            repeats[name.lower()] = 1
+            lines = (line for n, result in enumerate(results, 1) for line in _brat_lines(n, result))
+            (draft / f"{name}.txt").write_bytes(note.text.encode())
+            (draft / f"{name}.ann").write_bytes("".join(f"{line}\n" for line in lines).encode())
 
 
 def _brat_lines(number: int, result: Result) -> Iterator[str]:

@@ -5,6 +5,7 @@ import io
 import json
 import logging
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from itertools import chain, islice
@@ -12,7 +13,8 @@ from math import isfinite
 from pathlib import Path
 from typing import IO, Any
 
-from linker.errors import InputError
+from linker import scratch
+from linker.errors import InputError, brief
 from linker.formats.cells import Shown, guarded
 from linker.formats.tables.workbooks import escape
 
@@ -84,9 +86,32 @@ def write_workbook(file: IO[bytes], header: Sequence[str], rows: Grid, above: Gr
         longest = max(len(_written(row[at])) for row in (header, *first) if at < len(row))
         sheet.column_dimensions[get_column_letter(at + 1)].width = min(max(longest, 10) + 2, 50)
     sheet.freeze_panes = f"A{len(titles) + 2}"
-    for number, row in enumerate(chain(titles, [header], first, rows), 1):
-        sheet.append([cell(value, number, row is header) for value in row])
-    book.save(file)
+    with _spooling(sheet):
+        for number, row in enumerate(chain(titles, [header], first, rows), 1):
+            sheet.append([cell(value, number, row is header) for value in row])
+        sheet.close()
+        book.save(file)
+
+
+@contextmanager
+def _spooling(sheet: Any) -> Iterator[None]:
+    """openpyxl would keep the rows in a temporary file that outlives a killed run."""
+    from lxml.etree import LxmlError
+    from openpyxl.worksheet._writer import WorksheetWriter
+
+    with scratch.folder() as folder:
+        sheet._writer = WorksheetWriter(sheet, str(folder / "rows.xml"))
+        sheet._writer.cleanup = lambda: None
+        try:
+            sheet._writer.write_top()
+            yield
+        except LxmlError as error:
+            raise scratch.no_room(brief(error)) from None
+        finally:
+            # Left open, its generators would report their failure again when they are collected.
+            for part in (sheet._rows, sheet._writer):
+                with suppress(LxmlError, AttributeError):
+                    part.close()
 
 
 def write_parquet(file: IO[bytes], batches: Iterator[Any]) -> None:

@@ -1,6 +1,7 @@
 """The files of an embedded index: its records, its writer's lock and the room left on its disk."""
 
 import json
+import re
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,6 +12,8 @@ from linker.store.embedded.files import sync
 from linker.store.protocol import Json
 
 _SPARE_BYTES = 32 << 20
+_STRAY = re.compile(r"^\.|[ (]")
+"""Hidden files, such as `._*` of macOS, and the copies that file managers make."""
 
 
 class Folder:
@@ -43,7 +46,8 @@ class Folder:
             self._record(key).unlink(missing_ok=True)
 
     def names(self, kind: str) -> list[str]:
-        return sorted(path.stem for path in (self.root / "records" / kind).glob("*.json"))
+        found = (path.stem for path in (self.root / "records" / kind).glob("*.json"))
+        return sorted(name for name in found if not _STRAY.search(name))
 
     def records(self, kind: str) -> dict[str, Json]:
         names = self.names(kind)

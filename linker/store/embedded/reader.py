@@ -52,6 +52,9 @@ class EmbeddedReader:
     def records(self, kind: str) -> dict[str, Json]:
         return self._folder.records(kind)
 
+    def record_names(self, kind: str) -> list[str]:
+        return self._folder.names(kind)
+
     def count_records(self, kind: str) -> int:
         return len(self._folder.names(kind))
 

@@ -39,6 +39,9 @@ class ServerReader:
     def records(self, kind: str) -> dict[str, Json]:
         return self._records.of_kind(kind)
 
+    def record_names(self, kind: str) -> list[str]:
+        return list(self._records.of_kind(kind, ["key"]))
+
     def count_records(self, kind: str) -> int:
         return self._records.count(kind)
 

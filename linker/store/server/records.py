@@ -64,10 +64,12 @@ class Records:
             points = self._call(retrieve)
         return _record(points[0]) if points else None
 
-    def of_kind(self, kind: str) -> dict[str, Json]:
+    def of_kind(self, kind: str, fields: list[str] | bool = True) -> dict[str, Json]:
         def page(client: QdrantClient) -> tuple[list[models.Record], Any]:
             only, consistency = match("kind", kind), self._consistency
-            return client.scroll(self._meta, only, 100, offset=offset, consistency=consistency)
+            return client.scroll(
+                self._meta, only, 100, offset=offset, with_payload=fields, consistency=consistency
+            )
 
         found: dict[str, Json] = {}
         offset = None
@@ -85,7 +87,8 @@ class Records:
     def write(self, key: str, record: Json, only: models.Filter | None = None, **more: str) -> None:
         """With `only`, a record that exists is replaced only if it passes that filter."""
         # As text, a record keeps its key order and its exact numbers over both transports.
-        payload = {"key": key, "kind": key.split("/")[0], "json": json.dumps(record), **more}
+        text = json.dumps(record, ensure_ascii=False)
+        payload = {"key": key, "kind": key.split("/")[0], "json": text, **more}
         points = [models.PointStruct(id=record_id(key), vector={}, payload=payload)]
         self._update(lambda c: c.upsert(self._meta, points, ordering=_IN_ORDER, update_filter=only))
 
