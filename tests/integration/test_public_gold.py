@@ -57,10 +57,11 @@ def test_labels_and_codes_are_resolved(index, tmp_path, first, second):
     assert (scores["acc@1"], found["type"]["f1"], found["concept"]["f1"], said) == (1, 1, 1, "")
 
 
-def test_ingest_resolves_codes_too(index, tmp_path):
+def test_ingest_resolves_codes_too(index, tmp_path, caplog):
     gold = two_entities(tmp_path / "g.pubtator", "Disease\tOMIM:900001", "Disease\tOMIM:5")
     report = load(tmp_path / "i", index.parent / "v.tsv", gold)
-    assert (report.names, report.unreadable, report.without_concept) == (2, 0, 1)
+    assert (report.names, report.unreadable) == (2, 0)
+    assert "1 rows with no concept:\n  OMIM:5" in caplog.text
 
 
 def test_notes_subfolders_and_no_concept(tmp_path):
@@ -80,8 +81,8 @@ def test_notes_subfolders_and_no_concept(tmp_path):
 
 
 def test_every_unknown_label_is_named(tmp_path):
-    with pytest.raises(InputError, match="row 3: the labels 'Gene', 'Species' have no type"):
-        read_gold([two_entities(tmp_path / "g.pubtator", "Gene\t1", "Species\t2")], None, False)
+    with pytest.raises(InputError, match="row 3: the labels 'Variant', 'Species' have no type"):
+        read_gold([two_entities(tmp_path / "g.pubtator", "Variant\t1", "Species\t2")], None, False)
 
 
 def test_a_byte_order_mark_may_be_counted_and_wrong_spans_are_named(tmp_path, caplog):
@@ -108,7 +109,7 @@ def test_the_shared_gold(shared, tmp_path):
 
 def test_no_row_of_ncbi_disease_is_skipped(shared, caplog):
     gold = read_gold([shared / "data/formats/ncbi_disease_test.pubtator"], None, False)
-    assert (len(gold), "malformed" in caplog.text) == (958, False)
+    assert (len(gold), "malformed" in caplog.text) == (960, False)
 
 
 @pytest.mark.parametrize("text", ["Seen.\r\nA fever.\r\nA cough.", "A fever. \t\n\nA cough."])

@@ -69,7 +69,7 @@ def write_extended(
             log.warning("Parquet has no place for the %d rows above the header", len(sheet.above))
         grids.write_parquet(file, _batches(sheet, header, rows, list(new.values())))
     elif sheet.worksheet:
-        cells = ((number, ours(values)) for number, values in sheet.rows() if values)
+        cells = ((number, ours(values)) for number, values in sheet.rows())
         add_columns(file, suffix, sheet, sheet.worksheet, width, list(new), cells)
     else:
         grids.write_workbook(file, header, rows, sheet.above)

@@ -89,18 +89,28 @@ def _sheet_xml(
         f' xmlns{":" * bool(prefix)}{prefix or ""}="{uri}"'.encode()
         for prefix, uri in layout.frame.nsmap.items()
     ]
+
+    def serialised(row: Any) -> bytes:
+        xml: bytes = etree.tostring(row, encoding="UTF-8", with_tail=False)
+        for declaration in declared:
+            xml = xml.replace(declaration, b"", 1)
+        return xml
+
     yield start
     upcoming = next(added, None)
     for number, row, cells in worksheet.xml_rows():
         if number == layout.header_row:
             _put(row, number, cells, layout.titles, cells[term].get("s"))
-        elif upcoming and upcoming[0] == number:
-            _put(row, number, cells, dict(enumerate(upcoming[1], layout.start)), None)
-            upcoming = next(added, None)
-        xml = etree.tostring(row, encoding="UTF-8", with_tail=False)
-        for declaration in declared:
-            xml = xml.replace(declaration, b"", 1)
-        yield xml
+        while upcoming and upcoming[0] <= number:
+            # A blank row may have no element yet.
+            (at, values), upcoming = upcoming, next(added, None)
+            ours = dict(enumerate(values, layout.start))
+            if at == number:
+                _put(row, at, cells, ours, None)
+            else:
+                _put(blank := row.makeelement(row.tag, nsmap=row.nsmap), at, {}, ours, None)
+                yield serialised(blank)
+        yield serialised(row)
     yield end
 
 
@@ -112,6 +122,7 @@ def _put(
     style: str | None,
 ) -> None:
     """A cell that is there already holds only formatting, and is replaced."""
+    row.set("r", str(number))
     row.attrib.pop("spans", None)
     for column, value in values.items():
         cells.pop(column, None)

@@ -134,7 +134,7 @@ class Worksheet:
         carried: list[tuple[Area, Any]] = []
         for number, values in self._every_row(header, remarks):
             carried = [(area, value) for area, value in carried if area.bottom >= number]
-            for area, value in carried if values else ():
+            for area, value in carried:
                 values += [None] * (area.left - len(values))
                 values[area.left - 1] = value
             carried += [
