@@ -13,7 +13,7 @@ from linker.types import MAX_TOP_K
 
 
 def _columns(_context: click.Context, _option: object, values: tuple[str, ...]) -> dict[str, str]:
-    named = {}
+    named: dict[str, str] = {}
     for value in values:
         role, _, header = value.partition("=")
         is_role = header and role in ("text", "type", "context", "document_id", "spans")

@@ -105,7 +105,7 @@ def test_labels_are_mapped_and_mesh_ids_resolved(tmp_path):
         "1\t18\t24\ttinkle\tDisease\tMESH:D000999\n1\tCID\tD000902\tD000999\n"
     )
     ingest = "loader", "ingest", meta, mesh, gold, "--index", index, "--encoder", "mini"
-    assert "row 3: the label 'Sign'" in invoke(*ingest, status=2).stderr
+    assert "row 3: the labels 'Sign', 'Species'" in invoke(*ingest, status=2).stderr
     labels = "--label", "Sign=DISO", "--label", "Species=none"
     assert "MSH:D000999: no vocabulary" in invoke(*ingest, *labels).stderr
     scores = json.loads(

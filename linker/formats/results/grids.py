@@ -74,7 +74,7 @@ def write_workbook(file: IO[bytes], header: Sequence[str], rows: Grid, above: Gr
                 "row %d: a cell was cut to a workbook's 32,767 characters; .csv keeps it whole",
                 number,
             )
-        text = WriteOnlyCell(sheet)
+        text: Any = WriteOnlyCell(sheet)
         # The setter would cut the text after its escapes, and take some texts for formulas.
         text._value, text.data_type = escape(value[:_LONGEST_WORKBOOK_CELL]), "s"
         if bold:

@@ -6,7 +6,7 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from linker.errors import InputError, LinkerError
 from linker.formats import streams
@@ -33,7 +33,7 @@ class Workbook:
             streams.check_expansion(path, path.stat().st_size, sum(m.file_size for m in members))
             if not any(member.filename.startswith("xl/") for member in members):
                 raise InputError(f"{path}: an archive that is not an xlsx workbook; unpack it")
-            reader = ExcelReader(archive.fp, read_only=True, keep_links=False)
+            reader: Any = ExcelReader(cast(Any, archive.fp), read_only=True, keep_links=False)
             reader.read_manifest()
             reader.read_workbook()
             apply_stylesheet(reader.archive, reader.wb)

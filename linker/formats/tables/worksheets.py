@@ -89,12 +89,13 @@ class Worksheet:
     @cached_property
     def tables(self) -> dict[str, Any]:
         """The XML of each of the sheet's Tables, by its member of the archive."""
-        from openpyxl.packaging.relationship import get_dependents, get_rels_path
+        from openpyxl.packaging.relationship import get_dependents
 
         if self.frame.find("{*}tableParts/*") is None:
             return {}
         with self.book.opened() as archive:
-            related = get_dependents(archive, get_rels_path(self.member))
+            folder, name = posixpath.split(self.member)
+            related = get_dependents(archive, f"{folder}/_rels/{name}.rels")
             members = (r.target for r in related if posixpath.basename(r.Type) == "table")
             return {member: workbooks.parsed(archive, member) for member in members}
 
