@@ -31,8 +31,8 @@ def desktop(pipe):
 
 def sort(office, path):
     book = office.loadComponentFromURL(path.as_uri(), "_blank", 0, named(Hidden=True))
-    tables = book.DatabaseRanges
-    area = tables.getByIndex(0) if tables.Count else book.UnnamedDatabaseRanges.getByTable(0)
+    tables, filters = book.DatabaseRanges, book.getPropertyValue("UnnamedDatabaseRanges")
+    area = tables.getByIndex(0) if tables.Count else filters.getByTable(0)
     edges = area.DataArea
     cells = book.Sheets.getByIndex(0).getCellRangeByPosition(
         edges.StartColumn, edges.StartRow, edges.EndColumn, edges.EndRow - area.TotalsRow

@@ -123,7 +123,7 @@ def test_file_names_that_are_not_utf8(place, sample_index):
     run("loader", "ingest", source, "--encoder", "mini", "--index", place / "i")
     link = "linker", "link", source, "--column", "concept_name", "--index", place / "i"
     run(*link, "-o", coded := place / f"{odd}.csv")
-    assert sheet_rows(coded)[1][4] == "C9000001"
+    assert sheet_rows(coded, "\t")[1][4] == "C9000001"
     said = run("loader", "correct", odd, "--none", "--index", place / "i", status=2).stderr
     assert "not UTF-8" in said
 
