@@ -9,14 +9,21 @@ from typing import Any, NamedTuple, Self, TypeVar
 from linker.document import checked, checked_texts
 from linker.encoder import PRESETS
 from linker.errors import InputError
-from linker.index import Filter
+from linker.index import Release
 from linker.options import LinkOptions
 from linker.pipeline import Pipeline
 from linker.ranking import Abstention
 from linker.releases import CLOSED, OpenReleases
 from linker.retrieval import Corrections, FollowedCorrections
 from linker.store import Address, Reader, open_reader
-from linker.terminology import concept_of, concepts_by_code, parse_cui, parse_group
+from linker.terminology import (
+    concept_of,
+    concepts_by_code,
+    descendants,
+    filter_of,
+    parse_cui,
+    parse_group,
+)
 from linker.types import Concept, Embedding, Mention, Mode, Result
 
 T = TypeVar("T")
@@ -102,6 +109,7 @@ class Linker:
         release: str | None = None,
         corrections: bool | None = None,
         quick: bool = False,
+        under: Iterable[str] | None = None,
     ) -> Result:
         mention = Mention(text, type, lang=lang, context=context)
         return self.link_many(
@@ -114,6 +122,7 @@ class Linker:
             release=release,
             corrections=corrections,
             quick=quick,
+            under=under,
         )[0]
 
     def link_many(
@@ -129,11 +138,12 @@ class Linker:
         release: str | None = None,
         corrections: bool | None = None,
         quick: bool = False,
+        under: Iterable[str] | None = None,
     ) -> list[Result]:
         """One result a mention, in order, each with up to `top_k` distinct concepts.
 
-        `source` keeps the concepts that have a current code in that vocabulary, and `tui` those of
-        that semantic type. Each takes one value or several.
+        `source` keeps the concepts that have a current code in that vocabulary, `tui` those of
+        that semantic type, and `under` that concept's descendants. Each takes one value or several.
 
         `quick` needs `top_k=1`. A mention that is the name of just one concept is then not searched
         for, and its `entropy` is None.
@@ -144,7 +154,7 @@ class Linker:
         batch = checked(Mention(m) if isinstance(m, str) else m for m in mentions)
 
         def link(pipeline: Pipeline) -> list[Result]:
-            only = Filter.of(pipeline.release.manifest, source, tui)
+            only = filter_of(pipeline.release, source, tui, under)
             decided = self._corrections_for(release, corrections)
             return pipeline.link(batch, LinkOptions(top_k, abstention, only, decided, bool(quick)))
 
@@ -177,6 +187,7 @@ class Linker:
         tui: Iterable[str] | None = None,
         release: str | None = None,
         corrections: bool | None = None,
+        under: Iterable[str] | None = None,
     ) -> list[list[Result]]:
         """The same for several texts at once. Without `min_confidence`, it abstains below 0.3."""
         batch = checked_texts(texts)
@@ -186,7 +197,7 @@ class Linker:
         abstention = Abstention(min_confidence, max_entropy)
 
         def annotate(pipeline: Pipeline) -> list[list[Result]]:
-            only = Filter.of(pipeline.release.manifest, source, tui)
+            only = filter_of(pipeline.release, source, tui, under)
             options = LinkOptions(
                 top_k, abstention, only, self._corrections_for(release, corrections)
             )
@@ -202,15 +213,22 @@ class Linker:
         type: str | None = None,
         codes: Iterable[str] | None = None,
         min_confidence: float | None = None,
+        levels: Iterable[str] | None = None,
+        levels_lang: str = "ENG",
+        split: bool = False,
+        audit: bool = False,
         **options: Any,
     ) -> T:
         """A pandas or Arrow table with the columns of a coded sheet added. It is not changed.
 
-        `codes` names the sources whose codes to add. The other `options` are those of `link_many`.
+        `codes`, `levels`, `levels_lang`, `split` and `audit` are as the options of `linker link`.
+        The other `options` are those of `link_many`.
         """
-        from linker.coding import Coder, code_frame
+        from linker.coding import Coder, Report, code_frame
 
-        coder = Coder(partial(self.link_many, **options), codes, min_confidence)
+        report = Report(codes, levels, levels_lang, split, audit, min_confidence)
+        reading = partial(on_release, self, options.get("release"))
+        coder = Coder(partial(self.link_many, **options), reading, report)
         coded: T = code_frame(coder, frame, column, type)
         return coded
 
@@ -230,6 +248,12 @@ class Linker:
         if not isinstance(code, str):
             raise InputError(f"a code is a string, not {type(code).__name__}")
         return self._run(lambda pipeline: concepts_by_code(pipeline.release, code), release)
+
+    def descendants(self, id: str, *, release: str | None = None) -> set[str]:
+        """A concept and all that are a kind of it, along every path. `id` may be a code too."""
+        if not isinstance(id, str):
+            raise InputError(f"an id is a string, not {type(id).__name__}")
+        return self._run(lambda pipeline: descendants(pipeline.release, id), release)
 
     def embed(self, text: str, *, release: str | None = None) -> Embedding:
         """A text's exact key and vector, for querying the collections directly."""
@@ -282,12 +306,24 @@ class Linker:
         return _Opened(store, releases, FollowedCorrections(store))
 
     def _corrections_for(self, release: str | None, asked: bool | None) -> Corrections | None:
-        live = release is None and self._release is None
-        wanted = next(w for w in (asked, self._with_corrections, live) if w is not None)
+        wanted = applies_corrections(self, release) if asked is None else asked
         return self._opened.corrections.current() if wanted and self._mode == "best" else None
 
     def _run(self, work: Callable[[Pipeline], T], release: str | None = None) -> T:
         return self._opened.releases.run(self._release if release is None else release, work)
+
+
+def applies_corrections(linker: Linker, release: str | None) -> bool:
+    """In a call that does not say."""
+    is_live = release is None and linker._release is None
+    return is_live if linker._with_corrections is None else linker._with_corrections
+
+
+def on_release(
+    linker: Linker, default: str | None, work: Callable[[Release], T], name: str | None = None
+) -> T:
+    """Do some work on the release of that name, else on the default one, else on the live one."""
+    return linker._run(lambda pipeline: work(pipeline.release), name or default)
 
 
 def _reader_at(address: Address) -> Reader:

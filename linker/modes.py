@@ -84,7 +84,7 @@ class BestSteps(PaperSteps):
         return ranking.in_context(queries, described, self.model.weights)
 
     def results(self, ranked: Ranking, options: LinkOptions) -> list[Result]:
-        results = super().results(ranked, options)
+        results = ranking.with_joint_concepts(super().results(ranked, options), self.release)
         if not options.corrections:
             return results
         decided, queries = options.corrections, ranked.query.tolist()

@@ -46,7 +46,8 @@ class Candidate:
     the concept's names: `look-up`, `vector`, `spelling` or `gloss`.
 
     `codes` are the current ones, by source, that of its preferred term first. For a source that
-    has levels, `term_types` gives each code's, such as MedDRA's `PT` or `LLT`.
+    has levels, `term_types` gives each code's, such as MedDRA's `PT` or `LLT`. `chosen_code` is
+    the code that a correction named, such as that of an LLT.
     """
 
     cui: str
@@ -61,6 +62,7 @@ class Candidate:
     codes: dict[str, list[str]]
     found_by: list[str] = field(default_factory=list)
     term_types: dict[str, dict[str, str]] = field(default_factory=dict)
+    chosen_code: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,7 +74,8 @@ class Result:
     neither an update nor a fit. `gloss` is a Russian mention in English, word for word.
 
     A `corrected` result has the user's own decision first, or no candidates if that was "none".
-    A mention that lists several things, and is no name itself, has their results in `parts`.
+    It also says by whom and when that was `decided`. A mention that lists several things, and is no
+    name itself, has their results in `parts`. So has one that was given several concepts.
     `negated` says that the text denies the mention; it is None without `context` and `spans`.
     """
 
@@ -90,6 +93,8 @@ class Result:
     parts: tuple["Result", ...] = ()
     spans: str | None = None
     negated: bool | None = None
+    decided_by: str | None = None
+    decided_at: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

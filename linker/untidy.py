@@ -11,7 +11,9 @@ import numpy as np
 
 from linker.retrieval import Queries, Query
 from linker.text import Normaliser, doses, parts_of, shorter_forms
-from linker.types import Flags, Result
+from linker.types import Candidate, Flags, Result
+
+_DRUG_UNITS = {"mg", "mcg", "iu"}
 
 
 class _Reading(NamedTuple):
@@ -65,12 +67,17 @@ class Pieces:
 
 
 def _best_reading(reading: _Reading, results: Sequence[Result]) -> Result:
-    """The longest form that is a drug's name; else the bare one, if that is the surer guess."""
+    """The longest form that is a drug's name, or else the bare one: no dose is searched for.
+
+    A word such as `solution` may belong to the name, so without a dose the surer guess wins.
+    """
     whole = results[reading.whole]
-    if _is_matched(whole):
+    if _is_matched(whole) or not reading.shorter:
         return whole
     drugs = [results[at] for at in reading.shorter if _may_stand_for(results[at], whole)]
-    best = next(filter(_is_matched, drugs), None)
+    best, bare = next(filter(_is_matched, drugs), None), results[reading.shorter[-1]]
+    if best is None and _has_a_dose(whole, bare):
+        best = _without_other_doses(bare, whole)
     if best is None and drugs and (drugs[-1].confidence or 0) > (whole.confidence or 0):
         best = drugs[-1]
     if best is None:
@@ -82,8 +89,27 @@ def _best_reading(reading: _Reading, results: Sequence[Result]) -> Result:
 def _may_stand_for(shorter: Result, whole: Result) -> bool:
     if not shorter.candidates:
         return shorter.corrected
-    first, stated = shorter.candidates[0], doses(whole.text)
-    return first.type == "CHEM" and (not stated or doses(first.name) <= stated)
+    return shorter.candidates[0].type == "CHEM" and _agrees(shorter.candidates[0], whole)
+
+
+def _agrees(candidate: Candidate, whole: Result) -> bool:
+    return not (stated := doses(whole.text)) or doses(candidate.name) <= stated
+
+
+def _has_a_dose(whole: Result, bare: Result) -> bool:
+    """An amount may also be a finding's, as in `burn 20%` or `blood loss 500 ml`."""
+    units = {unit for _, unit in doses(whole.text)}
+    if whole.type == "CHEM" or any(c.type == "CHEM" for c in bare.candidates[:1]):
+        return bool(units)
+    return bool(units & _DRUG_UNITS) and not _is_matched(bare)
+
+
+def _without_other_doses(bare: Result, whole: Result) -> Result:
+    kept = tuple(candidate for candidate in bare.candidates if _agrees(candidate, whole))
+    if bare.confidence is not None and kept[:1] != bare.candidates[:1]:
+        # The confidence was that of the candidate that has gone.
+        bare = replace(bare, confidence=min(bare.confidence, round(1 - bare.confidence, 4)))
+    return replace(bare, candidates=kept, abstained=not kept)
 
 
 def _is_matched(result: Result) -> bool:

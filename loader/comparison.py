@@ -1,7 +1,7 @@
 """`loader diff`: what changed between two releases. Both are compared in a temporary file."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from typing import Any, NamedTuple
 
@@ -13,15 +13,25 @@ from linker.progress import progress
 from linker.store import Inspector, Json
 from linker.terminology import shown_name, successors
 
-KINDS = ("added", "removed", "merged", "renamed", "codes_changed", "names_moved")
+KINDS = (
+    "added",
+    "removed",
+    "merged",
+    "renamed",
+    "codes_changed",
+    "names_moved",
+    "moved",
+    "path_changed",
+)
 
 _BATCH = 2000
-_FIELDS = ["cui", "norm", "names", "preferred", "codes", "codes_at"]
+_FIELDS = ["cui", "norm", "names", "preferred", "codes", "codes_at", "parents"]
 # `side` is 0 for a row of the old release, and 1 for a row of the new one.
 _SCHEMA = """
 PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -16384;
 CREATE TABLE concepts (side, cui, name, preferred, codes);
 CREATE TABLE names (norm, side, cui, name);
+CREATE TABLE above (kind, cui, side, codes, PRIMARY KEY (kind, cui, side)) WITHOUT ROWID;
 CREATE TABLE merged (cui PRIMARY KEY, successor) WITHOUT ROWID;
 CREATE TABLE changes (kind, change);
 """
@@ -40,6 +50,18 @@ _NAMES = """
         SELECT norm, cui, min(name) AS name, NOT min(side) AS old, max(side) AS new
         FROM names GROUP BY norm, cui
     ) GROUP BY norm HAVING max(old) AND max(new) AND NOT min(old AND new)
+"""
+# Each concept of both releases that has other parents, or another primary path. A release that
+# tells nothing of one of these is not compared in it.
+_MOVES = """
+    SELECT kind, cui, name, old, new FROM (
+        SELECT kind, cui, max(iif(side, NULL, codes)) AS old, max(iif(side, codes, NULL)) AS new
+        FROM above WHERE kind IN (SELECT kind FROM above GROUP BY kind HAVING min(side) < max(side))
+        GROUP BY kind, cui
+    ) JOIN (
+        SELECT cui, max(iif(side, name, NULL)) AS name FROM concepts
+        GROUP BY cui HAVING min(side) < max(side)
+    ) USING (cui) WHERE old IS NOT new
 """
 
 
@@ -104,11 +126,32 @@ def _load(database: sqlite3.Connection, store: Inspector, old: Manifest, new: Ma
                     with_codes = {p["cui"]: p for p in payloads if "codes_at" not in p}
                     concepts = ((side, *_concept_row(p)) for p in with_codes.values())
                     database.executemany("INSERT INTO concepts VALUES (?,?,?,?,?)", concepts)
+                    _add_above(database, "moved", side, map(_parents, payloads))
                     bar.update(len(page))
                 store.unload(collection.name)
+            _add_above(database, "path_changed", side, _primary_paths(release))
     gone = database.execute("SELECT cui FROM concepts GROUP BY cui HAVING NOT max(side)")
     while cuis := [cui for (cui,) in gone.fetchmany(_BATCH)]:
         database.executemany("INSERT INTO merged VALUES (?,?)", successors(release, cuis).items())
+
+
+def _parents(payload: Json) -> tuple[str, list[str]]:
+    parents = (payload.get("parents") or {}).values()
+    return payload["cui"], sorted({cui for own in parents for cui in own})
+
+
+def _primary_paths(release: Release) -> Iterator[tuple[str, list[str]]]:
+    """Of each concept's own term, and not of its LLTs."""
+    for term in release.terms:
+        if term.level == "PT" or (term.level != "LLT" and term.key == term.cui.upper()):
+            yield term.cui, [f"{term.source}:{code}" for code in term.above.values()]
+
+
+def _add_above(
+    database: sqlite3.Connection, kind: str, side: int, above: Iterable[tuple[str, list[str]]]
+) -> None:
+    rows = ((kind, cui, side, orjson.dumps(codes)) for cui, codes in above if codes)
+    database.executemany("INSERT OR IGNORE INTO above VALUES (?,?,?,?)", rows)
 
 
 def _concept_row(payload: Json) -> tuple[str, str, bytes, bytes]:
@@ -133,3 +176,5 @@ def _changes(database: sqlite3.Connection) -> Iterator[tuple[str, Difference]]:
                 yield "codes_changed", Difference(cui, name, old_codes, new_codes)
     for name, *sides in database.execute(_NAMES):
         yield "names_moved", Difference(None, name, *(sorted(orjson.loads(side)) for side in sides))
+    for kind, cui, name, *sides in database.execute(_MOVES):
+        yield kind, Difference(cui, name, *(orjson.loads(side or "[]") for side in sides))

@@ -11,6 +11,7 @@ from linker.coding import Decision
 from linker.errors import DamagedError, InputError, StoreError
 from linker.formats import SHOWN_PROBLEMS, tidy
 from linker.index import (
+    Choice,
     Correction,
     Release,
     append_to_log,
@@ -25,20 +26,20 @@ from linker.retrieval import Corrections, store_keys
 from linker.store import Json, Reader, Writer
 from linker.terminology import (
     CUILESS,
-    current_concepts,
-    is_cuiless,
-    one_concept,
+    PARTS,
+    choices_of,
+    followed,
     parse_group,
     shown_name,
     successors,
+    written,
 )
 from linker.text import Equivalents, key_table, language
-from linker.types import MAX_NAME_LENGTH
+from linker.types import MAX_NAME_LENGTH, Mention
 
 log = logging.getLogger(__name__)
 
 UNDO = "undo"
-NONE = "none"
 HEADER = (
     "text", "type", "decision", "state", "cui", "concept", "semantic_group", "note", "who", "when",
     "replaced",
@@ -58,9 +59,7 @@ def correct(
         if correction.id in current and _is_export_of(correction, decision)
     }
     # An exported correction may name a concept that is gone, so it is not checked again.
-    checked = {
-        d.where: d for d in _checked(release, (d for d in decisions if d.where not in exported))
-    }
+    checked, chosen = _checked(release, [d for d in decisions if d.where not in exported])
     last = _without_overruled([checked.get(decision.where, decision) for decision in decisions])
     now, entries = datetime.now(UTC).isoformat(timespec="seconds"), []
     for decision, overrules in last:
@@ -69,12 +68,16 @@ def correct(
         alike = [c for c in known.terms.find(decision.text) if c.id in current]
         replaced = [c for c in alike if decision.type in (None, c.type)]
         undo = decision.choice == UNDO
-        cui = None if decision.choice in (UNDO, NONE) else decision.choice
+        choices = chosen.get(decision.where)
+        if choices is None:  # It is the export of a correction that an earlier row has replaced.
+            choices = next(
+                c for c in _signed(known, decision) if c.id == exported[decision.where]
+            ).choices
         if undo and not (replaced or overrules):
             raise InputError(
                 f"{decision.where}: no such correction to undo; `loader corrections` lists them"
             )
-        if (not replaced) if undo else _stands(release, decision, cui, alike):
+        if (not replaced) if undo else _stands(release, decision, choices, alike):
             continue
         # A signature that this log has already is that of another decision, in a row since edited.
         is_edited = decision.where not in exported and _signed(known, decision)
@@ -83,14 +86,14 @@ def correct(
             secrets.token_hex(8),
             decision.text,
             decision.type,
-            cui,
+            None,
             ("" if is_edited else decision.who) or who or getpass.getuser(),
             decision.when if is_signed else now,
             decision.note,
             undo,
             replaces=[c.id for c in replaced],
-            replaced=[c.cui or NONE for c in replaced],
-        )
+            replaced=[written(c.choices) for c in replaced],
+        ).choosing(choices)
         entries.append(entry)
         current.difference_update(entry.replaces)
     known.store_missing_keys(store)
@@ -109,7 +112,7 @@ def _signed(known: Corrections, decision: Decision) -> list[Correction]:
 
 
 def _is_export_of(correction: Correction, row: Decision) -> bool:
-    stored = correction.type, correction.cui or NONE, tidy(correction.note)
+    stored = correction.type, written(correction.choices), tidy(correction.note)
     return stored == (row.type, row.choice, row.note)
 
 
@@ -120,7 +123,9 @@ def _is_time(text: str) -> bool:
         return False
 
 
-def _stands(release: Release, decision: Decision, cui: str | None, alike: list[Correction]) -> bool:
+def _stands(
+    release: Release, decision: Decision, choices: list[Choice], alike: list[Correction]
+) -> bool:
     """Whether the term's corrections say this already. One for a merged concept follows it."""
     relevant = [c for c in alike if None in (c.type, decision.type) or c.type == decision.type]
     if not relevant or (decision.type is None and relevant[1:]):
@@ -128,9 +133,9 @@ def _stands(release: Release, decision: Decision, cui: str | None, alike: list[C
     last = relevant[-1]
     if last.type != decision.type or decision.note not in ("", last.note):
         return False
-    return last.cui == cui or bool(
-        cui and last.cui and successors(release, [last.cui]).get(last.cui) == cui
-    )
+    moved = successors(release, (choice.cui for choice in last.choices))
+    now = [choice._replace(cui=moved.get(choice.cui, choice.cui)) for choice in last.choices]
+    return written(choices) in (written(last.choices), written(now))
 
 
 def _without_overruled(decisions: Sequence[Decision]) -> list[tuple[Decision, bool]]:
@@ -170,19 +175,29 @@ def log_faults(store: Reader) -> list[str]:
     return [missing_message(store, missing)] if missing else []
 
 
-def _checked(release: Release, decisions: Iterable[Decision]) -> list[Decision]:
-    """The same with each type and concept in its usual form."""
-    concept, checked, problems = cache(partial(one_concept, release)), [], []
+def _checked(
+    release: Release, decisions: Iterable[Decision]
+) -> tuple[dict[str, Decision], dict[str, list[Choice]]]:
+    """By row, the decisions with each type and concept in its usual form, and their choices."""
+    resolved, checked, chosen, problems = cache(partial(choices_of, release)), {}, {}, []
     for decision in decisions:
         try:
             if decision.problem:
                 raise InputError(decision.problem)
             if not 0 < len(decision.text) <= MAX_NAME_LENGTH:
                 raise InputError(f"give a text of 1 to {MAX_NAME_LENGTH:,} characters")
-            word = NONE if is_cuiless(decision.choice) else decision.choice.lower()
-            choice = word if word in (NONE, UNDO) else concept(decision.choice)
             group = None if decision.type is None else parse_group(decision.type)
-            checked.append(decision._replace(type=group, choice=choice))
+            word, choices = decision.choice.lower(), list[Choice]()
+            if word == PARTS:
+                for text, cui in decision.shown_parts or _parts(release, decision.text, group):
+                    choices += [own._replace(part=text) for own in resolved(cui)]
+                if not choices:
+                    raise InputError("the term has no parts with a concept; name its concepts")
+            elif word != UNDO:
+                choices = resolved(decision.choice)
+            choice = UNDO if word == UNDO else written(choices)
+            checked[decision.where] = decision._replace(type=group, choice=choice)
+            chosen[decision.where] = choices
         except InputError as error:
             problems.append(f"{decision.where}: {error}")
     if len(problems) > 1:
@@ -190,26 +205,36 @@ def _checked(release: Release, decisions: Iterable[Decision]) -> list[Decision]:
         raise InputError(f"{len(problems)} decisions are wrong, so none was applied; mend them")
     if problems:
         raise InputError(f"{problems[0]}; nothing was applied")
-    return checked
+    return checked, chosen
+
+
+def _parts(release: Release, text: str, group: str | None) -> list[tuple[str, str]]:
+    """Each part's text and best concept, where no review file shows them."""
+    from linker.options import LinkOptions
+    from linker.pipeline import Pipeline
+
+    (result,) = Pipeline(release, "best").link([Mention(text, group)], LinkOptions(top_k=1))
+    return [(part.text, first.cui) for part in result.parts for first in part.candidates]
 
 
 def described(release: Release, corrections: Sequence[Correction]) -> list[Json]:
     """Rows that `loader correct --from` reads, and that `fit` and `tune` read as gold."""
-    concepts = current_concepts(release, (c.cui for c in corrections if c.cui))
+    concepts = followed(release, (choice for c in corrections for choice in c.choices))
     rows = []
     for c in corrections:
-        name = concepts.get(c.cui or "")
-        state = (
-            "gone" if c.cui and not name else "merged" if name and name.cui != c.cui else "current"
-        )
+        names = [concepts[choice] for choice in c.choices if choice in concepts]
+        name, lang = next(iter(names), None), language(c.text)
+        is_merged = [own.cui for own in names] != [choice.cui for choice in c.choices]
+        state = "gone" if len(names) < len(c.choices) else "merged" if is_merged else "current"
         rows.append(
             {
                 "text": c.text,
                 "type": c.type,
-                "decision": UNDO if c.undo else c.cui or NONE,
+                "decision": UNDO if c.undo else written(c.choices),
                 "state": state,
                 "cui": name.cui if name else c.cui or CUILESS,
-                "concept": name and shown_name(name.preferred, name.names[0], language(c.text)),
+                "concept": name
+                and "; ".join(shown_name(n.preferred, n.names[0], lang) for n in names),
                 "semantic_group": c.type or (name and name.group),
                 "note": c.note,
                 "who": c.who,

@@ -19,7 +19,7 @@ from linker.index import (
 )
 from linker.store import CollectionConfig, Inspector, Json, Layout
 from linker.text import DEFAULT_NORMALISER, NORMALISERS, Normaliser
-from loader.sources import OpenSource, Selection
+from loader.sources import OpenSource, Selection, with_terminologies
 from loader.staging import given_trust
 
 log = logging.getLogger(__name__)
@@ -51,7 +51,7 @@ class IngestSettings:
     ) -> None:
         self._options = options
         self._live = live
-        self.selection = options.selection
+        self.selection = with_terminologies(options.selection, (s.kind for s in sources))
         self.trust = given_trust(sources, options.trust, live.sources if live else [])
         self.normaliser = self._normaliser()
         before = live.layout if live else Layout()
@@ -99,7 +99,7 @@ class IngestSettings:
             groups=groups,
             retired=None,
             sources=sources,
-            ontology_ids=self._options.selection.own_ids,
+            ontology_ids=self.selection.own_ids,
             layout=self.layout,
             fit=self._inherited_fit(spec),
             artifacts=artifacts,

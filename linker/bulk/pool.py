@@ -58,6 +58,7 @@ class Pool:
         except BaseException:
             self.close()
             raise
+        self.release = self._source.release
         self._workers = workers
         self.last_rule = Abstention(entropy_percentile=settings["entropy_percentile"])
         self._settings: dict[str, Any] = settings | {

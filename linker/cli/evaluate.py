@@ -28,12 +28,12 @@ from linker.cli.flags import (
 )
 from linker.errors import InputError
 from linker.evaluation import follow_merges, link_gold, score_detection, summarise, with_types
-from linker.index import Filter, Release
+from linker.index import Release
 from linker.pipeline import Pipeline
 from linker.ranking import Abstention
 from linker.retrieval import FollowedCorrections
 from linker.store import open_reader
-from linker.terminology import parse_group
+from linker.terminology import filter_of, parse_group
 from linker.types import Mode
 
 
@@ -68,6 +68,7 @@ def evaluate(
     release: str | None,
     source: tuple[str, ...],
     tui: tuple[str, ...],
+    under: tuple[str, ...],
     corrections: bool | None,
     **thresholds: float | None,
 ) -> None:
@@ -81,12 +82,13 @@ def evaluate(
         formats.replacing(report) if report else nullcontext() as page,
     ):
         chosen = Release.live(store, encoder, release)
-        only = Filter.of(chosen.manifest, source, tui)
+        only = filter_of(chosen, source, tui, under)
         labelled = formats.read_gold(
             gold,
             texts,
             chosen.manifest.ontology_ids,
             formats.FileOptions(encoding, sheet, labels=labels),
+            chosen.manifest.only_prefix,
         )
         placed = (row.mention.context and row.mention.spans for row in labelled)
         if detect and not all(placed):
@@ -118,6 +120,7 @@ def evaluate(
                 longest=longest,
                 source=source,
                 tui=tui,
+                under=under,
                 min_confidence=thresholds["min_confidence"],
             )
             summary["detection"] = score_detection(marked, groups, annotate)

@@ -16,7 +16,7 @@ def _columns(_context: click.Context, _option: object, values: tuple[str, ...]) 
     named: dict[str, str] = {}
     for value in values:
         role, _, header = value.partition("=")
-        is_role = header and role in ("text", "type", "context", "document_id", "spans")
+        is_role = header and role in ("text", "type", "context", "document_id", "spans", "code")
         role, header = (role, header) if is_role else ("text", value)
         if named.setdefault(role, header) != header:
             raise InputError(
@@ -32,7 +32,7 @@ columns_option = click.option(
     multiple=True,
     callback=_columns,
     metavar="HEADER",
-    help="The column with the text. ROLE=HEADER names that of type, context or document_id.",
+    help="The column with the text. ROLE=HEADER names that of type, context, document_id or code.",
 )
 detection_options = options(
     click.option("--type", "types", metavar="T", multiple=True, help="Find only these types."),
@@ -66,6 +66,7 @@ filter_options = options(
         "--source", metavar="SAB", multiple=True, help="Only concepts with a current code here."
     ),
     click.option("--tui", metavar="T047", multiple=True, help="Only concepts of this type."),
+    click.option("--under", metavar="ID", multiple=True, help="Only this concept's descendants."),
 )
 abstention_options = options(
     click.option("--min-confidence", type=float, help="Abstain below this probability."),

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 import click
 
 from linker import formats
+from linker.api import on_release
 from linker.bulk import Pool, outlasting_prunes, spooled
 from linker.cli.conventions import PATH, echo_json, file_options, json_option, options, texts_option
 from linker.cli.display import table
@@ -25,13 +26,18 @@ from linker.cli.flags import (
     top_k_option,
 )
 from linker.coding import (
+    FORMATS,
+    LONGEST_VOCABULARY,
     RECHECK_HEADER,
     CodedSheet,
     Coder,
+    Report,
     changed_rows,
+    check_is_athena,
     earlier_work,
     queue_of,
     unapplied,
+    write_mapping,
     write_queue,
 )
 from linker.errors import InputError
@@ -48,6 +54,12 @@ _table_options = options(
     columns_option,
     click.option("--type", "group", metavar="T", help="The type of the rows that have none."),
     click.option("--codes", metavar="SAB,...", multiple=True, help="Add these sources' codes."),
+    click.option("--levels", metavar="SAB", multiple=True, help="Add each level of this source."),
+    click.option(
+        "--levels-lang", metavar="L", default="ENG", show_default=True, help="Of the levels' names."
+    ),
+    click.option("--split", is_flag=True, help="A row for each thing that a cell lists."),
+    click.option("--audit", is_flag=True, help="Add the release, and who decided when."),
     texts_option,
     file_options,
     top_k_option,
@@ -72,6 +84,10 @@ class _Task:
     columns: dict[str, str]
     group: str | None
     codes: tuple[str, ...]
+    levels: tuple[str, ...]
+    levels_lang: str
+    split: bool
+    audit: bool
     texts: Path | None
     encoding: str | None
     sheet: str | None
@@ -106,7 +122,9 @@ class _Task:
         sheet = formats.read_sheet(self.file, self.files)
         texts = formats.Texts(self.texts, self.encoding) if self.texts else None
         with self.open(min_confidence=None) as pool:
-            coder = Coder(pool.link_many, self.codes, self.settings["min_confidence"])
+            shown = self.codes, self.levels, self.levels_lang, self.split, self.audit
+            reading = partial(on_release, pool.linker, pool.release)
+            coder = Coder(pool.link_many, reading, Report(*shown, self.settings["min_confidence"]))
             coded = CodedSheet(sheet, self.group, self.columns, texts)
             for note in coded.terms.notes:
                 log.warning("%s: %s", self.file, note)
@@ -123,42 +141,66 @@ class _Task:
     help="The sheet with codes, as .xlsx, .xlsm, .csv or .parquet; .jsonl; or a .tsv submission.",
 )
 @click.option("--review", type=PATH, help="Also write the doubtful terms, as .xlsx or .csv.")
+@click.option("--format", "omop", type=click.Choice(FORMATS), help="Write this OMOP file as .csv.")
+@click.option(
+    "--source-vocabulary",
+    metavar="NAME",
+    help="The map's source_vocabulary_id.  [default: the file's name]",
+)
 @_table_options
-def link(output: Path, review: Path | None, **given: Any) -> None:
+def link(
+    output: Path, review: Path | None, omop: str | None, source_vocabulary: str | None, **given: Any
+) -> None:
     """Code a sheet of terms, or link a table of mentions."""
     task = _Task.of(given)
-    task.check(output, (*formats.CODED_SUFFIXES, ".jsonl", ".tsv"))
+    task.check(output, (".csv",) if omop else (*formats.CODED_SUFFIXES, ".jsonl", ".tsv"))
+    vocabulary = source_vocabulary or formats.streams.spelt(task.file.stem)[:LONGEST_VOCABULARY]
+    if len(vocabulary) > LONGEST_VOCABULARY:
+        raise InputError(f"--source-vocabulary takes up to {LONGEST_VOCABULARY} characters")
     if review:
         task.check(review, _REVIEW_SUFFIXES)
         if review.resolve() == output.resolve():
             raise InputError(f"{review} is also the output; choose another name for --review")
         earlier_work(review)  # refuses a file that must not be replaced, before any work
     if output.suffix.lower() in formats.CODED_SUFFIXES:
-        task.run(partial(_code_sheet, task, output, review))
+        task.run(partial(_code_sheet, task, output, review, omop, vocabulary))
     elif review or task.codes:
         raise InputError("--review and --codes go with a sheet; write .xlsx, .csv or .parquet")
+    elif task.levels or task.split or task.audit:
+        raise InputError("--levels, --split and --audit go with a sheet; write .xlsx or .csv")
     else:
         task.run(partial(_link_mentions, task, output))
 
 
-def _code_sheet(task: _Task, output: Path, review: Path | None) -> None:
-    with task.coding() as (pool, coder, coded), ExitStack() as files:
+def _code_sheet(
+    task: _Task, output: Path, review: Path | None, omop: str | None, vocabulary: str
+) -> None:
+    with task.coding() as (_, coder, coded), ExitStack() as files:
+        if omop:
+            coder.reading(check_is_athena)
         coded.check(output.suffix, coder)
         sheet_file = files.enter_context(formats.replacing_bytes(output))
         review_file = review and files.enter_context(formats.replacing_bytes(review))
         coded.link(coder)
-        coded.write(sheet_file, output.suffix, coder)
+        if omop:
+            write_mapping(sheet_file, omop, coded, coder, task.columns.get("code"), vocabulary)
+        else:
+            coded.write(sheet_file, output.suffix, coder)
+            for remark in coder.remarks(coded.answers.values()):
+                log.warning("%s", remark)
         if review and review_file:
             queue = queue_of(coded.terms.rows, coded.answers)
             # It is read last, since a person may have saved it during the run.
-            work = unapplied(earlier_work(review), partial(pool.link_many, top_k=1))
+            work = unapplied(earlier_work(review), coder)
             delimiter = coded.sheet.delimiter
             write_queue(review_file, review.suffix, delimiter, queue, coder.sources, work)
             if kept := sum(bool(own.decision.choice) for own in work):
                 log.info("%s keeps %d decisions that are not applied yet", review, kept)
-    counts = ", ".join(f"{count} {status}" for status, count in coded.counts.items())
+    counts = ", ".join(f"{count} {status}" for status, count in coded.counts(coder).items())
     rows, terms = coded.terms.rows.total(), len(coded.terms.mentions)
     log.info("coded %d rows (%d distinct terms) into %s: %s", rows, terms, output, counts)
+    if omop == "source-to-concept-map" and (doubtful := coded.counts(coder)["review"]):
+        log.warning("%d rows need review, and are mapped to concept 0 until then", doubtful)
     if review:
         log.info("%d terms to review in %s", len(queue), review)
 

@@ -8,6 +8,7 @@ from itertools import chain
 from typing import Any
 
 import click
+from msgspec.structs import asdict as to_dict
 
 from linker import formats
 from linker.api import Linker
@@ -24,7 +25,14 @@ from linker.cli.flags import (
 from linker.errors import InputError
 from linker.index import Release
 from linker.store import open_reader
-from linker.terminology import identified, parse_group, parse_language, preferred_names
+from linker.terminology import (
+    descendants,
+    identified,
+    parse_group,
+    parse_language,
+    preferred_names,
+    shown_name,
+)
 from linker.types import Mention, Mode
 
 log = logging.getLogger(__name__)
@@ -73,13 +81,17 @@ def query(
 
 @click.command()
 @click.argument("identifier", metavar="CUI|SAB:CODE")
+@click.option("--descendants", "below", is_flag=True, help="List it and all that are a kind of it.")
 @options(json_option, linker_options)
 def concept(
-    identifier: str, as_json: bool, index: str | None, release: str | None, **_: Any
+    identifier: str, below: bool, as_json: bool, index: str | None, release: str | None, **_: Any
 ) -> None:
     """Show a concept's names, codes and hierarchy, or what became of it."""
     with closing(open_reader(index)) as store:
         chosen = Release.live(store, name=release)
+        if below:
+            _list_descendants(chosen, identifier, as_json)
+            return
         concepts = identified(chosen, identifier)
         if not concepts:
             raise InputError(
@@ -94,6 +106,18 @@ def concept(
             else:
                 relatives = chain(*found.parents.values(), *found.children.values())
                 click.echo(display.concept(found, preferred_names(chosen, relatives)))
+
+
+def _list_descendants(release: Release, identifier: str, as_json: bool) -> None:
+    table = release.table
+    cuis = sorted(descendants(release, identifier))
+    records = table.concepts(table.concept_numbers(cuis))
+    rows = [{"cui": c.cui, "name": shown_name(c.preferred, ""), **to_dict(c)} for c in records]
+    if as_json:
+        for row in rows:
+            echo_json(row)
+    else:
+        click.echo(display.table((row["cui"], row["name"]) for row in rows))
 
 
 def _input_lines(encoding: str | None) -> list[str]:

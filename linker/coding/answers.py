@@ -1,94 +1,130 @@
 """From a term's result to the cells that a coded sheet gains."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from functools import partial
+from typing import Any, Literal
 
+from linker.coding.places import Places
 from linker.formats import plain
+from linker.index import Release, listed
 from linker.ranking import Abstention
-from linker.terminology import shown_name
-from linker.types import Candidate, Concept, Mention, Result
+from linker.terminology import levels_of, parse_language, shown_name
+from linker.types import Candidate, Mention, Result
 
 DEFAULT_MIN_CONFIDENCE = 0.8
 PREFIX = "linked_"
 COLUMNS: dict[str, type] = {
     "cui": str, "name": str, "match": str, "confidence": float, "status": str, "parts": str,
 }  # fmt: skip
+_AUDIT = ("release", "decided_by", "decided_at")
 
 Status = Literal["auto", "review", "none"]
 
 
 @dataclass(frozen=True)
+class Report:
+    """What a coded sheet should show. `codes` and `levels` name sources."""
+
+    codes: Iterable[str] | None = None
+    levels: Iterable[str] | None = None
+    levels_lang: str = "ENG"
+    split: bool = False
+    audit: bool = False
+    min_confidence: float | None = None
+
+
+@dataclass(frozen=True)
 class Answer:
-    """`cells` fill the added columns."""
+    """`cells` fill the added columns. `parts` has an answer for each thing that the term lists."""
 
     status: Status
     cells: Sequence[str | float | None]
     result: Result | None = None
+    parts: Sequence["Answer"] = ()
 
 
 class Coder:
-    """`link` is `Linker.link_many`, with whatever options the user gave."""
+    """`link` is `Linker.link_many` with the user's options, and `reading` is `api.on_release`.
+
+    `code_columns` gives the place among the cells of each added column that holds codes.
+    """
 
     def __init__(
-        self,
-        link: Callable[..., list[Result]],
-        codes: Iterable[str] | None = None,
-        min_confidence: float | None = None,
+        self, link: Callable[..., list[Result]], reading: Callable[..., Any], report: Report
     ) -> None:
-        Abstention(min_confidence)
-        self._link = link
-        self._least = DEFAULT_MIN_CONFIDENCE if min_confidence is None else min_confidence
-        lists = [codes] if isinstance(codes, str) else codes or ()
-        given = (source.strip() for text in lists for source in text.split(","))
-        self.sources = list({source.upper(): source for source in given if source}.values())
+        Abstention(least := report.min_confidence)
+        self.link, self.reading, self.report = link, reading, report
+        self._least = DEFAULT_MIN_CONFIDENCE if least is None else least
+        self._lang = parse_language(report.levels_lang)
+        self.sources = _distinct(report.codes)
         link([], source=self.sources)  # refuses an unknown one before any work is done
-        self.blank = self.decided(None, "", match=None)
+        self.levels = [reading(partial(levels_of, source=s)) for s in _distinct(report.levels)]
+        levels = [f"{own.source}_{level}" for own in self.levels for level in own.names]
+        named = (title for level in levels for title in (level, f"{level}_name"))
+        added = [*self.sources, *named, *_AUDIT * report.audit]
+        self._columns = COLUMNS | dict.fromkeys(added, str)
+        self.code_columns = {t: [*self._columns].index(t) for t in (*self.sources, *levels)}
+        self.blank = Answer("none", ["none" if t == "status" else None for t in self._columns])
+        self.untold: Counter[str] = Counter()
 
     def columns(self, header: Sequence[str]) -> dict[str, type]:
         """The added columns and their types. None of the user's columns is overwritten."""
-        ours, taken = COLUMNS | dict.fromkeys(self.sources, str), set(map(plain, header))
+        ours, taken = self._columns, set(map(plain, header))
         while any(plain(name) in taken for name in ours):
             ours = {PREFIX + name: kind for name, kind in ours.items()}
         return ours
 
     def answers(self, mentions: Sequence[Mention]) -> dict[Mention | None, Answer]:
         answers: dict[Mention | None, Answer] = {None: self.blank}
-        answers.update(zip(mentions, map(self._answer, self._link(mentions)), strict=True))
+        answers.update(zip(mentions, self.answers_to(self.link(mentions)), strict=True))
         return answers
 
-    def decided(
-        self, concept: Concept | None, lang: str, match: str | None = "correction"
-    ) -> Answer:
-        """The answer for a term that a person has given this concept, or none."""
-        if concept is None:
-            return Answer("none", [None, None, match, None, "none", None, *self._codes(None)])
-        some_name = next(iter(concept.names.values()))[0]
-        cui, name = concept.successor or concept.cui, shown_name(concept.preferred, some_name, lang)
-        return Answer("auto", [cui, name, match, 1.0, "auto", None, *self._codes(concept)])
+    def answers_to(self, results: Sequence[Result]) -> list[Answer]:
+        """The results are of one release, which then gives their levels too."""
 
-    def _answer(self, result: Result) -> Answer:
-        if result.corrected and not result.candidates:
-            return self.decided(None, result.lang)
-        sure = result.confidence is not None and result.confidence >= self._least
-        status: Status = "auto" if sure and not (result.abstained or result.parts) else "review"
+        def answer(release: Release) -> list[Answer]:
+            places = Places(release, self.sources, self.levels, self._lang, self.untold)
+            return [self._answer(result, places) for result in results]
+
+        return list(self.reading(answer, results[0].release)) if results else []
+
+    def rows(self, answer: Answer) -> Sequence[Answer]:
+        """One for each row that the term's row becomes."""
+        return answer.parts if self.report.split and answer.parts else [answer]
+
+    def remarks(self, answers: Iterable[Answer]) -> list[str]:
+        """What a person must know before counting the rows."""
+        several = sum(bool(a.parts and a.result and a.result.corrected) for a in answers)
+        remarks = [f"for {count} terms, {gap}" for gap, count in self.untold.items()]
+        if several and not self.report.split:
+            remarks.append(
+                f"{several} terms were given several concepts, of which `parts` lists all and the "
+                "other columns the first; add --split to give each its own row"
+            )
+        return remarks
+
+    def _answer(self, result: Result, places: Places, is_part: bool = False) -> Answer:
+        """A part is `auto` only once a person has decided its term."""
         first = result.candidates[0] if result.candidates else None
-        cells = (
-            [first.cui, name_of(first, result), first.match, result.confidence]
-            if first
-            else [None] * 4
-        )
-        return Answer(status, [*cells, status, parts_cell(result), *self._codes(first)], result)
+        parts = [self._answer(part, places, is_part=True) for part in result.parts]
+        codes, is_event = places.cells(first, result.text)
+        sure = result.confidence is not None and result.confidence >= self._least
+        sure = sure and is_event and not result.abstained and (result.corrected or not is_part)
+        status: Status = "auto" if sure and all(p.status == "auto" for p in parts) else "review"
+        cells: list[str | float | None] = [None] * 4
+        if first:
+            cells = [first.cui, name_of(first, result), first.match, result.confidence]
+        elif result.corrected:
+            status, cells[2] = "none", "correction"
+        audit = [result.release, result.decided_by, result.decided_at] * self.report.audit
+        listing = _listing([result] if is_part else result.parts)
+        return Answer(status, [*cells, status, listing, *codes, *audit], result, parts)
 
-    def _codes(self, concept: Candidate | Concept | None) -> list[str | None]:
-        """Where a source has levels, only the first is given: the PT, and not its LLTs."""
-        cells = dict.fromkeys(map(str.upper, self.sources))
-        for source, codes in concept.codes.items() if concept else ():
-            if concept and source.upper() in cells:
-                levels = concept.term_types.get(source, {})
-                alike = (code for code in codes if levels.get(code) == levels.get(codes[0]))
-                cells[source.upper()] = "; ".join(alike)
-        return list(cells.values())
+
+def _distinct(sources: Iterable[str] | None) -> list[str]:
+    return list({source.upper(): source for source in listed(sources) if source}.values())
 
 
 def name_of(candidate: Candidate, result: Result) -> str:
@@ -96,7 +132,11 @@ def name_of(candidate: Candidate, result: Result) -> str:
 
 
 def parts_cell(result: Result) -> str | None:
+    return _listing(result.parts)
+
+
+def _listing(parts: Sequence[Result]) -> str | None:
     def concept(part: Result) -> str:
         return next((f"{c.cui} {name_of(c, part)}" for c in part.candidates), "none")
 
-    return "; ".join(f"{part.text}: {concept(part)}" for part in result.parts) or None
+    return "; ".join(f"{part.text}: {concept(part)}" for part in parts) or None

@@ -1,22 +1,30 @@
-"""What a person has written in a review file."""
+"""What a person has written in a review file, or approved in Usagi."""
 
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
 from linker.errors import InputError
 from linker.formats import FileOptions, Sheet, Values, as_text, plain, read_sheet, tidy
+from linker.terminology import NONE, PARTS
+from linker.text import parts_of
 
 BETWEEN = " | "
 """It follows the identifier in a candidate's cell."""
+_NUMBER = re.compile(r"([+-]?[0-9]{1,20})(?:[.,]0*)?")
+_SHORTEST_CODE = 4
+_USAGI_TARGETS = ("", "MAPS_TO", "EVENT")
 
 
 class Decision(NamedTuple):
-    """`choice` is an identifier, a code or `none`. A row that cannot be read has a `problem`.
+    """`choice` is as `choices_of` takes it, or `parts`. An unreadable row has a `problem`.
 
-    An export of corrections also says `who` decided, and `when`.
+    An export of corrections also says `who` decided, and `when`. `shown_parts` holds each part's
+    text and concept, if the file shows them.
     """
 
     where: str
@@ -27,6 +35,7 @@ class Decision(NamedTuple):
     problem: str | None = None
     who: str = ""
     when: str = ""
+    shown_parts: tuple[tuple[str, str], ...] = ()
 
 
 def open_review(path: Path, options: FileOptions) -> Sheet:
@@ -38,27 +47,80 @@ def open_review(path: Path, options: FileOptions) -> Sheet:
 
 def review_rows(sheet: Sheet) -> Iterator[tuple[Decision, Values]]:
     """Every row, decided or not. A candidate's number has become its identifier."""
+    return ((_decision(where, cells), values) for where, cells, values in _rows(sheet))
+
+
+def read_decisions(path: Path, options: FileOptions) -> Iterator[Decision]:
+    """The rows that have a decision."""
+    try:
+        sheet = open_review(path, options)
+    except InputError:
+        if usagi := _open_usagi(path, options):
+            return _approved(usagi)
+        raise
+    return (decision for decision, _ in review_rows(sheet) if decision.choice)
+
+
+def _rows(sheet: Sheet) -> Iterator[tuple[str, dict[str, str], Values]]:
     places = {plain(title): at for at, title in reversed(list(enumerate(sheet.header)))}
     for number, values in sheet.rows():
         cells = {
             title: tidy(as_text(values[at])) for title, at in places.items() if at < len(values)
         }
-        yield _decision(f"{sheet.path}, row {number}", cells), values
-
-
-def read_decisions(path: Path, options: FileOptions) -> Iterator[Decision]:
-    """The rows that have a decision."""
-    return (decision for decision, _ in review_rows(open_review(path, options)) if decision.choice)
+        yield f"{sheet.path}, row {number}", cells, values
 
 
 def _decision(where: str, cells: Mapping[str, str]) -> Decision:
     text, group, choice, note, who, when = (
         cells.get(title, "") for title in ("text", "type", "decision", "note", "who", "when")
     )
-    problem = None
-    if numbered := re.fullmatch(r"([+-]?[0-9]{1,20})(?:[.,]0*)?", choice):
-        if numbered[1].isdecimal() and (shown := cells.get(f"candidate{numbered[1]}")):
-            choice = shown.partition(BETWEEN)[0]
+    problem, items = None, choice.split(";")
+    for at, item in enumerate(items):
+        if numbered := _NUMBER.fullmatch(item.strip()):
+            if numbered[1].isdecimal() and (shown := cells.get(f"candidate{numbered[1]}")):
+                items[at] = shown.partition(BETWEEN)[0]
+            elif numbered[1].isdecimal() and len(numbered[1]) >= _SHORTEST_CODE:
+                items[at] = numbered[1]
+            else:
+                problem = f"there is no candidate {numbered[1]}; for a code, write SAB:CODE"
+    parts = _shown_parts(text, cells.get("parts", "")) if choice.lower() == PARTS else ()
+    return Decision(where, text, group or None, ";".join(items), note, problem, who, when, parts)
+
+
+def _shown_parts(text: str, cell: str) -> tuple[tuple[str, str], ...]:
+    found = {p: re.search(rf"(?:^|; ){re.escape(p)}: ([^\s;]+)", cell) for p in parts_of(text)}
+    return tuple((p, shown[1]) for p, shown in found.items() if shown and all(found.values()))
+
+
+def _open_usagi(path: Path, options: FileOptions) -> Sheet | None:
+    with suppress(InputError):
+        sheet = read_sheet(path, replace(options, columns={"text": "sourceName"}))
+        if None not in map(sheet.place, ("mappingStatus", "conceptId")):
+            return sheet
+    return None
+
+
+def _approved(sheet: Sheet) -> Iterator[Decision]:
+    """The rows of one source code are one decision. A value or a unit is no part of it."""
+    found: dict[tuple[str, str], Decision] = {}
+    for where, cells, _ in _rows(sheet):
+        status, kind = (cells.get(t, "").upper() for t in ("mappingstatus", "mappingtype"))
+        if status != "APPROVED" or kind not in _USAGI_TARGETS:
+            continue
+        text, target = cells.get("sourcename", ""), cells.get("conceptid", "")
+        choice = NONE if target == "0" else f"OMOP:{target}"
+        if earlier := found.get(key := (cells.get("sourcecode", ""), text)):
+            choices = [own for own in (earlier.choice, choice) if own != NONE]
+            found[key] = earlier._replace(choice="; ".join(choices) or NONE)
         else:
-            problem = f"there is no candidate {numbered[1]}; for a code, write SAB:CODE"
-    return Decision(where, text, group or None, choice, note, problem, who, when)
+            who, when = cells.get("statussetby", ""), _time(cells.get("statusseton", ""))
+            found[key] = Decision(
+                where, text, None, choice, cells.get("comment", ""), None, who, when
+            )
+    return iter(found.values())
+
+
+def _time(milliseconds: str) -> str:
+    if not (milliseconds.isdecimal() and len(milliseconds) == 13):
+        return ""
+    return datetime.fromtimestamp(int(milliseconds) // 1000, UTC).isoformat()

@@ -29,10 +29,13 @@ def code_frame(coder: Coder, frame: Any, column: str, group: str | None) -> Any:
 
     rows = list(zip(*map(values, range(max(terms.places.values()) + 1)), strict=True))
     terms.read(rows)
-    for note in terms.notes:
-        log.warning("%s", note)
     answers = coder.answers(terms.mentions)
-    cells = [answers[terms.of_row(row)].cells for row in rows]
+    for note in (*terms.notes, *coder.remarks(answers.values())):
+        log.warning("%s", note)
+    added = [coder.rows(answers[terms.of_row(row)]) for row in rows]
+    cells = [answer.cells for own in added for answer in own]
+    if len(cells) > len(rows):
+        frame = frame.take([at for at, own in enumerate(added) for _ in own])
     for at, (name, kind) in enumerate(coder.columns(header).items()):
         frame = _with_column(frame, is_arrow, name, [row[at] for row in cells], kind)
     return frame

@@ -27,9 +27,9 @@ def changed_rows(
     coded: CodedSheet, coder: Coder, concept: Callable[[str], Concept | None]
 ) -> Iterator[list[object]]:
     sheet = coded.sheet
-    codings = _codings(sheet.header, coder.sources)
+    codings = _codings(sheet.header, list(coder.code_columns))
     if not codings and (at := sheet.place("candidates")) is not None:
-        codings = [_Coding(at, [None] * len(coder.sources))]
+        codings = [_Coding(at, [None] * len(coder.code_columns))]
     if not codings:
         raise InputError(f"{sheet.path}: it has no cui and status; name a file that `link` wrote")
     coded.link(coder)
@@ -47,8 +47,13 @@ def changed_rows(
             continue
         mention, old = coded.terms.of_row(values), _cell(values, coding.cui)
         answer = coded.answers[mention]
+        if coder.report.split:
+            now = (fate(old)[1] if old else None) or old
+            answer = next((part for part in answer.parts if part.cells[0] == now), answer)
         cui, name = answer.cells[:2]
-        codes = zip(coding.codes, answer.cells[len(COLUMNS) :], strict=True)
+        codes = zip(
+            coding.codes, [answer.cells[at] for at in coder.code_columns.values()], strict=True
+        )
         change, successor = fate(old) if old else (None, None)
         if not change and mention and old != (cui or ""):
             change = "other answer"

@@ -2,17 +2,19 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from linker.coding.answers import Answer, name_of, parts_cell
+from linker.coding.answers import Answer, Coder, name_of, parts_cell
 from linker.coding.decisions import BETWEEN, Decision, open_review, review_rows
 from linker.errors import InputError
 from linker.formats import AS_FOUND, as_text, plain, write_table
-from linker.terminology import is_cuiless, parse_group
+from linker.index import Choice, Release
+from linker.terminology import PARTS, choices_of, parse_group
 from linker.text import Equivalents
 from linker.types import MAX_NAME_LENGTH, Candidate, Mention, Result
 
@@ -43,9 +45,9 @@ class Work(NamedTuple):
 
 
 def queue_of(
-    rows: Counter[Mention | None], answers: Mapping[Mention | None, Answer]
+    rows: Counter[Mention | None], answers: Mapping[Mention | None, Answer], status: str = "review"
 ) -> list[Doubt]:
-    doubtful = {m: a.result for m, a in answers.items() if m and a.status == "review" and a.result}
+    doubtful = {m: a.result for m, a in answers.items() if m and a.status == status and a.result}
     spellings: Counter[str] = Counter()
     for mention in doubtful:
         spellings[mention.text] += rows[mention]
@@ -88,16 +90,14 @@ def _title(header: Sequence[str], at: int) -> str:
     return title if title and header.index(title) == at else f"{title or 'column'}_{at + 1}"
 
 
-def unapplied(
-    work: Sequence[Work], link: Callable[[list[Mention]], Sequence[Result]]
-) -> list[Work]:
+def unapplied(work: Sequence[Work], coder: Coder) -> list[Work]:
     """Without the decisions that are in force as corrections."""
     decided = [own for own in work if own.decision.choice and _mention(own.decision)]
-    results = link([mention for own in decided if (mention := _mention(own.decision))])
+    results = coder.link([m for own in decided if (m := _mention(own.decision))], top_k=1)
     applied = {
         own.decision.where
         for own, result in zip(decided, results, strict=True)
-        if result.corrected and _is_answer(own.decision.choice, result)
+        if result.corrected and coder.reading(partial(_is_answer, own.decision.choice, result))
     }
     return [own for own in work if own.decision.where not in applied]
 
@@ -109,12 +109,14 @@ def _mention(decision: Decision) -> Mention | None:
     return None
 
 
-def _is_answer(choice: str, result: Result) -> bool:
-    if not result.candidates:
-        return choice.lower() == "none" or is_cuiless(choice)
-    first = result.candidates[0]
-    codes = (f"{source}:{code}" for source, own in first.codes.items() for code in own)
-    return choice.upper() in map(str.upper, (first.cui, *codes))
+def _is_answer(decision: str, result: Result, release: Release) -> bool:
+    if decision.lower() == PARTS:
+        return bool(result.parts)
+    given = [c for part in result.parts or [result] for c in part.candidates[:1]]
+    try:
+        return choices_of(release, decision) == [Choice(c.cui, c.chosen_code or "") for c in given]
+    except InputError:
+        return False
 
 
 def write_queue(

@@ -39,20 +39,24 @@ class CodedSheet:
     def link(self, coder: Coder) -> None:
         self.answers = coder.answers(self.terms.mentions)
 
-    @property
-    def counts(self) -> dict[str, int]:
-        """Rows by status."""
+    def counts(self, coder: Coder) -> dict[str, int]:
+        """The rows that are written, by status."""
         counts: Counter[str] = Counter(auto=0, review=0, none=0)
         for mention, rows in self.terms.rows.items():
-            counts[self.answers[mention].status] += rows
+            for answer in coder.rows(self.answers[mention]):
+                counts[answer.status] += rows
         return dict(counts)
 
     def write(self, file: IO[bytes], suffix: str, coder: Coder) -> None:
+        cells = {m: [row.cells for row in coder.rows(a)] for m, a in self.answers.items()}
+        columns, rows = coder.columns(self.sheet.header), sum(self.counts(coder).values())
+        check_output_kind(self.sheet, suffix, rows, self.terms.width + len(columns))
         write_extended(
             file,
             suffix,
             self.sheet,
             self.terms.width,
-            coder.columns(self.sheet.header),
-            lambda values: self.answers[self.terms.of_row(values)].cells,
+            columns,
+            lambda values: cells[self.terms.of_row(values)],
+            repeats=rows > self.terms.rows.total(),
         )

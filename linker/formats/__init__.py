@@ -1,7 +1,15 @@
 """Tables and texts as people save them in; results out."""
 
 from linker.formats import charsets, streams
-from linker.formats.cells import SHOWN_PROBLEMS, FileOptions, Margin, Values, as_text
+from linker.formats.cells import (
+    SHOWN_PROBLEMS,
+    FileOptions,
+    Margin,
+    Remarks,
+    Values,
+    as_text,
+    guarded,
+)
 from linker.formats.corpora.notes import Note, corpus_files, read_corpus
 from linker.formats.corpora.standoff import USUAL_LABELS, is_brat
 from linker.formats.mentions import Gold, Texts, read_gold, read_mentions
@@ -48,6 +56,7 @@ __all__ = [
     "Gold",
     "Margin",
     "Note",
+    "Remarks",
     "Row",
     "Sheet",
     "Table",
@@ -59,6 +68,7 @@ __all__ = [
     "check_output_kind",
     "check_suffix",
     "corpus_files",
+    "guarded",
     "highlight_style",
     "highlighted",
     "is_brat",

@@ -13,7 +13,7 @@ from linker.formats import charsets
 from linker.formats.cells import SHOWN_PROBLEMS, FileOptions, Remarks
 from linker.formats.streams import spelt
 from linker.formats.tables import AS_FOUND, Row, read_table, tidy
-from linker.terminology import is_cuiless, parse_group, parse_label
+from linker.terminology import is_cuiless, parse_group, parse_label, with_prefix
 from linker.types import MAX_NAME_LENGTH, Mention
 
 log = logging.getLogger(__name__)
@@ -85,9 +85,13 @@ def read_mentions(
 
 
 def read_gold(
-    paths: Iterable[Path], folder: Path | None, ontology_ids: bool, options: FileOptions = AS_FOUND
+    paths: Iterable[Path],
+    folder: Path | None,
+    ontology_ids: bool,
+    options: FileOptions = AS_FOUND,
+    prefix: str | None = None,
 ) -> list[Gold]:
-    """Rows with a malformed CUI are skipped, with a warning."""
+    """Rows with a malformed CUI are skipped, with a warning. A bare number gets the `prefix`."""
     texts = Texts(folder, options.encoding)
     gold, problems = [], []
     for path in paths:
@@ -97,7 +101,8 @@ def read_gold(
         table.require(**{terms: "text"}, cui="UMLS_CUI")
         for row in table.rows("cui", terms, *_MENTION_ROLES[1:]):
             row.cells["text"] = row.cells.get(terms, "")
-            mention, label = _mention(path, row, texts, keyed=False), row.cells["cui"]
+            mention = _mention(path, row, texts, keyed=False)
+            label = with_prefix(row.cells["cui"], prefix)
             try:
                 cui = None if is_cuiless(label) else parse_label(label, ontology_ids=ontology_ids)
                 gold.append(Gold(mention, cui, path))

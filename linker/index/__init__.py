@@ -3,6 +3,7 @@
 from linker.index.artifacts import Artifact, digest_of
 from linker.index.columns import ColumnFile, ColumnWriter, hashes_of
 from linker.index.corrections import (
+    Choice,
     Correction,
     Log,
     append_to_log,
@@ -16,13 +17,14 @@ from linker.index.corrections import (
     read_records,
     with_checksum,
 )
-from linker.index.filters import NO_FILTER, Filter
+from linker.index.filters import NO_FILTER, Filter, known_values, listed
 from linker.index.gazetteer import GAZETTEER, Hashes
 from linker.index.lexical import LEXICON, Entry, spelling_query, spelling_trigrams, trigram_hash
 from linker.index.manifest import (
     FIT_VERSION,
     FORMAT,
     LEAN,
+    PREFIXES,
     Collection,
     FilterCounts,
     Fit,
@@ -33,6 +35,7 @@ from linker.index.manifest import (
 from linker.index.name_table import (
     NAME_TABLE,
     NORM_MARK,
+    UNDER,
     ConceptRecord,
     Facts,
     NameRecord,
@@ -58,6 +61,7 @@ from linker.index.schema import (
     point_id,
 )
 from linker.index.tagger import StoredTagger
+from linker.index.terms import TERMS, Levels, Term, TermTable
 
 __all__ = [
     "CODES_ON_EVERY_POINT",
@@ -74,8 +78,12 @@ __all__ = [
     "NAME_TABLE",
     "NORM_MARK",
     "NO_FILTER",
+    "PREFIXES",
     "SERVER_INDEXES",
+    "TERMS",
+    "UNDER",
     "Artifact",
+    "Choice",
     "Collection",
     "ColumnFile",
     "ColumnWriter",
@@ -88,6 +96,7 @@ __all__ = [
     "Fit",
     "Hashes",
     "IndexedName",
+    "Levels",
     "Log",
     "Manifest",
     "NameRecord",
@@ -99,6 +108,8 @@ __all__ = [
     "Release",
     "Source",
     "StoredTagger",
+    "Term",
+    "TermTable",
     "append_to_log",
     "checksums_of",
     "code_key",
@@ -108,6 +119,8 @@ __all__ = [
     "hashes_of",
     "in_force",
     "keys_of_word",
+    "known_values",
+    "listed",
     "log_size",
     "marks_hash",
     "missing_message",

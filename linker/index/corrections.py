@@ -9,7 +9,9 @@ import re
 import secrets
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import zip_longest
+from typing import NamedTuple
 
 import msgspec
 
@@ -24,12 +26,24 @@ _NAME = re.compile(r"[0-9]{9}-[0-9a-f]{12}")
 _READ_SINGLY = 20
 
 
+class Choice(NamedTuple):
+    """A concept that a person chose, the `code` by which they chose it, and the `part` it is for.
+
+    The code is kept only where it says more than the concept does, as that of an LLT.
+    """
+
+    cui: str
+    code: str = ""
+    part: str = ""
+
+
 @dataclass(frozen=True)
 class Correction:
     """A `cui` of None says that the term has no concept. A `type` of None stands for every type.
 
     It ends the corrections whose ids are in `replaces`, and `replaced` holds what they decided.
-    One that is an `undo` does nothing else.
+    One that is an `undo` does nothing else. `more` holds any concepts after the first, and `codes`
+    and `parts` have an item for each concept, or none at all.
     """
 
     id: str
@@ -42,6 +56,23 @@ class Correction:
     undo: bool = False
     replaces: list[str] = field(default_factory=list)
     replaced: list[str] = field(default_factory=list)
+    more: list[str] = field(default_factory=list)
+    codes: list[str] = field(default_factory=list)
+    parts: list[str] = field(default_factory=list)
+
+    @property
+    def choices(self) -> list[Choice]:
+        columns = [self.cui, *self.more] if self.cui else [], self.codes, self.parts
+        return [Choice(*row) for row in zip_longest(*columns, fillvalue="")]
+
+    def choosing(self, choices: Sequence[Choice]) -> "Correction":
+        return replace(
+            self,
+            cui=choices[0].cui if choices else None,
+            more=[choice.cui for choice in choices[1:]],
+            codes=[c.code for c in choices] if any(c.code for c in choices) else [],
+            parts=[c.part for c in choices] if any(c.part for c in choices) else [],
+        )
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,11 @@
-"""Restricting answers to concepts that have a code in a source, or a semantic type."""
+"""Restricting answers to concepts that have a code in a source, a type or an ancestor."""
 
 from collections.abc import Iterable
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from linker.errors import InputError
 from linker.index.manifest import Manifest
+from linker.index.name_table import NameTable
 from linker.index.schema import IndexedName
 from linker.store import Where
 
@@ -12,24 +13,18 @@ _TITLES = {"sources": "source", "semantic_types": "semantic type"}
 
 
 class Filter(NamedTuple):
-    """A concept passes with one of the `sources` and one of the types. Empty allows all."""
+    """A concept passes with one of the `sources`, one of the types, and `under` one of those.
+
+    What is empty allows all. Only the name table can tell what is under a concept.
+    """
 
     sources: tuple[str, ...] = ()
     semantic_types: tuple[str, ...] = ()
+    under: tuple[str, ...] = ()
 
-    @classmethod
-    def of(
-        cls,
-        manifest: Manifest,
-        sources: Iterable[str] | None,
-        semantic_types: Iterable[str] | None = None,
-    ) -> Self:
-        return cls(
-            tuple(sorted(known_values(manifest, "sources", sources))),
-            tuple(sorted(known_values(manifest, "semantic_types", semantic_types))),
-        )
-
-    def keeps(self, concept: IndexedName) -> bool:
+    def keeps(self, concept: IndexedName, table: NameTable) -> bool:
+        if self.under and not table.branch(self.under)[table.concept_numbers([concept.cui])].any():
+            return False
         pairs = (self.sources, concept.sources), (self.semantic_types, concept.semantic_types)
         return all(any(value in own for value in wanted) for wanted, own in pairs if wanted)
 
@@ -41,11 +36,15 @@ class Filter(NamedTuple):
 NO_FILTER = Filter()
 
 
-def known_values(manifest: Manifest, field: str, given: Iterable[str] | None) -> list[str]:
-    """The values as the release spells them. A string may list several, between commas."""
+def listed(given: Iterable[str] | None) -> list[str]:
+    """One value or several. A string may list several, between commas."""
     texts = [given] if not isinstance(given, Iterable | None) or isinstance(given, str) else given
-    values = [part.strip() for text in texts or () for part in str(text).split(",")]
-    if not values:
+    return [part.strip() for text in texts or () for part in str(text).split(",")]
+
+
+def known_values(manifest: Manifest, field: str, given: Iterable[str] | None) -> list[str]:
+    """The values as the release spells them."""
+    if not (values := listed(given)):
         return []
     if manifest.filters is None:
         raise manifest.lacks(f"index of {_TITLES[field]}s")

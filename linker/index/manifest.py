@@ -29,6 +29,9 @@ LEAN = " with biomedical-linker 0.4 or later"
 Those linkers refuse an engine that they do not know, and `format` stays 1 for direct readers.
 """
 
+PREFIXES = {"meddra": "MDR", "rf2": "SCT", "athena": "OMOP"}
+"""The kinds of source that are whole terminologies, and what their ids start with."""
+
 T = TypeVar("T")
 
 FilterCounts = dict[str, dict[str, dict[str, int]]]
@@ -61,6 +64,7 @@ class Source:
     trust_given: bool = False
     compared: int = 0
     agreement: float | None = None
+    version: str | None = None
 
     @property
     def doubted(self) -> bool:
@@ -130,6 +134,12 @@ class Manifest:
     @property
     def doubted_sources(self) -> frozenset[str]:
         return frozenset(source.name for source in self.sources if source.doubted)
+
+    @property
+    def only_prefix(self) -> str | None:
+        """That of the release's one terminology, whose codes people may write as bare numbers."""
+        prefixes = [PREFIXES[source.kind] for source in self.sources if source.kind in PREFIXES]
+        return prefixes[0] if len(prefixes) == 1 else None
 
     def check(self, store: Reader) -> None:
         """Raise `DamagedError` unless every part looks whole."""

@@ -31,6 +31,9 @@ OLD_NAME_TABLE = "names1"
 NORM_MARK = "\0"
 """Starts a normal form among the keys for look-up."""
 
+UNDER = "under"
+"""The field of a filter that keeps the descendants of some concepts. No store knows it."""
+
 _CACHED_FILTERS = 16
 
 
@@ -79,6 +82,11 @@ class ConceptRecord(msgspec.Struct, array_like=True, gc=False):
     term_types: dict[str, dict[str, str]]
 
 
+class _Details(msgspec.Struct, gc=False):
+    children: dict[str, list[str]] | None = None
+
+
+_DETAILS = msgspec.json.Decoder(_Details)
 _ENTRY = msgspec.msgpack.Decoder(Entry)
 
 
@@ -106,6 +114,7 @@ class NameTable:
         self.spellings = Postings(file, "spellings", len(self))
         self.entry_spellings = Postings(lexicon, "entry_spellings", lexicon.about["entries"])
         self._passing: LRUCache[Any, Flags] = LRUCache(_CACHED_FILTERS)
+        self._branches: LRUCache[Any, Flags] = LRUCache(_CACHED_FILTERS)
         self._lock = threading.Lock()
 
     def __len__(self) -> int:
@@ -140,6 +149,26 @@ class NameTable:
         """By the fact `concept`. Each call gives new objects, which the caller may keep."""
         return list(map(self._concept.decode, self._concepts.records(numbers.astype(np.int64))))
 
+    def concept_numbers(self, cuis: Iterable[str]) -> Ints:
+        return self.file.hash_index("cui").find(hashes_of(cuis))[1]
+
+    def descendants(self, cuis: Iterable[str]) -> set[str]:
+        """With `cuis` themselves, along every path of every source. A cycle does no harm."""
+        details, found, newest = self.file.lists("details"), set[str](), set(cuis)
+        while newest:
+            found |= newest
+            records = filter(None, details.records(self.concept_numbers(newest)))
+            children = (_DETAILS.decode(record).children or {} for record in records)
+            newest = {cui for own in children for listed in own.values() for cui in listed} - found
+        return found
+
+    @cachedmethod(lambda self: self._branches, lock=lambda self: self._lock)
+    def branch(self, cuis: tuple[str, ...]) -> Flags:
+        """For each concept, whether it is among the descendants."""
+        kept = np.zeros(len(self._concepts.offsets.values) - 1, bool)
+        kept[self.concept_numbers(self.descendants(cuis))] = True
+        return kept
+
     def passing(self, where: Where) -> Flags | None:
         """Which rows a filter keeps; None if it is empty."""
         return (
@@ -157,12 +186,19 @@ class NameTable:
         return {word: found.get(at) or Entry(word) for at, word in enumerate(distinct)}
 
     @cachedmethod(lambda self: self._passing, lock=lambda self: self._lock)
-    def _kept_by(self, *conditions: tuple[str, Sequence[str]]) -> Flags:
+    def _kept_by(self, *conditions: tuple[str, tuple[str, ...]]) -> Flags:
         kept = np.ones(len(self), bool)
         for field, values in conditions:
-            lists = [self._filter_values.get((field, value), -1) for value in values]
+            if field == UNDER:
+                lists, numbers = (
+                    self.file.lists("concept_rows"),
+                    np.flatnonzero(self.branch(values)),
+                )
+            else:
+                known = (self._filter_values.get((field, value), -1) for value in values)
+                lists, numbers = self._filters, np.array([n for n in known if n >= 0], np.int64)
             has_one = np.zeros(len(self), bool)
-            has_one[self._filters.take(np.array([n for n in lists if n >= 0], np.int64))[1]] = True
+            has_one[lists.take(numbers)[1]] = True
             kept &= has_one
         return kept
 

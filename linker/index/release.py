@@ -5,7 +5,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import BinaryIO, Self
 
 import numpy as np
@@ -21,6 +21,7 @@ from linker.index.old_name_table import made_from, write_name_table
 from linker.index.payloads import Payloads
 from linker.index.schema import NAME_FIELDS, OLD_GAZETTEER, OLD_LEXICON, IndexedName
 from linker.index.tagger import StoredTagger
+from linker.index.terms import TERMS, TermTable
 from linker.store import Json, Point, Reader, Scored, Where
 from linker.types import Vectors
 
@@ -65,6 +66,12 @@ class Release:
                 ]
                 self._table = NameTable(ColumnFile(files[0]), ColumnFile(files[-1]))
             return self._table
+
+    @cached_property
+    def terms(self) -> TermTable:
+        """It is empty if the release has none."""
+        stored = self.manifest.artifacts.get(TERMS)
+        return TermTable(ColumnFile(stored.open(self._store)) if stored else None)
 
     def check(self) -> None:
         """Raise unless every part looks whole now."""

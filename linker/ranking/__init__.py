@@ -2,7 +2,8 @@
 
 from linker.ranking.abstention import Abstention
 from linker.ranking.confidence import SETTLED_SIGNALS, SIGNALS, no_match_keys, signals
-from linker.ranking.corrected import corrected
+from linker.ranking.corrected import corrected, decided
+from linker.ranking.joint import with_joint_concepts
 from linker.ranking.model import Model
 from linker.ranking.results import results_of
 from linker.ranking.scores import (
@@ -26,9 +27,11 @@ __all__ = [
     "Weights",
     "by_cosine",
     "corrected",
+    "decided",
     "in_context",
     "no_match_keys",
     "results_of",
     "signals",
     "with_features",
+    "with_joint_concepts",
 ]

@@ -1,14 +1,14 @@
 """A correction outranks whatever the ranking chose."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from dataclasses import replace
 
 from msgspec.structs import asdict
 
-from linker.index import Correction, Filter, IndexedName, Release, concept_record
+from linker.index import Choice, Correction, Filter, IndexedName, Release, concept_record
 from linker.retrieval import Corrections, Query
-from linker.terminology import current_concepts
+from linker.terminology import followed, shown_name
 from linker.text import language
 from linker.types import Candidate, Result
 
@@ -21,18 +21,36 @@ def corrected(
     only: Filter,
     top_k: int,
 ) -> list[Result]:
-    """A correction is passed over if the release lacks its concept, or the filter excludes it."""
+    """A correction is passed over if one of its concepts is gone, or the filter excludes all."""
     found = {query: _find(corrections, query) for query in set(queries)}
-    concepts = current_concepts(release, (c.cui for c in found.values() if c and c.cui))
+    concepts = followed(release, (own for c in found.values() if c for own in c.choices))
     for at, query in enumerate(queries):
-        correction = found[query]
-        if correction and correction.cui is None:
-            results[at] = replace(
-                results[at], candidates=(), confidence=0.0, abstained=True, corrected=True
-            )
-        elif correction and (name := concepts.get(correction.cui or "")) and only.keeps(name):
-            results[at] = _led_by(results[at], correction, name, top_k)
+        if (correction := found[query]) and all(own in concepts for own in correction.choices):
+            kept = [own for own in correction.choices if only.keeps(concepts[own], release.table)]
+            if kept or not correction.cui:
+                results[at] = decided(results[at], correction.choosing(kept), concepts, top_k)
     return results
+
+
+def decided(
+    result: Result, correction: Correction, concepts: Mapping[Choice, IndexedName], top_k: int
+) -> Result:
+    """The result that a correction gives. With several concepts, each also has a part."""
+    choices, result = correction.choices, replace(result, corrected=True, parts=())
+    result = replace(result, decided_by=correction.who or None, decided_at=correction.when or None)
+    if not choices:
+        return replace(result, candidates=(), confidence=0.0, abstained=True)
+    result, parts = replace(result, confidence=1.0, abstained=False), []
+    score = max((candidate.score for candidate in result.candidates), default=0.0) + 1
+    for choice in choices:
+        concept = concepts[choice]
+        own_name = shown_name(concept.preferred, concept.names[0], result.lang)
+        text = choice.part or (own_name if choices[1:] else correction.text)
+        chosen = _candidate(text, choice, concept, score)
+        parts.append(replace(result, text=text, candidates=(chosen,), gloss=None))
+    first = parts[0].candidates[0]
+    candidates = (first, *(c for c in result.candidates if c.cui != first.cui))[:top_k]
+    return replace(result, candidates=candidates, parts=tuple(parts) if parts[1:] else ())
 
 
 def _find(corrections: Corrections, query: Query) -> Correction | None:
@@ -41,17 +59,17 @@ def _find(corrections: Corrections, query: Query) -> Correction | None:
     return next(filter(None, (corrections.find(t, query.group) for t in texts)), None)
 
 
-def _led_by(result: Result, correction: Correction, name: IndexedName, top_k: int) -> Result:
-    score = max((candidate.score for candidate in result.candidates), default=0.0) + 1
-    first = Candidate(
-        name=correction.text,
-        lang=language(correction.text),
-        type=name.group,
+def _candidate(text: str, choice: Choice, concept: IndexedName, score: float) -> Candidate:
+    # A PT that has been demoted lives on as the LLT of the same code.
+    is_demoted = ":" in choice.cui and choice.cui != concept.cui
+    return Candidate(
+        name=text,
+        lang=language(text),
+        type=concept.group,
         score=score,
         match="correction",
         similarity=1.0,
         found_by=["correction"],
-        **deepcopy(asdict(concept_record(name))),
+        chosen_code=choice.code or (choice.cui if is_demoted else None),
+        **deepcopy(asdict(concept_record(concept))),
     )
-    candidates = (first, *(c for c in result.candidates if c.cui != name.cui))[:top_k]
-    return replace(result, candidates=candidates, confidence=1.0, abstained=False, corrected=True)

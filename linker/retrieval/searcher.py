@@ -9,6 +9,7 @@ import numpy as np
 
 from linker.caches import SharedCache
 from linker.index import Filter, Release
+from linker.retrieval.branches import Branches
 from linker.retrieval.candidates import Candidates, Found, Hits, Matches
 from linker.retrieval.lexicon import Lexicon, Word
 from linker.retrieval.spellings import names_spelt_alike
@@ -44,6 +45,7 @@ class Searcher:
         self.release = release
         self.lexicon = Lexicon(release) if lean and release.manifest.lexical else None
         self._lean = lean
+        self._branches = Branches(release)
         self._vectors = SharedCache[tuple[str, str | None], Vectors](CACHED_SEARCHES)
         self._hits = SharedCache[_Search, bytes](CACHED_SEARCHES)
 
@@ -99,7 +101,7 @@ class Searcher:
         for (group, lang), batch in batches.items():
             own, where = vectors[np.searchsorted(searched, batch)], only.where(lang)
             for found in (
-                nearest_names(release, group, own, where, concepts, self._lean),
+                nearest_names(self._branches, group, own, where, concepts, self._lean),
                 names_spelt_alike(
                     release.table, group, [searches[at].words for at in batch], where
                 ),

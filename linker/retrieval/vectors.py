@@ -6,6 +6,7 @@ from itertools import chain
 import numpy as np
 
 from linker.index import NORM_MARK, Release
+from linker.retrieval.branches import Branches
 from linker.retrieval.candidates import Found, Hits, Route
 from linker.store import Scored, Where
 from linker.types import Floats, Ints, Vectors
@@ -39,13 +40,13 @@ def query_vectors(
 
 
 def nearest_names(
-    release: Release, group: str, vectors: Vectors, where: Where, concepts: int, lean: bool
+    branches: Branches, group: str, vectors: Vectors, where: Where, concepts: int, lean: bool
 ) -> Hits:
     """A query whose nearest names belong to too few `concepts` is searched for again, deeper."""
-    table, parts, rows = release.table, [], np.arange(len(vectors))
+    table, parts, rows = branches.release.table, [], np.arange(len(vectors))
     limit = max(concepts * _NAMES_PER_CONCEPT, _LEAN_NAMES if lean else 0)
     while len(rows):
-        query, ids, cosines = _columns(release.search(group, vectors[rows], limit, where, lean))
+        query, ids, cosines = _columns(branches.search(group, vectors[rows], limit, where, lean))
         names = table.rows_of_ids(ids)
         deeper = np.bincount(query, minlength=len(rows)) == limit
         spanned = np.sort(table.facts(names[deeper[query]])["concept"].reshape(-1, limit))

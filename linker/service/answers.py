@@ -1,13 +1,17 @@
 """Answers as JSON. One may have 100,000 candidates, so it is encoded where it was worked out."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 import msgspec
 
-from linker.api import Linker
+from linker import terminology
+from linker.api import Linker, on_release
+from linker.errors import InputError
 from linker.formats import highlighted
-from linker.service.schemas import AnnotateBody, BatchResult, SheetBody
+from linker.index import Release
+from linker.service.schemas import AnnotateBody, BatchResult, FindBody, Findings, Found, SheetBody
 from linker.service.sheets import code_sheet
 from linker.types import Result
 
@@ -36,3 +40,32 @@ def annotations(body: AnnotateBody, linker: Linker) -> bytes:
 
 def sheet(body: SheetBody, linker: Linker) -> bytes:
     return msgspec.json.encode(code_sheet(body, linker))
+
+
+def descendants(cui: str, release: str | None, linker: Linker) -> bytes | None:
+    """None if the release does not know the concept."""
+
+    def work(own: Release) -> bytes | None:
+        if not terminology.identified(own, cui):
+            return None
+        return msgspec.json.encode({"descendants": sorted(terminology.descendants(own, cui))})
+
+    return on_release(linker, release, work)
+
+
+def findings(body: FindBody, linker: Linker) -> Findings:
+    def found(release: Release, text: str) -> Iterator[Found]:
+        with suppress(InputError):
+            choices = terminology.choices_of(release, text)
+            for choice, concept in terminology.followed(release, choices).items():
+                terms = release.terms.of_codes([key := choice.code.upper()])[key]
+                name = terminology.shown_name(concept.preferred, concept.names[0])
+                names = [*(t.text for t in terms[:1]), name]
+                above = names[1:] + terminology.path_above(release, concept.cui)
+                decision = terminology.written([choice])
+                yield Found(decision=decision, cui=concept.cui, name=names[0], above=above)
+
+    def work(release: Release) -> Findings:
+        return Findings(found=[own for text in body.texts for own in found(release, text)])
+
+    return on_release(linker, body.release, work)

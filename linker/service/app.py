@@ -127,6 +127,23 @@ def _api(batcher: Batcher, metrics: Metrics) -> APIRouter:
         """Code a sheet, and list its doubtful terms. `decisions` serve this one request."""
         return _json(await _answer(batcher.call_long(partial(answers.sheet, body))))
 
+    @router.post("/v1/find", responses=posted)
+    async def find(body: schemas.FindBody) -> schemas.Findings:
+        """The concepts that have these ids, codes or exact names, each with the names above it."""
+        return await _answer(batcher.call(partial(answers.findings, body)))
+
+    @router.get(
+        "/v1/concepts/{cui:path}/descendants",
+        responses=_problems(404, 422, 503),
+        response_model=schemas.Descendants,
+    )
+    async def descendants(cui: str, release: schemas.ReleaseName = None) -> Response:
+        """The ids of a concept and of all that are a kind of it."""
+        found = await _answer(batcher.call_long(partial(answers.descendants, cui, release)))
+        if found is None:
+            raise HTTPException(404, "the release does not know this concept")
+        return _json(found)
+
     @router.get("/v1/concepts/{cui:path}", responses=_problems(404, 422, 503))
     async def concept(cui: str, release: schemas.ReleaseName = None) -> Concept:
         """A concept's names and codes, or what became of it."""

@@ -1,6 +1,7 @@
 """Request and response bodies, and their limits."""
 
 from dataclasses import dataclass, fields
+from datetime import datetime
 from typing import Annotated, Self
 
 from pydantic import Base64Bytes, BaseModel, ConfigDict, Field
@@ -56,14 +57,16 @@ class ChoicesBody(_Body):
     max_entropy: float | None = Field(None, ge=0)
     source: Values = Field([], description="Only concepts with a current code in one of these.")
     tui: Values = Field([], description="Only concepts of one of these semantic types.")
+    under: Values = Field([], description="Only the descendants of one of these concepts.")
     release: ReleaseName = None
     corrections: bool | None = Field(None, description="By default, unless `release` is given.")
 
     @property
     def choices(self) -> Choices:
-        source, tui = ((v,) if isinstance(v, str) else tuple(v) for v in (self.source, self.tui))
+        filters = self.source, self.tui, self.under
+        source, tui, under = ((v,) if isinstance(v, str) else tuple(v) for v in filters)
         limits = self.top_k, self.min_confidence, self.max_entropy
-        return Choices(*limits, source, tui, self.release, self.corrections)
+        return Choices(*limits, source, tui, self.release, self.corrections, under=under)
 
 
 class LinkChoicesBody(ChoicesBody):
@@ -100,7 +103,12 @@ class AnnotateBody(ChoicesBody):
 class DecisionBody(_Body):
     text: str = Field(max_length=MAX_TEXT)
     type: str | None = Field(None, max_length=40)
-    cui: str | None = Field(max_length=200, description="Null says that the term has no concept.")
+    cui: str | None = Field(
+        max_length=MAX_TEXT,
+        description="As in a review file's decision. Null says that the term has no concept.",
+    )
+    note: str = Field("", max_length=MAX_TEXT)
+    when: datetime | None = None
 
 
 class SheetBody(LinkChoicesBody):
@@ -109,6 +117,12 @@ class SheetBody(LinkChoicesBody):
     sheet: str | None = Field(None, max_length=200)
     type: str | None = Field(None, max_length=40, description="For rows that have none.")
     codes: Values = Field([], description="The sources whose codes to add.")
+    levels: Values = Field([], description="The sources whose levels to add.")
+    levels_lang: str = Field("ENG", max_length=40, description="The language of their names.")
+    split: bool = Field(False, description="A row for each thing that a cell lists.")
+    audit: bool = Field(False, description="Add the release, and who decided when.")
+    who: str = Field("", max_length=200, description="Who made the decisions.")
+    with_auto: bool = Field(False, description="Also queue the terms that need no review.")
     decisions: list[DecisionBody] = Field([], max_length=MAX_SHEET_TERMS)
 
 
@@ -119,6 +133,28 @@ class EmbedBody(_Body):
 
 class Concepts(BaseModel):
     concepts: list[Concept]
+
+
+class Descendants(BaseModel):
+    descendants: list[str]
+
+
+class Found(BaseModel):
+    """`decision` names the concept, or a code of it. `above` runs from its parent to the top."""
+
+    decision: str
+    cui: str
+    name: str
+    above: list[str]
+
+
+class Findings(BaseModel):
+    found: list[Found]
+
+
+class FindBody(_Body):
+    texts: list[Text] = Field(max_length=MAX_TOP_K, description="Ids, codes or exact names.")
+    release: ReleaseName = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -136,10 +172,14 @@ class Results(BaseModel):
 
 @dataclass(frozen=True)
 class QueuedTerm:
+    """`examples` holds the first few of its rows, as text under the answer's `header`."""
+
     text: str
     type: str | None
     rows: int
     result: Result
+    status: str
+    examples: list[list[str]]
 
 
 @dataclass(frozen=True)
@@ -152,6 +192,7 @@ class SheetAnswer:
     suffix: str
     coded: bytes
     decisions: bytes
+    header: list[str]
 
 
 class Annotations(BaseModel):

@@ -2,19 +2,26 @@
 
 import io
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from datetime import UTC, datetime
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 from linker import formats, scratch
-from linker.api import Linker
-from linker.coding import CodedSheet, Coder, Doubt, queue_of
+from linker.api import Linker, applies_corrections, on_release
+from linker.coding import CodedSheet, Coder, Doubt, Report, queue_of
 from linker.errors import InputError
+from linker.index import Choice, Correction, Release
+from linker.ranking import decided
 from linker.service import schemas
 from linker.service.schemas import QueuedTerm, SheetAnswer, SheetBody
+from linker.terminology import NONE, PARTS, choices_of, followed, written
+from linker.types import Mention
 
 _TOO_LARGE = "the sheet has {}; code it with `linker link`, which has no such limit"
+_EXAMPLES, _EXAMPLE_COLUMNS, _EXAMPLE_LENGTH = 3, 12, 120
 
 
 def code_sheet(body: SheetBody, linker: Linker) -> SheetAnswer:
@@ -30,21 +37,48 @@ def code_sheet(body: SheetBody, linker: Linker) -> SheetAnswer:
 
 def _code(path: Path, body: SheetBody, linker: Linker) -> SheetAnswer:
     settings = body.choices._replace(min_confidence=None)._asdict()
-    coder = Coder(partial(linker.link_many, **settings), body.codes, body.min_confidence)
+    shown = body.codes, body.levels, body.levels_lang, body.split, body.audit
+    # One release answers for the whole sheet.
+    release = on_release(linker, body.release, lambda own: own.name)
+    if body.corrections is None:
+        settings["corrections"] = applies_corrections(linker, body.release)
+    settings["release"] = release
+    link = partial(linker.link_many, **settings)
+    coder = Coder(link, partial(on_release, linker, release), Report(*shown, body.min_confidence))
     coded = _within_limits(path, body)
     coded.check(suffix := formats.own_suffix(coded.sheet), coder)
     coded.link(coder)
-    queue = queue_of(coded.terms.rows, coded.answers)
-    decided = _decide(coded, coder, queue, body, linker)
+    statuses = ("review", "auto") if body.with_auto or body.decisions else ("review",)
+    queues = {status: queue_of(coded.terms.rows, coded.answers, status) for status in statuses}
+    decided = _decide(coded, coder, [*chain(*queues.values())], body)
     sheet, decisions = io.BytesIO(), io.BytesIO()
     coded.write(sheet, suffix, coder)
-    formats.write_table(
-        decisions, ".csv", ["text", "type", "decision"], decided, coded.sheet.delimiter
-    )
-    terms = [QueuedTerm(doubt.text, doubt.type, doubt.rows, doubt.result) for doubt in queue]
-    return SheetAnswer(
-        coded.counts, coded.terms.notes, terms, suffix, sheet.getvalue(), decisions.getvalue()
-    )
+    header = ["text", "type", "decision", "note", "who", "when"]
+    formats.write_table(decisions, ".csv", header, decided, coded.sheet.delimiter)
+    examples = _examples(coded)
+    terms = [
+        QueuedTerm(d.text, d.type, d.rows, d.result, status, _first(examples, d.mentions))
+        for status in statuses[: 1 + body.with_auto]
+        for d in queues[status]
+    ]
+    notes = [*coded.terms.notes, *coder.remarks(coded.answers.values())]
+    files = sheet.getvalue(), decisions.getvalue()
+    columns = list(coded.sheet.header[:_EXAMPLE_COLUMNS])
+    return SheetAnswer(coded.counts(coder), notes, terms, suffix, *files, columns)
+
+
+def _examples(coded: CodedSheet) -> dict[Mention | None, list[list[str]]]:
+    found: dict[Mention | None, list[list[str]]] = {}
+    for _, values in coded.sheet.rows():
+        if len(own := found.setdefault(coded.terms.of_row(values), [])) < _EXAMPLES:
+            own.append([formats.as_text(v)[:_EXAMPLE_LENGTH] for v in values[:_EXAMPLE_COLUMNS]])
+    return found
+
+
+def _first(
+    examples: Mapping[Mention | None, list[list[str]]], mentions: Sequence[Mention]
+) -> list[list[str]]:
+    return [row for mention in mentions for row in examples[mention]][:_EXAMPLES]
 
 
 def _within_limits(path: Path, body: SheetBody) -> CodedSheet:
@@ -77,17 +111,33 @@ def _within_limits(path: Path, body: SheetBody) -> CodedSheet:
 
 
 def _decide(
-    coded: CodedSheet, coder: Coder, queue: Sequence[Doubt], body: SheetBody, linker: Linker
-) -> list[tuple[str, str | None, str]]:
+    coded: CodedSheet, coder: Coder, queue: Sequence[Doubt], body: SheetBody
+) -> list[tuple[str | None, ...]]:
     """Put the decisions in place of the answers. Returns them as the rows of a review file."""
     doubts, rows = {(doubt.text, doubt.type): doubt for doubt in queue}, []
+
+    def apply(decision: schemas.DecisionBody, release: Release) -> tuple[str | None, ...]:
+        doubt = doubts.get((decision.text, decision.type))
+        choices = _choices(release, decision.cui or NONE, doubt)
+        when = (decision.when or datetime.now(UTC)).isoformat(timespec="seconds")
+        if doubt:
+            correction = Correction("", doubt.text, None, None, body.who, when).choosing(choices)
+            result = decided(doubt.result, correction, followed(release, choices), 1)
+            coded.answers |= dict.fromkeys(doubt.mentions, coder.answers_to([result])[0])
+        return decision.text, decision.type, written(choices), decision.note, body.who, when
+
     for decision in body.decisions:
-        concept = linker.concept(decision.cui, release=body.release) if decision.cui else None
-        if decision.cui and not (concept and concept.names):
-            raise InputError(f"the release has no concept {decision.cui}; decide that term again")
-        if doubt := doubts.get((decision.text, decision.type)):
-            coded.answers |= dict.fromkeys(
-                doubt.mentions, coder.decided(concept, doubt.result.lang)
-            )
-        rows.append((decision.text, decision.type, decision.cui or "none"))
+        try:
+            rows.append(coder.reading(partial(apply, decision)))
+        except InputError as error:
+            raise InputError(f"decide {decision.text[:40]!r} again: {error}") from None
     return rows
+
+
+def _choices(release: Release, decision: str, doubt: Doubt | None) -> list[Choice]:
+    if decision.lower() != PARTS:
+        return choices_of(release, decision)
+    parts = doubt.result.parts if doubt else ()
+    if choices := [Choice(c.cui, "", part.text) for part in parts for c in part.candidates[:1]]:
+        return choices
+    raise InputError("the term has no parts with a concept")

@@ -19,6 +19,7 @@ class Choices(NamedTuple):
     release: str | None = None
     corrections: bool | None = None
     quick: bool = False
+    under: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from typing import Any
 
 from linker.errors import InputError
 from linker.index import CONCEPT_FIELDS, NAME_FIELDS, IndexedName, Release, code_key
-from linker.terminology.umls import parse_cui
+from linker.terminology.umls import parse_cui, with_prefix
 from linker.types import Concept
 
 
@@ -87,12 +87,14 @@ def concepts_by_code(release: Release, text: str) -> list[Concept]:
 
 
 def is_current(concept: Concept, code: str) -> bool:
-    key = code_key(*code.split(":", 1))
+    source, _, own_code = code.partition(":")
+    key = code_key(source, own_code)
     return any(code_key(s, own) == key for s, codes in concept.codes.items() for own in codes)
 
 
 def identified(release: Release, text: str) -> list[Concept]:
     """The concept that has this identifier, or else those that have this code."""
+    text = with_prefix(text, release.manifest.only_prefix)
     try:
         cui = parse_cui(text, ontology_ids=release.manifest.ontology_ids)
     except InputError:
@@ -101,7 +103,8 @@ def identified(release: Release, text: str) -> list[Concept]:
                 f"malformed CUI {text[:40]!r}; write a C and seven digits, or SOURCE:CODE"
             ) from None
         return concepts_by_code(release, text)
-    if found := concept_of(release, cui):
+    # A current LLT leads to its PT as a merged id does, but it is one of that PT's codes.
+    if (found := concept_of(release, cui)) and not (found.successor and is_current(found, cui)):
         return [found]
     return concepts_by_code(release, cui) if ":" in cui and release.manifest.filters else []
 

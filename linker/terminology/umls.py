@@ -54,15 +54,18 @@ TERM_TYPES = ("PT", "MH", "NM", "IN", "PN", "FN", "HT", "HG", "OS")
 LEVEL_TYPES = frozenset({"LLT", "OL", "IT", "HT", "HG", "OS"})
 """A source that uses one of these has levels of terms."""
 
-_ISO_CODES = {
-    "ARA": "AR", "BAQ": "EU", "CHI": "ZH", "CZE": "CS", "DAN": "DA", "DUT": "NL", "ENG": "EN",
-    "EST": "ET", "FIN": "FI", "FRE": "FR", "GER": "DE", "GRE": "EL", "HEB": "HE", "HUN": "HU",
-    "ISL": "IS", "ITA": "IT", "JPN": "JA", "KOR": "KO", "LAV": "LV", "LIT": "LT", "NOR": "NO",
-    "POL": "PL", "POR": "PT", "RUS": "RU", "SCR": "HR", "SLK": "SK", "SLV": "SL", "SPA": "ES",
-    "SWE": "SV", "TUR": "TR", "UKR": "UK",
-}  # fmt: skip
-_LANGUAGES = {"ENGLISH": "ENG", "RUSSIAN": "RUS"} | {
-    spelling: code for code, iso in _ISO_CODES.items() for spelling in (code, iso)
+_LANGUAGE_NAMES = """
+    ARA AR Arabic, BAQ EU Basque, CHI ZH Chinese, CZE CS Czech, DAN DA Danish, DUT NL Dutch,
+    ENG EN English, EST ET Estonian, FIN FI Finnish, FRE FR French, GER DE German, GRE EL Greek,
+    HEB HE Hebrew, HUN HU Hungarian, ISL IS Icelandic, ITA IT Italian, JPN JA Japanese,
+    KOR KO Korean, LAV LV Latvian, LIT LT Lithuanian, NOR NO NB Norwegian, POL PL Polish,
+    POR PT Portuguese, RUS RU Russian, SCR HR Croatian, SLK SK Slovak, SLV SL Slovenian,
+    SPA ES Spanish, SWE SV Swedish, TUR TR Turkish, UKR UK Ukrainian
+"""
+_LANGUAGES = {
+    spelling: spellings[0]
+    for spellings in map(str.split, _LANGUAGE_NAMES.upper().split(","))
+    for spelling in spellings
 }
 
 _CUI = re.compile(r"(?:UMLS(?:_CUI)?:)?(C[0-9]{7})", re.IGNORECASE)
@@ -104,6 +107,11 @@ def parse_cui(text: str, *, ontology_ids: bool = False) -> str:
     if ontology_ids and _ONTOLOGY_ID.fullmatch(text):
         return text
     raise InputError(f"malformed CUI {text[:40]!r}; write a C and seven digits")
+
+
+def with_prefix(text: str, prefix: str | None) -> str:
+    """A bare number is a code of the terminology that has this prefix, if there is one."""
+    return f"{prefix}:{text.strip()}" if prefix and text.strip().isdecimal() else text
 
 
 def parse_label(text: str, *, ontology_ids: bool = False) -> str:

@@ -4,10 +4,11 @@ import re
 from decimal import Decimal
 from functools import lru_cache
 
-_NUMBER = r"[0-9]{0,7}[.,]?[0-9]{1,7}"
+_NUMBER = r"(?:[0-9]{1,3}(?:[ ,]000)+|[1-9][0-9]{0,2}[ ][0-9]00|[0-9]{0,7}[.,]?[0-9]{1,7})"
 _UNITS = {
     "mg": "mg|мг", "mcg": "mcg|[µμu]g|мкг", "g": "gr?|гр?", "ml": "ml|мл", "%": "%",
     "iu": "iu|units?|u|ме|ед", "mmol": "mmol|meq|ммоль",
+    "million iu": "(?:million|млн[.]?) ?(?:iu|units?|ме|ед)", "thousand iu": "тыс[.]? ?(?:ме|ед)",
 }  # fmt: skip
 _UNIT = "|".join(_UNITS.values())
 _PER = rf"(?: ?/ ?(?:{_NUMBER} ?)?(?:{_UNIT}|kg|кг|day|d|h|hr|dose|доз[ау]?|сут(?:ки)?|ч))*"
@@ -19,30 +20,49 @@ DOSE = re.compile(
 _FORM_WORDS = r"""
     tab(?:let)?s? | cap(?:sule|let)?s? | pills? | syrup | suspension | solution | soln? | drops
     | inj(?:ection)?s? | infusion | cream | ointment | gel | spray | patch | suppositor(?:y|ies)
-    | inhaler | powder | vials? | ampoules? | (?:film|enteric)[- ]coated | chewable
+    | inhaler | inhaled | puffs? | granules? | sachets? | lozenges? | powder
+    | vials? | ampoules? | (?:film|enteric)[- ]coated | chewable
     | (?:extended|prolonged|delayed)[- ]release | oral(?:ly)? | by[ ]mouth | topical | nasal
     | intravenous(?:ly)? | intramuscular(?:ly)? | subcutaneous(?:ly)? | p\.?o | i\.?[vm]
-    | s\.?c | daily | (?:once|twice)[ ](?:daily|a[ ]day) | [btq]id | qd | prn
+    | s\.?c | sub-?q | daily | nightly | weekly | monthly | at[ ](?:night|bedtime) | as[ ]needed
+    | (?:once|twice|(?:[1-6]|two|three|four)[ ]?(?:times|x))[ ](?:daily|weekly|(?:a|per)[ ]\w+)
+    | in[ ]the[ ](?:morning|evening)
+    | every[ ](?:[0-9-]{1,5}[ ]?|other[ ])?(?:h|hours?|days?|weeks?)
+    | [btq]\.?i\.?d | [bt]ds? | q[0-9-]{1,5}h(?:rs?)? | q(?:d|hs|am|pm|ds) | prn
     | таб(?:л(?:ет(?:к\w{1,3}|ок))?)? | капс(?:ул\w{0,3})? | драже | сироп\w{0,2}
     | сусп(?:ензи\w{1,2})? | раствор\w{0,2} | р-р\w? | капл(?:и|ях) | амп(?:ул\w{0,3})?
     | инъекци\w{1,3} | укол\w{0,3} | крем\w{0,2} | маз[ьи]ю? | гел[ьяе] | спре[йяе] | пластыр[ьяе]
     | свеч(?:и|ах) | супп(?:озитори\w{1,3})? | порош(?:ок|к\w{1,2}) | фл(?:акон\w{0,2})? | д/[а-я]+
     | п/п?о | в/[вм] | п/к | внутрь | перорально | внутривенно | внутримышечно | подкожно | наружно
-    | ежедневно | [0-9][ ]?р(?:аза?)?[ ]?(?:в[ ]|/)(?:день|сутки|д)
+    | гранул\w{0,3} | саше | аэрозол[ьяе] | ингаляци\w{1,3} | вдох\w{0,2} | капельно | струйно
+    | ежедневно | однократно | утром | вечером | на[ ]ночь | (?:до|после|во[ ]время)[ ]еды
+    | (?:[0-9]-)?[0-9][ ]?р(?:аза?|\.)?[ ]?(?:в[ ]|/)(?:день|сут(?:ки)?|нед(?:елю)?|д|с)
+    | каждые[ ][0-9-]{1,5}[ ]?ч(?:ас\w{1,2})? | по[ ](?:необходимости|требованию)
 """
+_COUNTED = "tab|cap|pill|puff|drop|sachet|таб|капс|капл|вдох|амп|саше|свеч"
 _FORM = re.compile(
-    rf"(?<![\w-])(?:(?:в|для|по|for)[ ])?(?:[0-9]{{1,2}}[ ]?(?=tab|cap|таб|капс))?"
+    rf"(?<![\w-])(?:(?:в|для|по|for)[ ])?(?:[0-9][0-9/-]{{0,3}}[ ]?(?={_COUNTED}))?"
     rf"(?:{_FORM_WORDS})(?![\w-])\.?"
-    r"|(?<!\w)(?:№|N|[xх])[ ]?[0-9]{2,3}(?!\w)",
+    r"|(?<!\w)(?:№|N|[xх])[ ]?[0-9]{2,3}(?!\w)(?![ ](?:day|дн))",
     re.IGNORECASE | re.VERBOSE,
 )
+_GRAMS = re.compile(r"(?<=[а-яё] )[0-9],[0-9]{1,3}(?=$|, | [^\W\d])", re.IGNORECASE)
+"""A Russian prescription gives grams as a bare decimal: `цефтриаксон 1,0`."""
+_COURSE = re.compile(
+    r"(?<![\w-])(?:(?:for|[xх]|в течение|курс(?:ом)?|на) ?)?[0-9][0-9-]{0,4} ?"
+    r"(?:days?|weeks?|months?|д(?:ень|н(?:я|ей)?)|сут(?:ок|ки)?|нед\w{0,4}|мес\w{0,5})(?!\w)\.?"
+    r"|(?<![\w-])(?:for|if|when|при|от) [^\W\d][^,;+.]*",
+    re.IGNORECASE,
+)
+"""How long and what for. These are dosing only after other dosing."""
+_THOUSANDS = re.compile(r" |(?<=[1-9]),(?=000)|(?<=[0-9]0),(?=000)")
 _DIGIT = re.compile("[0-9]")
-_LEFTOVERS = re.compile(r"\([ ,;]*\)|[,;](?=[ ,;]*(?:[,;]|$))")
+_LEFTOVERS = re.compile(r"\([ ,;+]*\)|[,;+](?=[ ,;+]*(?:[,;+]|$))(?<!\w\+)")
 
 
 def shorter_forms(text: str) -> list[str]:
     """The text without its form and route, without its dose, and without both."""
-    plain = _FORM.sub(" ", text)
+    plain = _without_form(text)
     if plain == text and not doses(text):
         return []
     forms = map(_tidied, (plain, DOSE.sub(" ", text), DOSE.sub(" ", plain)))
@@ -51,7 +71,22 @@ def shorter_forms(text: str) -> list[str]:
 
 
 def without_dosing(text: str) -> str:
-    return DOSE.sub(" ", _FORM.sub(" ", text))
+    return DOSE.sub(" ", _without_form(text))
+
+
+def course_spans(text: str) -> list[tuple[int, int]]:
+    """Where the text says for how long or for what a dose is taken."""
+    dose = DOSE.search(text) or _GRAMS.search(text)
+    return [found.span() for found in _COURSE.finditer(text, dose.end())] if dose else []
+
+
+def _without_form(text: str) -> str:
+    for start, end in reversed(course_spans(text)):
+        text = f"{text[:start]} {text[end:]}"
+    for grams in reversed(list(_GRAMS.finditer(text))):
+        if not DOSE.match(text, grams.start()):
+            text = f"{text[: grams.start()]} {text[grams.end() :]}"
+    return _FORM.sub(" ", text)
 
 
 @lru_cache(maxsize=100_000)
@@ -60,7 +95,7 @@ def doses(text: str) -> frozenset[tuple[Decimal, str]]:
     if not _DIGIT.search(text):
         return frozenset()
     return frozenset(
-        (Decimal(number.replace(",", ".")), unit)
+        (Decimal(_THOUSANDS.sub("", number).replace(",", ".")), unit)
         for number, written in DOSE.findall(text)
         for unit, pattern in _UNITS.items()
         if re.fullmatch(pattern, written, re.IGNORECASE)

@@ -5,11 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from linker.index import GAZETTEER, LEXICON, NAME_TABLE, FilterCounts, Source
+from linker.index import GAZETTEER, LEXICON, NAME_TABLE, TERMS, FilterCounts, Source
 from linker.scratch import reporting_no_room
 from linker.types import Ints
 from loader.artifacts.lexicon import write_lexicon
 from loader.artifacts.names import write_name_table
+from loader.artifacts.terms import write_terms
 from loader.lexicon import learn_lexicon
 from loader.settings import IngestSettings
 from loader.sources import OpenSource
@@ -48,6 +49,7 @@ def draft_artifacts(
         staging = Staging(db)
         staging.load(sources, settings.selection, settings.normaliser, earlier.get(FORMS))
         judged = judge_sources(staging, sources, settings.trust)
+        write_terms(folder / TERMS, staging)
         db.table(FORMS).write_parquet(str(folder / FORMS), compression="zstd")
         (folder / GAZETTEER).write_bytes(gazetteer_hashes(staging).astype("<u4").data)
         merged = Merged(staging, [source.name for source in judged if source.doubted])

@@ -10,6 +10,7 @@ from linker.index import (
     GAZETTEER,
     LEXICON,
     NAME_TABLE,
+    TERMS,
     Artifact,
     Manifest,
     checksums_of,
@@ -39,7 +40,8 @@ def store_artifacts(
 ) -> dict[str, Artifact]:
     """The live release's artifact serves again if it was made from the same and is whole."""
     stored: dict[str, Artifact] = {}
-    for purpose in (NAME_TABLE, LEXICON, GAZETTEER, FORMS, WORD_FORMS):
+    optional = [TERMS] if (folder / TERMS).exists() else []
+    for purpose in (NAME_TABLE, LEXICON, GAZETTEER, FORMS, WORD_FORMS, *optional):
         with (folder / purpose).open("rb") as file:
             checksums = checksums_of(file)
             # The tables of forms have their rows in no fixed order, and follow from the names.

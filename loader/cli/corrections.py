@@ -18,8 +18,9 @@ from linker.index import (
     missing_records,
     read_records,
 )
+from linker.terminology import NONE
 from loader.cli.conventions import opened, show
-from loader.corrections import HEADER, NONE, UNDO, accept_loss, correct, described
+from loader.corrections import HEADER, UNDO, accept_loss, correct, described
 
 log = logging.getLogger(__name__)
 
@@ -28,10 +29,10 @@ _SHOWN = ("text", "type", "decision", "concept", "state", "who", "when", "replac
 
 @click.command("correct")
 @click.argument("text", required=False)
-@click.argument("concept", metavar="[CUI|SAB:CODE]", required=False)
+@click.argument("concept", metavar="[DECISION]", required=False)
 @click.option("--none", is_flag=True, help="The term has no concept.")
 @click.option("--undo", is_flag=True, help="End the term's correction.")
-@click.option("--from", "review", type=PATH, help="Apply the decisions of a review file.")
+@click.option("--from", "review", type=PATH, help="Apply a review file, or a Usagi file.")
 @click.option("--type", "group", metavar="T", help="Only for mentions of this type, or of none.")
 @click.option("--note", default="", help="Why.")
 @click.option("--who", metavar="NAME", help="Who decided.  [default: your login]")
@@ -50,7 +51,10 @@ def correct_command(
     as_json: bool,
     index: str | None,
 ) -> None:
-    """Decide which concept TEXT has, from now on and through every update."""
+    """Decide which concept TEXT has, from now on and through every update.
+
+    DECISION is a CUI, SAB:CODE or a concept's exact name; several with ; between them; or `parts`.
+    """
     choices = [choice for choice in (concept, NONE * none, UNDO * undo) if choice]
     if review and text is None and not choices:
         read = read_decisions(review, formats.FileOptions(encoding, sheet))

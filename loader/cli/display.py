@@ -52,12 +52,16 @@ def status(live: Manifest, facts: dict[str, Any]) -> str:
         *((f"  {group}", f"{c.points} in {c.name}") for group, c in live.groups.items()),
         ("encoder", f"{encoder.name}, {encoder.dim}-d, {encoder.pooling} pooling"),
         ("preprocess", live.preprocess),
-        ("sources", ", ".join(s.name + " (doubted)" * s.doubted for s in live.sources)),
+        ("sources", ", ".join(map(_source, live.sources))),
         ("fit", f"on {live.fit.get('mentions')} mentions" if live.fit else "none"),
         ("unpublished", ", ".join(facts["unpublished"])),
         ("stale aliases", ", ".join(facts["stale_aliases"])),
     ]
     return table(row for row in rows if row[1])
+
+
+def _source(source: Source) -> str:
+    return " ".join(filter(None, (source.name, source.version, "(doubted)" * source.doubted)))
 
 
 def releases(rows: Sequence[dict[str, Any]]) -> str:

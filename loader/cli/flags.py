@@ -75,18 +75,19 @@ def _columns(_context: click.Context, _option: object, values: tuple[str, ...]) 
     return named
 
 
+columns_option = click.option(
+    "--column",
+    "columns",
+    multiple=True,
+    callback=_columns,
+    metavar="ROLE=HEADER",
+    help="The header of a column, such as cui, name, text, type, lang, code or parent.",
+)
 source_options = options(
     click.argument("sources", type=PATH, nargs=-1, required=True),
     file_options,
     labels_option,
-    click.option(
-        "--column",
-        "columns",
-        multiple=True,
-        callback=_columns,
-        metavar="ROLE=HEADER",
-        help="The header of a column: cui, name, type, lang, source, code, tui or preferred.",
-    ),
+    columns_option,
     click.option(
         "--prefix",
         "prefixes",
@@ -100,7 +101,7 @@ source_options = options(
         "default_group",
         metavar="T",
         callback=lambda _context, _option, value: value and parse_group(value),
-        help="The semantic group of a table's rows that give none.",
+        help="The semantic group of MedDRA, and of a table's rows that give none.",
     ),
     click.option(
         "--lang",
@@ -120,14 +121,14 @@ source_options = options(
         "--source",
         "vocabularies",
         metavar="SAB",
-        help="UMLS source vocabularies.  [default: all]",
+        help="Source vocabularies of UMLS or Athena.  [default: all]",
         **_listed(str.upper),
     ),
     click.option(
         "--exclude-source",
         "without_vocabularies",
         metavar="SAB",
-        help="UMLS source vocabularies to leave out.",
+        help="Source vocabularies of UMLS or Athena to leave out.",
         **_listed(str.upper),
     ),
     click.option(
@@ -173,4 +174,9 @@ release_option = click.option("--release", metavar="NAME", help="[default: the d
 
 def selection_from(settings: dict[str, Any]) -> Selection:
     settings["files"] = FileOptions(*map(settings.pop, ("encoding", "sheet", "columns", "labels")))
-    return Selection(**{name: settings.pop(name) for name in Selection.__dataclass_fields__})
+    return Selection(
+        **{
+            name: settings.pop(name)
+            for name in settings.keys() & Selection.__dataclass_fields__.keys()
+        }
+    )

@@ -19,7 +19,7 @@ from linker.cli import (
 from linker.formats import FileOptions
 from loader.cli import display
 from loader.cli.conventions import opened, show
-from loader.cli.flags import release_option, selection_from, source_options
+from loader.cli.flags import columns_option, release_option, selection_from, source_options
 
 
 @click.command("fit")
@@ -29,7 +29,7 @@ from loader.cli.flags import release_option, selection_from, source_options
     default=True,
     help="Also learn which spans are mentions, if the gold has texts. It must mark them all.",
 )
-@options(encoder_copy_option, texts_option, labels_option, file_options)
+@options(encoder_copy_option, texts_option, labels_option, columns_option, file_options)
 @options(release_option, json_option, index_option)
 def fit_command(
     gold: tuple[Path, ...],
@@ -37,6 +37,7 @@ def fit_command(
     encoding: str | None,
     sheet: str | None,
     labels: dict[str, str],
+    columns: dict[str, str],
     detection: bool,
     encoder: str | None,
     release: str | None,
@@ -56,7 +57,7 @@ def fit_command(
             texts,
             release,
             encoder,
-            FileOptions(encoding, sheet, labels=labels),
+            FileOptions(encoding, sheet, columns, labels),
             detection,
         )
     show(as_json, asdict(report), display.fitted(report))

@@ -45,7 +45,8 @@ def fit(
     with publishing.locked(store) as publisher:
         release = Release.live(store, encoder)
         publisher.check_free(name)
-        gold = read_gold(paths, texts, release.manifest.ontology_ids, files)
+        own_ids, prefix = release.manifest.ontology_ids, release.manifest.only_prefix
+        gold = read_gold(paths, texts, own_ids, files, prefix)
         examples = make_examples(release, gold)
         learned = learn_from(examples, Model.unfitted(release.manifest))
         draft = replace(release.manifest, fit=asdict(learned.fit))

@@ -24,7 +24,9 @@ def differs(draft: Manifest, live: Manifest) -> bool:
     def substance(manifest: Manifest) -> object:
         annotations = (s for s in manifest.sources if s.kind == "annotations")
         trust = {source.name: (source.trust, source.trust_given) for source in annotations}
-        return replace(manifest, release="", id="", created="", parent=None, sources=[]), trust
+        versions = {(s.kind, s.version) for s in manifest.sources if s.version}
+        bare = replace(manifest, release="", id="", created="", parent=None, sources=[])
+        return bare, trust, versions
 
     return substance(draft) != substance(live)
 

@@ -1,13 +1,26 @@
 """One reader a format, all yielding the same records. A source's kind is told from its content."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from types import ModuleType
 
 from linker.errors import InputError
 from linker.formats import is_brat, read_table, streams
-from loader.sources import obo, tables, umls, umls_files
-from loader.sources.records import Name, OpenSource, Record, Relation, Retirement, Selection, Skip
+from loader.sources import athena, meddra, obo, rf2, tables, umls, umls_files
+from loader.sources.downloads import members_of
+from loader.sources.records import (
+    Kind,
+    Name,
+    OpenSource,
+    Record,
+    Relation,
+    Retirement,
+    Selection,
+    Skip,
+    with_terminologies,
+)
 
 __all__ = [
     "Name",
@@ -19,22 +32,37 @@ __all__ = [
     "Skip",
     "open_sources",
     "source_name",
+    "with_terminologies",
 ]
+
+_OTHER: list[Kind] = ["vocabulary"]
+_TERMINOLOGIES: dict[Kind, tuple[str, ModuleType]] = {
+    "meddra": ("MedDRA", meddra),
+    "rf2": ("SNOMED CT", rf2),
+    "athena": ("Athena", athena),
+}
 
 
 def open_sources(paths: Sequence[Path], selection: Selection) -> list[OpenSource]:
     """Check every file now, so that a wrong path does not wait behind millions of rows."""
     sources: list[OpenSource] = []
-    # The archives or parts of a UMLS release are one source, however many paths they take.
-    release = [path for path in paths if _is_umls(path)]
-    for path in {path.resolve(): path for path in paths}.values():
-        if path not in release:
+    # The languages, extensions, archives or parts of a release are one source, however many paths.
+    kinds = {path: _kinds(path) for path in {path.resolve(): path for path in paths}.values()}
+    selection = with_terminologies(selection, {k: 0 for own in kinds.values() for k in own})
+    for path, kind in ((path, kind) for path, own in kinds.items() for kind in own or _OTHER):
+        release = [path for path, own in kinds.items() if kind in own]
+        if kind in _OTHER:
             source = _open(path, selection)
-        elif not any(source.kind == "umls" for source in sources):
+        elif path != release[0]:
+            continue
+        elif kind == "umls":
             records = umls.read(umls_files.RrfFiles.find(release), selection)
             source = OpenSource("UMLS", path, "umls", records)
         else:
-            continue
+            name, reader = _TERMINOLOGIES[kind]
+            members = {member.where: member for own in release for member in members_of(own)}
+            version, records = reader.read(list(members.values()), selection)
+            source = OpenSource(name, path, kind, records, version=version)
         taken = {source.name for source in sources}
         spare = (f"{source.name}-{number}" for number in range(2, len(paths) + 2))
         sources.append(
@@ -59,6 +87,16 @@ def open_sources(paths: Sequence[Path], selection: Selection) -> list[OpenSource
 def source_name(path: Path) -> str:
     """`data/ru_train.tsv.gz` is `ru_train`, so that the format does not change the index."""
     return streams.spelt(Path(path.name.removesuffix(".gz")).stem)
+
+
+def _kinds(path: Path) -> list[Kind]:
+    """The releases that a path holds, or is a part of."""
+    if path.is_file() and re.fullmatch(r"(llt|pt|mdhier)\.asc|sct2_.*", path.name.lower()):
+        raise InputError(f"{path}: this is one file of a release; name its whole folder")
+    members = members_of(path)
+    kinds = [kind for kind, (_, reader) in _TERMINOLOGIES.items() if reader.holds(members)]
+    has_umls = any(m.name.startswith("mrconso") for m in members) if kinds else _is_umls(path)
+    return [*kinds, "umls"] if has_umls else kinds
 
 
 def _is_umls(path: Path) -> bool:

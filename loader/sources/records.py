@@ -1,15 +1,16 @@
 """What every source yields, and the options that choose among its rows."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from linker.errors import InputError
 from linker.formats import AS_FOUND, FileOptions
+from linker.index import PREFIXES, Levels, Term
 from linker.types import MAX_NAME_LENGTH
 
-Kind = Literal["vocabulary", "annotations", "umls", "obo"]
+Kind = Literal["vocabulary", "annotations", "umls", "obo", "meddra", "rf2", "athena"]
 
 
 class Name(NamedTuple):
@@ -55,7 +56,7 @@ class Skip(NamedTuple):
     unreadable: bool = True
 
 
-Record = Name | Relation | Retirement | Skip
+Record = Name | Relation | Retirement | Term | Levels | Skip
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,8 @@ class Selection:
     """An empty set selects everything, except that UMLS then gives only the task's three groups.
 
     `prefixes` holds, by source name, the prefix of a table's own ids; under "" that of the only
-    vocabulary table. `default_group` serves a table's rows that have no type.
+    vocabulary table. `default_group` serves a table's rows that have no type. `terminologies` holds
+    the prefixes of the whole terminologies among the sources, and is no option of the user's.
     """
 
     languages: frozenset[str] = frozenset()
@@ -76,10 +78,11 @@ class Selection:
     files: FileOptions = AS_FOUND
     prefixes: Mapping[str, str] = field(default_factory=dict)
     default_group: str | None = None
+    terminologies: tuple[str, ...] = ()
 
     @property
     def own_ids(self) -> bool:
-        return self.obo_ids or bool(self.prefixes)
+        return self.obo_ids or bool(self.prefixes or self.terminologies)
 
     def takes_vocabulary(self, vocabulary: str) -> bool:
         wanted = not self.vocabularies or vocabulary.upper() in self.vocabularies
@@ -98,9 +101,14 @@ class OpenSource:
     kind: Kind
     records: Iterator[Record]
     named_roles: frozenset[str] = frozenset()
+    version: str | None = None
 
 
 def too_long(where: str) -> InputError:
     return InputError(
         f"{where}: a name is over {MAX_NAME_LENGTH:,} characters long; shorten or remove it"
     )
+
+
+def with_terminologies(selection: Selection, kinds: Iterable[str]) -> Selection:
+    return replace(selection, terminologies=tuple(PREFIXES[k] for k in kinds if k in PREFIXES))

@@ -2,7 +2,8 @@
 
 import logging
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import lru_cache, partial
 
 from linker.document import parallel_key
@@ -10,21 +11,23 @@ from linker.errors import InputError
 from linker.formats import Row, Table, streams
 from linker.terminology import (
     GROUP_OF_TYPE,
+    MEDDRA,
     is_cuiless,
     parse_cui,
     parse_group,
     parse_label,
     parse_language,
+    with_prefix,
 )
 from linker.text import language
 from linker.types import MAX_NAME_LENGTH
+from loader.sources import outlines
 from loader.sources.records import Name, Record, Selection, Skip, too_long
 
 log = logging.getLogger(__name__)
 
 _ROLES = ("cui", "type", "lang")
 _VOCABULARY_ROLES = ("name", *_ROLES, "source", "code", "tui", "preferred")
-_YES = frozenset({"y", "yes", "true", "t", "1", "x", "+", "p", "pt", "да", "истина"})
 _TUI = re.compile("T[0-9]{3}", re.IGNORECASE)
 
 _Cells = Mapping[str, str]
@@ -36,13 +39,15 @@ def is_annotations(table: Table) -> bool:
 
 
 def read_annotations(table: Table, selection: Selection) -> Iterator[Record]:
-    table.require(cui="UMLS_CUI", **({} if selection.default_group else {"type": "entity_type"}))
-
+    """Beside one terminology, a bare number is its code. Beside MedDRA alone, no type is needed."""
+    prefix = selection.terminologies[0] if len(selection.terminologies) == 1 else None
+    default = selection.default_group or ("DISO" if prefix == MEDDRA.source else "")
+    table.require(cui="UMLS_CUI", **({} if default else {"type": "entity_type"}))
     name = streams.spelt(table.path.name)
 
     def names(cells: _Cells, position: int) -> list[Name]:
-        cui = parse_label(cells["cui"], ontology_ids=selection.own_ids)
-        group = parse_group(cells.get("type") or selection.default_group or "")
+        cui = parse_label(with_prefix(cells["cui"], prefix), ontology_ids=selection.own_ids)
+        group = parse_group(cells.get("type") or default)
         document = parallel_key(cells.get("document_id") or f"{name} {position}")
         return [Name(cui, group, cells["text"], _language(cells, "text"), document=document)]
 
@@ -68,11 +73,35 @@ def read_vocabulary(
             f"{table.path}: the header has no semantic_type column; add it, or give --type"
         )
     table.require(name="concept_name")
-    used = {at for role in roles for at in table.columns.get(role, ())}
+    outlined = [role for role in outlines.ROLES if len(table.columns.get(role, ())) == 1]
+    used = {at for role in (*roles, *outlined) for at in table.columns.get(role, ())}
     if unused := [cell for at, cell in enumerate(table.header) if at not in used and cell.strip()]:
         log.info("%s: not using the columns %s", table.path, ", ".join(map(repr, unused[:20])))
     names = partial(_listed_names, selection, prefix or title.upper(), prefix)
-    return _records(table, table.rows(*roles), "name", names)
+    rows = table.rows(*roles)
+    if not outlined:
+        return _records(table, rows, "name", names)
+    outline = outlines.Outline(table.path, prefix or title.upper(), prefix)
+    return _outlined(table, outline, partial(table.rows, *roles, optional=outlined), names)
+
+
+def _outlined(
+    table: Table,
+    outline: outlines.Outline,
+    rows: Callable[[], Iterator[Row]],
+    names: Callable[[_Cells, int], list[Name]],
+) -> Iterator[Record]:
+    """The table is read twice, since a row may name an id that comes later."""
+    for number, cells, problem in rows():
+        with suppress(InputError):
+            for name in names(cells, 0)[:1] if not problem and cells["name"] else ():
+                outline.add(number, name.cui, cells)
+    yield from outline.records()
+
+    def placed(cells: _Cells, position: int) -> list[Record]:
+        return [own for name in names(cells, position) for own in outline.placed(name, cells)]
+
+    yield from _records(table, rows(), "name", placed)
 
 
 def _listed_names(
@@ -89,7 +118,7 @@ def _listed_names(
     groups, tuis = _kinds(cells.get("type", ""), cells.get("tui", ""), selection.default_group)
     if source and not selection.takes_vocabulary(source):
         return []
-    lang, preferred = _language(cells, "name"), cells.get("preferred", "").lower() in _YES
+    lang, preferred = _language(cells, "name"), cells.get("preferred", "").lower() in outlines.YES
     return [
         Name(cui, g, cells["name"], lang, preferred, source, tuple(codes), tuis) for g in groups
     ]
@@ -133,7 +162,7 @@ def _language(cells: _Cells, column: str) -> str:
 
 
 def _records(
-    table: Table, rows: Iterator[Row], column: str, names: Callable[[_Cells, int], list[Name]]
+    table: Table, rows: Iterator[Row], column: str, names: Callable[[_Cells, int], Sequence[Record]]
 ) -> Iterator[Record]:
     for position, (number, cells, problem) in enumerate(rows):
         text = cells.get(column, "")

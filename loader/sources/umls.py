@@ -6,15 +6,16 @@ from collections.abc import Callable, Generator, Iterator
 from functools import cache
 
 from linker.errors import InputError
-from linker.terminology import GROUP_OF_TYPE
+from linker.terminology import GROUP_OF_TYPE, MEDDRA
 from linker.types import MAX_NAME_LENGTH
 from loader.sources.records import Name, Record, Relation, Retirement, Selection, Skip, too_long
 from loader.sources.umls_files import RrfFiles
+from loader.sources.umls_meddra import MeddraInUmls
 
 DEFAULT_GROUPS = frozenset({"DISO", "CHEM", "ANATOMY"})
 
-_WIDTHS = {"MRCONSO": 18, "MRSTY": 6, "MRCUI": 7, "MRREL": 16}
-_IS_HIERARCHY = re.compile(r"[^|]+\|[^|]*\|[^|]*\|(?:PAR|CHD)\|").match
+_WIDTHS = {"MRCONSO": 18, "MRSTY": 6, "MRCUI": 7, "MRREL": 16, "MRSAT": 13}
+_IS_HIERARCHY = re.compile(r"[^|]+\|[^|]*\|[^|]*\|(?:PAR|CHD|RQ(?=.*\|classifie))\|").match
 _IS_LEFT_OUT = re.compile(r"[^|]+\|[^|]*\|SUBX\|").match
 _CUI = re.compile("C[0-9]{7}")
 
@@ -45,8 +46,10 @@ def read(files: RrfFiles, selection: Selection) -> Iterator[Record]:
             yield row
         else:
             types.add(row[0], row[1])
-    seen = yield from _names(files, types, selection)
-    if unknown := sorted(selection.vocabularies - seen):
+    meddra = MeddraInUmls()
+    seen = yield from _names(files, types, selection, meddra)
+    # Beside Athena, a chosen source may be one of its vocabularies.
+    if "OMOP" not in selection.terminologies and (unknown := sorted(selection.vocabularies - seen)):
         raise InputError(
             f"{files.name('MRCONSO')}: no row comes from {', '.join(unknown)}; "
             f"--source takes {', '.join(sorted(seen))}"
@@ -54,21 +57,32 @@ def read(files: RrfFiles, selection: Selection) -> Iterator[Record]:
     # SUBX says only that a current concept is not in this subset, and millions of rows may say so.
     for _, row in _rows(files, "MRCUI", lambda line: _IS_LEFT_OUT(line) is None):
         yield row if isinstance(row, Skip) else Retirement(row[0], row[2], row[5])
-    yield from _relations(files, selection)
+    yield from _relations(files, selection, meddra)
+    # MedDRA's own files tell more, so they alone give its levels if they are there.
+    if meddra and MEDDRA.source not in selection.terminologies:
+        for _, row in _rows(files, "MRSAT", lambda line: "|PRIMARY_SOC|MDR" in line):
+            if isinstance(row, Skip):
+                yield row
+            else:
+                meddra.add_primary_soc(row)
+        yield from meddra.records()
 
 
-def _relations(files: RrfFiles, selection: Selection) -> Iterator[Record]:
+def _relations(files: RrfFiles, selection: Selection, meddra: MeddraInUmls) -> Iterator[Record]:
     """Most rows are of other relations, and are passed over unparsed. Some name no concept."""
     for _, row in _rows(files, "MRREL", lambda line: _IS_HIERARCHY(line) is not None):
         if isinstance(row, Skip):
             yield row
         elif row[14] != "O" and selection.takes_vocabulary(row[10]):
-            child, parent = (row[0], row[4]) if row[3] == "PAR" else (row[4], row[0])
-            yield Relation(child, parent, row[10])
+            if row[10].startswith(MEDDRA.source):
+                meddra.add_relation(row)
+            if row[3] != "RQ":
+                child, parent = (row[0], row[4]) if row[3] == "PAR" else (row[4], row[0])
+                yield Relation(child, parent, row[10])
 
 
 def _names(
-    files: RrfFiles, types: _SemanticTypes, selection: Selection
+    files: RrfFiles, types: _SemanticTypes, selection: Selection, meddra: MeddraInUmls
 ) -> Generator[Record, None, set[str]]:
     """Returns the source vocabularies that the release has."""
     wanted, file = selection.groups or DEFAULT_GROUPS, files.name("MRCONSO")
@@ -93,13 +107,20 @@ def _names(
         elif not text.strip():
             yield Skip(f"{file}, row {number}", "the name is empty; fill it in or remove the row")
         elif suppress in kept and selection.takes_vocabulary(source):
+            text = text.strip().replace("&#x7C;", "|")
+            # A report names its levels in English unless it is told otherwise.
+            if source.startswith(MEDDRA.source) and lang in (
+                "ENG",
+                *(selection.languages or [lang]),
+            ):
+                meddra.add_atom(row, text)
             preferred = (status, form, atom) == ("P", "PF", "Y")
             codes = ((source, code),) if code and code != "NOCODE" else ()
             for group in groups(semantic_types):
                 yield Name(
                     cui,
                     group,
-                    text.strip().replace("&#x7C;", "|"),
+                    text,
                     lang,
                     preferred,
                     source,

@@ -4,8 +4,8 @@ import re
 import tempfile
 import weakref
 import zipfile
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
@@ -15,15 +15,15 @@ from typing import IO, Self
 
 from linker.errors import InputError
 from linker.formats import streams
+from loader.sources.downloads import Opener, open_file, open_member
 
-_Opener = Callable[[], AbstractContextManager[IO[bytes]]]
-
-_PART = re.compile(r"(MRCONSO|MRSTY|MRCUI|MRREL)\.RRF(?:\.([a-z]{2}))??(?:\.gz)?", re.IGNORECASE)
+_PART = re.compile(r"(MR(?:CONSO|STY|CUI|REL|SAT))\.RRF(?:\.([a-z]{2}))??(?:\.gz)?", re.IGNORECASE)
 _FIRST_ROWS = {
     "MRCONSO": re.compile(rb"C\d{7}\|[A-Z]{3}\|[A-Za-z]\|"),
     "MRSTY": re.compile(rb"C\d{7}\|T\d{3}\|"),
     "MRCUI": re.compile(rb"C\d{7}\|\d{4}[A-Z]{2}\|[A-Z]{2,4}\|"),
     "MRREL": re.compile(rb"C\d{7}\|(?:A\d+)?\|[A-Z]{3,4}\|[A-Z]{2,3}\|C\d{7}\|"),
+    "MRSAT": re.compile(rb"C\d{7}\|(?:L\d+)?\|(?:S\d+)?\|(?:[AR]\d+)?\|[A-Z]{3,4}\|"),
 }
 _ARCHIVES = (".nlm", ".zip")
 _MOST_NESTED_ARCHIVES = 3
@@ -35,7 +35,7 @@ class _Part:
     suffix: str
     where: str
     packed_size: int
-    open: _Opener
+    open: Opener
 
 
 def belongs_to_release(path: Path) -> bool:
@@ -90,7 +90,8 @@ class RrfFiles:
         if not parts and table in ("MRCONSO", "MRSTY"):
             raise InputError(
                 f"{self._where}: found no {table}.RRF; a folder or archive must hold a UMLS "
-                "release (META, or all its .nlm files), and tables are named one by one"
+                "release (META, or all its .nlm files), MedDRA's llt.asc, an RF2 snapshot or "
+                "Athena's CONCEPT.csv, and tables are named one by one"
             )
         if len(parts) > 1 and ("" in suffixes or len(set(suffixes)) < len(suffixes)):
             raise InputError(
@@ -118,7 +119,7 @@ def _parts_at(path: Path) -> Iterator[_Part]:
                 if _PART.fullmatch(file.name) or file.suffix.lower() == ".nlm":
                     yield from _parts_at(file)
             return
-        size, opener = path.stat().st_size, partial(_open_file, path)
+        size, opener = path.stat().st_size, partial(open_file, path)
         if named := _PART.fullmatch(path.name):
             yield _Part(named[1].upper(), (named[2] or "").lower(), str(path), size, opener)
         elif table := _table_by_content(streams.head(path)):
@@ -127,19 +128,19 @@ def _parts_at(path: Path) -> Iterator[_Part]:
             yield from _parts_in(str(path), size, opener, depth=1)
 
 
-def _parts_in(where: str, size: int, opener: _Opener, depth: int) -> Iterator[_Part]:
+def _parts_in(where: str, size: int, opener: Opener, depth: int) -> Iterator[_Part]:
     with streams.reading(where), opener() as raw, zipfile.ZipFile(raw) as archive:
         members = archive.infolist()
     streams.check_expansion(where, size, sum(member.file_size for member in members))
     for member in members:
         name, inside = member.filename.rsplit("/", 1)[-1], f"{where}/{member.filename}"
-        open_member = partial(_open_member, opener, member, inside)
+        opened = partial(open_member, opener, member, inside)
         # Expansion is measured from the bytes on disk, so nesting cannot multiply the limit.
         packed = min(member.compress_size, size)
         if named := _PART.fullmatch(name):
-            yield _Part(named[1].upper(), (named[2] or "").lower(), inside, packed, open_member)
+            yield _Part(named[1].upper(), (named[2] or "").lower(), inside, packed, opened)
         elif _is_release_archive(name) and depth < _MOST_NESTED_ARCHIVES:
-            copy = _Unpacked(open_member, inside)
+            copy = _Unpacked(opened, inside)
             yield from _parts_in(inside, packed, copy.open, depth + 1)
 
 
@@ -149,7 +150,7 @@ class _Unpacked:
     Read in place, it would be inflated again from its start at every seek.
     """
 
-    def __init__(self, opener: _Opener, where: str) -> None:
+    def __init__(self, opener: Opener, where: str) -> None:
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
         weakref.finalize(self, self._file.close)
         with streams.reading(where), opener() as raw:
@@ -172,18 +173,3 @@ def _is_release_archive(name: str) -> bool:
     return (
         name.endswith(_ARCHIVES) and not name.startswith(("._", "mmsys")) and "otherks" not in name
     )
-
-
-def _open_file(path: Path) -> IO[bytes]:
-    return path.open("rb")
-
-
-@contextmanager
-def _open_member(opener: _Opener, member: zipfile.ZipInfo, where: str) -> Iterator[IO[bytes]]:
-    with opener() as raw, zipfile.ZipFile(raw) as archive:
-        try:
-            stream = archive.open(member)
-        except RuntimeError as error:  # encrypted, or packed by a method that Python lacks
-            raise InputError(f"{where}: {error}; unpack the archive first") from None
-        with stream:
-            yield stream

@@ -1,4 +1,4 @@
-"""The sources' rows in DuckDB's tables `names`, `relations` and `retired`."""
+"""The sources' rows in DuckDB's tables `names`, `relations`, `retired` and `terms`."""
 
 import logging
 from collections import Counter
@@ -9,15 +9,26 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
 import pyarrow
 
 from linker.errors import InputError
 from linker.formats import SHOWN_PROBLEMS
+from linker.index import Levels, Term
 from linker.progress import progress
 from linker.terminology import LEVEL_TYPES
 from linker.text import Normaliser
-from loader.sources import Name, OpenSource, Record, Relation, Retirement, Selection, Skip
+from loader.sources import (
+    Name,
+    OpenSource,
+    Record,
+    Relation,
+    Retirement,
+    Selection,
+    Skip,
+    with_terminologies,
+)
 from loader.staging import forms
 from loader.staging.columns import Database, has_rows, insert, rows_of
 from loader.staging.forms import FORMS, add_forms
@@ -38,6 +49,10 @@ _SCHEMAS = {
     "names": pyarrow.schema(_NAMES | {"source": _TEXT, "position": pyarrow.int64()}),
     "relations": pyarrow.schema(dict.fromkeys(Relation._fields, _TEXT)),
     "retired": pyarrow.schema(dict.fromkeys(Retirement._fields, _TEXT)),
+    "terms": pyarrow.schema(
+        dict.fromkeys(("cui", "key", "source", "code", "level", "record"), _TEXT)
+        | {"is_joint": _FLAG}
+    ),
 }
 
 
@@ -82,6 +97,7 @@ class Staging:
         self.unreadable = Skipped()
         self.without_concept = Skipped()
         self.levelled: set[str] = set()
+        self.levels: dict[str, Levels] = {}
         for table, schema in _SCHEMAS.items():
             db.from_arrow(schema.empty_table()).create(table)
 
@@ -97,9 +113,13 @@ class Staging:
         umls = [source.name for source in sources if source.kind == "umls"]
         if umls and not selection.languages:
             self._warn_of_translations()
-        for code in resolve_codes(self.db, selection.own_ids):
+        selection = with_terminologies(selection, (source.kind for source in sources))
+        for code in resolve_codes(self.db, selection.own_ids, selection.terminologies):
             self.without_concept.add(Skip(code, "no vocabulary has this code", unreadable=False))
-        follow_merges(self.db, umls)
+        for cui in follow_merges(self.db, umls):
+            self.without_concept.add(
+                Skip(cui, "it is retired, with no successor", unreadable=False)
+            )
         self.unreadable.warn("unreadable rows")
         self.without_concept.warn("rows with no concept")
         if not has_rows(self.db, "names"):
@@ -139,6 +159,9 @@ class Staging:
         if len(names) < len(records):
             self._insert("relations", [r for r in records if isinstance(r, Relation)])
             self._insert("retired", [r for r in records if isinstance(r, Retirement)])
+            self._insert("terms", [_term_row(r) for r in records if isinstance(r, Term)])
+            self.levels |= {r.source: r for r in records if isinstance(r, Levels)}
+            self.levelled.update(self.levels)
             for skip in (record for record in records if isinstance(record, Skip)):
                 (self.unreadable if skip.unreadable else self.without_concept).add(skip)
         self.levelled.update(name.vocabulary for name in names if name.term_type in LEVEL_TYPES)
@@ -164,3 +187,8 @@ class Staging:
                 sum(count for lang, count in counts.items() if lang not in ("ENG", "RUS")),
                 self.rows.total(),
             )
+
+
+def _term_row(term: Term) -> tuple[object, ...]:
+    record = msgspec.json.encode(term)
+    return term.cui, term.key, term.source, term.code, term.level, record, bool(term.together)

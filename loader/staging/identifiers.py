@@ -1,5 +1,7 @@
 """Moving staged rows to the concepts that their identifiers stand for."""
 
+from collections.abc import Sequence
+
 from loader.staging.columns import Database, has_rows
 from loader.staging.forms import FORMS
 
@@ -26,7 +28,21 @@ UPDATE names SET cui = best.cui FROM (
     ) = 1
 ) AS best WHERE best.position = names.position
 """
-_UNRESOLVED = "FROM names WHERE cui IN (FROM labels) AND starts_with(cui, ?)"
+_UNRESOLVED = (
+    "FROM names WHERE cui IN (FROM labels) AND ($all OR upper(split_part(cui, ':', 1)) IN $closed)"
+)
+# What people have coded with an LLT should get that LLT again, and not only its PT.
+_CODED_BEFORE = """
+INSERT INTO terms
+SELECT term.cui, key, term.source, code, '',
+    json_array(term.source, code, term.cui, '', '', text)::VARCHAR, false
+FROM (SELECT DISTINCT cui, key, source, code FROM terms WHERE level != '') AS term
+JOIN (FROM names SEMI JOIN labels USING (cui)) AS label ON upper(label.cui) = key
+GROUP BY term.cui, key, term.source, code, text ORDER BY count(*) DESC, key, text, term.cui
+"""
+_WITHDRAWN = """
+FROM names WHERE document IS NOT NULL AND contains(cui, ':') AND cui IN (SELECT cui FROM retired)
+"""
 
 _MERGES = """
 CREATE TABLE merged AS SELECT cui, arg_max(other, rowid) AS successor FROM retired
@@ -43,27 +59,34 @@ UPDATE relations SET parent = successor FROM merged WHERE merged.cui = parent
 """
 
 
-def resolve_codes(db: Database, own_ids: bool) -> list[str]:
+def resolve_codes(db: Database, own_ids: bool, terminologies: Sequence[str]) -> list[str]:
     """Annotations may be labelled with a code, such as a MeSH id, in place of a concept.
 
     Of several concepts with the code, a mention gets the one that has it as a name, or else the one
     with most names. Returns the codes that no vocabulary has, whose rows are dropped. With
-    `own_ids`, any such code but MeSH's stands as an identifier.
+    `own_ids`, such a code stands as an identifier, unless it is of MeSH or of the `terminologies`.
     """
     if not has_rows(db.execute(_LABELS), "labels"):
         return []
-    prefix = ["MSH:" if own_ids else ""]
-    db.execute(_RESOLVE)
-    dropped = db.execute(f"SELECT cui {_UNRESOLVED} ORDER BY position", prefix).fetchall()
-    db.execute(f"DELETE {_UNRESOLVED}", prefix)
+    dropping = {"all": not own_ids, "closed": ["MSH", *terminologies]}
+    db.execute(f"{_CODED_BEFORE}; {_RESOLVE}")
+    dropped = db.execute(f"SELECT cui {_UNRESOLVED} ORDER BY position", dropping).fetchall()
+    db.execute(f"DELETE {_UNRESOLVED}", dropping)
     return [code for (code,) in dropped]
 
 
-def follow_merges(db: Database, umls: list[str]) -> None:
-    """Move other sources' names from merged concepts to the end of each chain of merges."""
+def follow_merges(db: Database, umls: list[str]) -> list[str]:
+    """Move other sources' names from merged concepts to the end of each chain of merges.
+
+    Returns the labels that a terminology has retired with no successor, whose rows are dropped.
+    """
     db.execute("DELETE FROM retired WHERE cui IN (SELECT cui FROM names WHERE source IN ?)", [umls])
     if has_rows(db.execute(_MERGES), "merged"):
         # Each round doubles the steps taken, and what is still moving after eight is a cycle.
         for _ in range(8):
             db.execute(_NEXT_STEP)
         db.execute(_FOLLOW)
+    dropped = db.execute(f"SELECT cui {_WITHDRAWN} ORDER BY position").fetchall()
+    if dropped:
+        db.execute(f"DELETE {_WITHDRAWN}")
+    return [cui for (cui,) in dropped]

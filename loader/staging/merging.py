@@ -72,11 +72,10 @@ CREATE OR REPLACE VIEW current_relatives AS FROM relatives WHERE part = {part};
 _PHRASES = f"SELECT unnest([text_phrase, norm_phrase]) FROM {FORMS} SEMI JOIN names USING (text)"
 _FATES = """
 CREATE TABLE fates AS
-SELECT cui, CASE WHEN successor IS NULL
-    THEN json_object('cui', cui, 'related',
-        coalesce(sorted_set(list(other) FILTER (other != '')), []))
-    ELSE json_object('cui', cui, 'successor', successor) END::VARCHAR AS record
-FROM retired LEFT JOIN merged USING (cui) GROUP BY cui, successor ORDER BY cui
+SELECT cui, json_object('cui', cui, 'successor', successor)::VARCHAR AS record FROM merged
+UNION ALL SELECT cui, json_object(
+    'cui', cui, 'related', coalesce(sorted_set(list(other) FILTER (other != '')), [])
+)::VARCHAR FROM retired ANTI JOIN merged USING (cui) GROUP BY cui ORDER BY cui
 """
 
 

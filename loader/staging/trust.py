@@ -48,7 +48,10 @@ def judge_sources(
         )
         if not judged[name].doubted:
             trusted.add(name)
-    return [judged.get(s.name) or Source(s.name, s.kind, staging.rows[s.name]) for s in sources]
+    return [
+        judged.get(s.name) or Source(s.name, s.kind, staging.rows[s.name], version=s.version)
+        for s in sources
+    ]
 
 
 def given_trust(

@@ -13,6 +13,7 @@ from typing import IO, Any
 
 from linker.formats import streams
 from linker.formats.results.workbook_layout import Layout, child
+from linker.formats.results.workbook_rows import Moves
 from linker.formats.tables import Sheet, workbooks
 from linker.formats.tables.worksheets import Worksheet, cell_name
 
@@ -34,10 +35,12 @@ def add_columns(
     worksheet: Worksheet,
     width: int,
     header: list[str],
-    rows: Iterable[tuple[int, Cells]],
+    rows: Iterable[tuple[int, Sequence[Cells]]],
+    moves: Moves,
 ) -> None:
+    """A row is written once for each of its lists of cells, as `moves` expects."""
     with worksheet.book.opened() as old:
-        layout = Layout(sheet, worksheet, width, header)
+        layout = Layout(sheet, worksheet, width, header, moves)
         edited = layout.tables | _workbook_parts(old, worksheet, layout, suffix)
     with (
         streams.seekable(sheet.path) as source,
@@ -78,7 +81,7 @@ def _workbook_parts(
 
 
 def _sheet_xml(
-    worksheet: Worksheet, layout: Layout, term: int, added: Iterator[tuple[int, Cells]]
+    worksheet: Worksheet, layout: Layout, term: int, added: Iterator[tuple[int, Sequence[Cells]]]
 ) -> Iterator[bytes]:
     from lxml import etree
 
@@ -96,21 +99,26 @@ def _sheet_xml(
             xml = xml.replace(declaration, b"", 1)
         return xml
 
+    def written(row: Any, at: int, cells: dict[int, Any], own: Sequence[Cells]) -> Iterator[bytes]:
+        for number, values in enumerate(own, layout.moves.first(at)):
+            if values or number != at:
+                _put(row, number, cells, dict(enumerate(values, layout.start)), None)
+            yield serialised(row)
+
     yield start
     upcoming = next(added, None)
     for number, row, cells in worksheet.xml_rows():
         if number == layout.header_row:
             _put(row, number, cells, layout.titles, cells[term].get("s"))
+        copies: Sequence[Cells] = [[]]
         while upcoming and upcoming[0] <= number:
             # A blank row may have no element yet.
-            (at, values), upcoming = upcoming, next(added, None)
-            ours = dict(enumerate(values, layout.start))
+            (at, own), upcoming = upcoming, next(added, None)
             if at == number:
-                _put(row, at, cells, ours, None)
+                copies = own
             else:
-                _put(blank := row.makeelement(row.tag, nsmap=row.nsmap), at, {}, ours, None)
-                yield serialised(blank)
-        yield serialised(row)
+                yield from written(row.makeelement(row.tag, nsmap=row.nsmap), at, {}, own)
+        yield from written(row, number, cells, copies)
     yield end
 
 
@@ -133,8 +141,7 @@ def _put(
             cells[column] = child(row, "c")
             child(cells[column], "v").text = repr(value)
     for column, cell in cells.items():
-        if not cell.get("r"):
-            cell.set("r", cell_name(column, number))
+        cell.set("r", cell_name(column, number))
     row[:] = [cells[column] for column in sorted(cells)]
 
 

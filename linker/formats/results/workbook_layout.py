@@ -5,6 +5,7 @@ from copy import deepcopy
 from typing import Any
 
 from linker.formats.cells import as_text
+from linker.formats.results.workbook_rows import Moves
 from linker.formats.tables import Sheet, workbooks
 from linker.formats.tables.worksheets import Area, Worksheet
 
@@ -23,8 +24,10 @@ class Layout:
     `titles` has the header cells to write, by column.
     """
 
-    def __init__(self, sheet: Sheet, worksheet: Worksheet, width: int, new: list[str]) -> None:
-        self._sheet, self._worksheet = sheet, worksheet
+    def __init__(
+        self, sheet: Sheet, worksheet: Worksheet, width: int, new: list[str], moves: Moves
+    ) -> None:
+        self._sheet, self._worksheet, self.moves = sheet, worksheet, moves
         self.frame, self.tables = deepcopy(worksheet.frame), dict[str, Any]()
         self.header_row = len(sheet.above) + 1
         self.filter: Area | None = None
@@ -40,6 +43,11 @@ class Layout:
         self._cut_merged_cells()
         for size in self.frame.iterfind("{*}dimension"):
             self._widen(size)
+        if moves:
+            self.tables = deepcopy(worksheet.tables) | self.tables
+            for root in (self.frame, *self.tables.values()):
+                moves.apply(root)
+            self.filter = self.filter and Area.of(self.frame.find("{*}autoFilter"))
 
     def _sorted_area(self) -> tuple[str | None, Area | None]:
         """The Table, or else the filter, that holds the terms. Excel sorts that range alone."""

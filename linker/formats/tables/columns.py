@@ -22,8 +22,22 @@ _SPELLINGS = {
     "tui": ["tui", "tuis"],
     "preferred": ["preferred", "ispreferred", "ispref"],
     "id": ["id"],
+    "parent": ["parent", "parents", "parentcode", "parentid"],
+    "level": ["level"],
+    "current": ["current", "iscurrent"],
+    "replaced_by": ["replacedby"],
 }
-_VOCABULARY_EXTRAS = {"source", "code", "tui", "preferred", "id"}
+_VOCABULARY_EXTRAS = {
+    "source",
+    "code",
+    "tui",
+    "preferred",
+    "id",
+    "parent",
+    "level",
+    "current",
+    "replaced_by",
+}
 """These are common words, so they mark a row as the header only if it also has a name column."""
 
 

@@ -55,8 +55,8 @@ class Table:
                     f"{self.path}: the header has no {title} column; add it, or rename yours"
                 )
 
-    def rows(self, *roles: str) -> Iterator[Row]:
-        """Every other column is the user's own, and nothing in it is a reason to refuse a row."""
+    def rows(self, *roles: str, optional: Sequence[str] = ()) -> Iterator[Row]:
+        """Nothing in an `optional` column, or in any other, is a reason to refuse a row."""
         found = {role: self.columns[role] for role in roles if role in self.columns}
         for first, *others in found.values():
             if others:
@@ -64,9 +64,10 @@ class Table:
                     f"{self.path}: two columns are named {self.header[first]!r}; "
                     "remove or rename one"
                 )
-        return self._rows({role: places[0] for role, places in found.items()})
+        needed = {role: places[0] for role, places in found.items()}
+        return self._rows(needed, needed | {role: self.columns[role][0] for role in optional})
 
-    def _rows(self, found: dict[str, int]) -> Iterator[Row]:
+    def _rows(self, needed: dict[str, int], found: dict[str, int]) -> Iterator[Row]:
         header, is_text = self.header, self.sheet.format == "text"
         width, repeats = len(header), 0
         for number, cells, problem in self.sheet.records(sorted({*found.values()})):
@@ -81,7 +82,7 @@ class Table:
                         "that holds the delimiter"
                     )
                 cells = [*cells, *[""] * (width - len(cells))]
-            if problem := problem or self._unusable_cell(cells, found):
+            if problem := problem or self._unusable_cell(cells, needed):
                 yield Row(number, {}, problem)
             elif cells == header:
                 repeats += 1

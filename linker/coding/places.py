@@ -1,0 +1,84 @@
+"""The cells of `--codes` and `--levels`."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from linker.index import Levels, Release
+from linker.terminology import MEDDRA, MEDDRA_TERM_TYPES, Leveller, Place
+from linker.types import Candidate
+
+_NO_TERM = "the concept has no current {} term, so it needs review; --source {} avoids that"
+_NO_PT = (
+    "the release does not tell the PT of the MedDRA term, so it needs review; update it by "
+    "running `loader ingest` on UMLS with MRREL.RRF, or on MedDRA's own files"
+)
+_NO_PATH = (
+    "the release does not tell the whole primary path in MedDRA, so those levels are blank; it "
+    "needs MRREL.RRF and MRSAT.RRF from UMLS, or MedDRA's own files"
+)
+
+
+class Places:
+    """`untold` counts the terms for which the release lacks something, by what to say of it."""
+
+    def __init__(
+        self,
+        release: Release,
+        sources: Sequence[str],
+        levels: Sequence[Levels],
+        lang: str,
+        untold: Counter[str],
+    ) -> None:
+        self._groupings = release.terms.groupings
+        self._sources = [source.upper() for source in sources]
+        self._levellers = [Leveller(release, own, lang) for own in levels]
+        self._meddra = Leveller(release, MEDDRA)
+        self._untold = untold
+
+    def cells(self, concept: Candidate | None, text: str) -> tuple[list[str | None], bool]:
+        """Also says whether the concept may stand in a report as the code of an event."""
+        cells: list[str | None] = []
+        is_event, gaps = bool(concept and concept.cui not in self._groupings), set()
+        for source in self._sources:
+            codes, levels = _codes(concept, source)
+            if concept and codes and source.startswith(MEDDRA.source):
+                level = MEDDRA_TERM_TYPES.get(levels[0], levels[0])
+                place = _place(self._meddra, concept, text)
+                if "PT" in place.path or (level in MEDDRA.names and level != "PT"):
+                    codes = [term.code for own, term in place.path.items() if own == "PT"]
+                    is_event &= bool(codes)
+                    gaps |= {_NO_PT} if level == "LLT" and not codes else set()
+            cells.append("; ".join(codes) or None)
+        for leveller in self._levellers:
+            place = _place(leveller, concept, text) if concept else Place({})
+            for term in map(place.path.get, leveller.levels.names):
+                cells += [term.code, term.text] if term else [None, None]
+            gap = _gap(leveller.levels, place) if concept else None
+            is_event &= not place.is_grouping and gap in (None, _NO_PATH)
+            gaps |= {gap} if gap else set()
+        self._untold.update(sorted(gaps))
+        return cells, is_event
+
+
+def _place(leveller: Leveller, concept: Candidate, text: str) -> Place:
+    names = [concept.name] if concept.match == "search" else [text, concept.name]
+    return leveller.place(concept.cui, names, concept.chosen_code)
+
+
+def _codes(concept: Candidate | None, source: str) -> tuple[list[str], list[str]]:
+    """A source's codes and their term types. Where it has levels, only those of the first."""
+    for own, codes in concept.codes.items() if concept else ():
+        if concept and own.upper() == source:
+            levels = [concept.term_types.get(own, {}).get(code, "") for code in codes]
+            return [c for c, level in zip(codes, levels, strict=True) if level == levels[0]], levels
+    return [], []
+
+
+def _gap(levels: Levels, place: Place) -> str | None:
+    if not place.path:
+        return _NO_TERM.format(levels.source, levels.source)
+    if levels.source != MEDDRA.source or "PT" not in levels.names or place.is_grouping:
+        return None
+    if "PT" not in place.path:
+        return _NO_PT
+    return _NO_PATH if len(place.path) < len(levels.names) else None

@@ -1,0 +1,87 @@
+"""A release's terms: what each code is called, its level, and the codes above it.
+
+A concept's record lists its names and its codes, but not which name has which code. A report needs
+that. Only a release whose sources have levels, or that comes from Athena, has this artifact.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+
+from linker.index.columns import ColumnFile, hashes_of
+from linker.index.schema import code_key
+
+TERMS = "terms1"
+_PAGE = 10_000
+
+
+class Term(msgspec.Struct, array_like=True, gc=False):
+    """One name of one code, and the concept to which that name leads.
+
+    `above` has a code for each higher level of the primary path, where the source tells it. A name
+    that has no `level` is not the source's own: people have coded it so. An OMOP concept has a
+    `domain` and a `vocabulary`, and `together` lists the concepts that jointly carry a meaning.
+    """
+
+    source: str
+    code: str
+    cui: str
+    level: str = ""
+    lang: str = ""
+    text: str = ""
+    current: bool = True
+    above: dict[str, str] = {}
+    domain: str = ""
+    vocabulary: str = ""
+    together: list[str] = []
+
+    @property
+    def key(self) -> str:
+        return code_key(self.source, self.code)
+
+
+class Levels(NamedTuple):
+    """A source's levels, lowest first. The terms of `groupings` are no codes for an event."""
+
+    source: str
+    names: Sequence[str]
+    groupings: Sequence[str]
+
+
+_TERM = msgspec.json.Decoder(Term)
+
+
+class TermTable:
+    """`groupings` holds the concepts that are grouping terms and nothing else."""
+
+    def __init__(self, file: ColumnFile | None) -> None:
+        about = file.about if file else {}
+        self._file = file
+        self.levels = {own[0].upper(): Levels(*own) for own in about.get("levels", ())}
+        self.groupings = frozenset[str](about.get("groupings", ()))
+        self.has_joint_meanings: bool = about.get("joint", False)
+
+    def of_concepts(self, cuis: Iterable[str]) -> dict[str, list[Term]]:
+        return self._found("cui", cuis)
+
+    def of_codes(self, keys: Iterable[str]) -> dict[str, list[Term]]:
+        """By `code_key`."""
+        return self._found("code", keys)
+
+    def __iter__(self) -> Iterator[Term]:
+        if self._file:
+            records = self._file.lists("terms")
+            rows = np.arange(len(records.offsets.values) - 1)
+            for start in range(0, len(rows), _PAGE):
+                yield from map(_TERM.decode, records.records(rows[start : start + _PAGE]))
+
+    def _found(self, index: str, values: Iterable[str]) -> dict[str, list[Term]]:
+        found: dict[str, list[Term]] = {value: [] for value in values}
+        if self._file and (wanted := list(found)):
+            places, rows = self._file.hash_index(index).find(hashes_of(wanted))
+            records = self._file.lists("terms").records(rows)
+            for place, record in zip(places.tolist(), records, strict=True):
+                found[wanted[place]].append(_TERM.decode(record))
+        return found

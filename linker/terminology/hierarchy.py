@@ -1,0 +1,48 @@
+"""What is a kind of what."""
+
+from collections.abc import Iterable
+
+from linker.index import Filter, Release, known_values, listed
+from linker.terminology.concepts import concept_of, one_concept, preferred_names
+from linker.terminology.levels import Leveller
+
+_LONGEST_PATH = 30
+
+
+def descendants(release: Release, identifier: str) -> set[str]:
+    return release.table.descendants([_root(release, identifier)])
+
+
+def filter_of(
+    release: Release,
+    sources: Iterable[str] | None,
+    semantic_types: Iterable[str] | None,
+    under: Iterable[str] | None,
+) -> Filter:
+    return Filter(
+        tuple(sorted(known_values(release.manifest, "sources", sources))),
+        tuple(sorted(known_values(release.manifest, "semantic_types", semantic_types))),
+        tuple(sorted({_root(release, identifier) for identifier in listed(under)})),
+    )
+
+
+def path_above(release: Release, identifier: str) -> list[str]:
+    """The names above a concept, nearest first: on its primary path, or else by first parents."""
+    cui = one_concept(release, identifier)
+    for levels in release.terms.levels.values():
+        place = Leveller(release, levels).place(cui)
+        if names := [term.text for term in place.path.values() if term.cui != cui]:
+            return list(dict.fromkeys(names))
+    path = [cui]
+    while len(path) < _LONGEST_PATH and (concept := concept_of(release, path[-1])):
+        parents = [p for own in concept.parents.values() for p in own if p not in path]
+        if not parents:
+            break
+        path.append(parents[0])
+    return list(map(preferred_names(release, path).__getitem__, path[1:]))
+
+
+def _root(release: Release, identifier: str) -> str:
+    if not release.manifest.lean:
+        raise release.manifest.lacks("table of its hierarchy")
+    return one_concept(release, identifier)

@@ -1,0 +1,87 @@
+"""A concept's place among the levels of a source, such as MedDRA's LLT, PT and organ class."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple
+
+from linker.errors import InputError
+from linker.index import Levels, Release, Term, code_key, known_values
+from linker.text import same_meaning
+
+MEDDRA = Levels("MDR", ("LLT", "PT", "HLT", "HLGT", "SOC"), ("HLT", "HLGT", "SOC"))
+MEDDRA_TERM_TYPES = {"LLT": "LLT", "OL": "LLT", "PT": "PT", "HT": "HLT", "HG": "HLGT", "OS": "SOC"}
+"""The level of each term type that UMLS gives MedDRA's terms. An `OL` is not current."""
+
+
+class Place(NamedTuple):
+    """`path` has a term for each level that is known, lowest first. It may be empty."""
+
+    path: dict[str, Term]
+    is_grouping: bool = False
+
+
+def levels_of(release: Release, source: str) -> Levels:
+    if levels := release.terms.levels.get(source.strip().upper()):
+        return levels
+    known_values(release.manifest, "sources", source)
+    known = ", ".join(own.source for own in release.terms.levels.values())
+    raise InputError(
+        f"release {release.name} has no levels for {source}; "
+        + (f"use {known}, or " if known else "")
+        + "if the source has levels, update the release by running `loader ingest` on its sources"
+    )
+
+
+class Leveller:
+    """Names are in `lang` where the source has them in it, else in English, else in any."""
+
+    def __init__(self, release: Release, levels: Levels, lang: str = "ENG") -> None:
+        self.levels = levels
+        self._terms = release.terms
+        self._languages = lang, "ENG"
+        self._of_code = cache(self._read_code)
+
+    def place(self, cui: str, names: Sequence[str] = (), chosen: str | None = None) -> Place:
+        """`chosen` is a code that a person named, and `names` are what matched, best first."""
+        terms = self._terms.of_concepts([cui])[cui]
+        own = [term for term in terms if term.source == self.levels.source]
+        if not (term := self._best(own, names, chosen)):
+            return Place({})
+        codes = {**term.above, term.level: term.code}
+        if self.levels.source == MEDDRA.source and "PT" in codes:
+            # Every PT is an LLT too, which stands in for one that is not current.
+            codes["LLT"] = term.code if term.current else codes["PT"]
+        elif not term.current:
+            return Place({})
+        named = {level: self._named(codes.get(level), level) for level in self.levels.names}
+        path = {level: found for level, found in named.items() if found}
+        return Place(path, term.level in self.levels.groupings)
+
+    def _best(self, terms: Sequence[Term], names: Sequence[str], chosen: str | None) -> Term | None:
+        listed = [term for term in terms if term.level]
+        listed = [term for term in listed if term.level not in self.levels.groupings] or listed
+        # The first is the concept's own term: its PT, or the term that has its id.
+        listed.sort(key=lambda t: (not t.current, t.level != "PT", t.key != t.cui.upper(), t.code))
+        current = {term.code: term for term in reversed(listed) if term.current}
+        if chosen:
+            return next((t for t in listed if t.key == chosen.upper()), next(iter(listed), None))
+        named = [*listed, *(term for term in terms if not term.level)]
+        for name in names:
+            for same in (str.__eq__, _same_letters, same_meaning):
+                for term in named:
+                    if term.code in current and same(name, term.text):
+                        return current[term.code]
+        return next(iter(listed), None)
+
+    def _named(self, code: str | None, level: str) -> Term | None:
+        terms = self._of_code(code) if code else []
+        return next((term for term in terms if term.level == level), next(iter(terms), None))
+
+    def _read_code(self, code: str) -> list[Term]:
+        key = code_key(self.levels.source, code)
+        terms = [term for term in self._terms.of_codes([key])[key] if term.level]
+        return sorted(terms, key=lambda t: [*self._languages, t.lang].index(t.lang))
+
+
+def _same_letters(one: str, other: str) -> bool:
+    return one.casefold() == other.casefold()

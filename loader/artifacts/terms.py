@@ -1,0 +1,35 @@
+"""Writing a release's terms. `linker.index.terms` says what they are for."""
+
+from pathlib import Path
+
+import numpy as np
+
+from linker.index import ColumnWriter
+from loader.staging import Staging
+from loader.staging.columns import column, has_rows, text_bytes, text_hashes
+
+_GROUPINGS = """
+SELECT DISTINCT cui FROM terms WHERE source = ? AND level IN ? AND upper(cui) = key ORDER BY cui
+"""
+
+
+def write_terms(path: Path, staging: Staging) -> None:
+    """No file is made if the sources have no terms. The staged ones are gone afterwards."""
+    db, levels = staging.db, list(staging.levels.values())
+    if not has_rows(db, "terms"):
+        return
+    with path.open("wb") as file:
+        columns = ColumnWriter(file)
+        columns.lists("terms", *text_bytes(column(db, "SELECT record FROM terms")))
+        for index, field in (("cui", "cui"), ("code", "key")):
+            hashes = text_hashes(column(db, f"SELECT {field} FROM terms"))
+            columns.hash_index(index, hashes, np.arange(len(hashes)))
+        groupings = [
+            cui
+            for own in levels
+            if own.groupings
+            for cui in column(db, _GROUPINGS, own.source, list(own.groupings)).to_pylist()
+        ]
+        (joint,) = column(db, "SELECT bool_or(is_joint) FROM terms").to_pylist()
+        columns.finish({"levels": levels, "groupings": groupings, "joint": joint})
+    db.execute("DROP TABLE terms")

@@ -1,0 +1,219 @@
+"""A download from OHDSI's Athena. Every name leads to standard concepts."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pyarrow
+import pyarrow.compute
+
+from linker.errors import InputError
+from linker.index import PREFIXES, Term
+from linker.runs import Runs
+from linker.terminology import parse_language
+from linker.text import language
+from linker.types import Flags, Ints
+from loader.sources.batches import BatchReader, ints, is_one_of, rows
+from loader.sources.downloads import Member
+from loader.sources.records import Name, Record, Relation, Retirement, Selection
+
+SOURCE = PREFIXES["athena"]
+_FILES = ("concept.csv", "concept_relationship.csv", "concept_synonym.csv", "vocabulary.csv")
+_GROUP_OF_DOMAIN = {
+    "Condition": "DISO", "Drug": "CHEM", "Procedure": "PROC", "Measurement": "PROC",
+    "Device": "DEVI", "Spec Anatomic Site": "ANATOMY",
+}  # fmt: skip
+_GROUP_OF_OBSERVATION = {
+    "Clinical Finding": "DISO", "Disorder": "DISO", "Context-dependent": "DISO", "Event": "DISO",
+    "Morph Abnormality": "DISO", "Procedure": "PROC", "Substance": "CHEM", "Organism": "LIVB",
+}  # fmt: skip
+_OTHER_GROUP = "CONC"
+_VALID = "", "NULL", "\\N"
+_LONGEST_CHAIN = 8
+_BATCH = 32_768
+
+
+def holds(members: Sequence[Member]) -> bool:
+    return any(member.name.removesuffix(".gz") == _FILES[0] for member in members)
+
+
+def read(members: Sequence[Member], selection: Selection) -> tuple[str | None, Iterator[Record]]:
+    """Returns the version too."""
+    files: dict[str, Member] = {}
+    for member in (m for m in members if m.name.removesuffix(".gz") in _FILES):
+        if (first := files.setdefault(member.name.removesuffix(".gz"), member)) != member:
+            raise InputError(f"found both {first.where} and {member.where}; give one download")
+    if _FILES[1] not in files:
+        raise InputError(
+            f"{files[_FILES[0]].folder}: CONCEPT_RELATIONSHIP.csv is missing; give all the files"
+        )
+    reader, columns = BatchReader(selection.files.encoding), ["vocabulary_id", "vocabulary_version"]
+    batches = reader.batches(files[_FILES[3]], [], columns) if _FILES[3] in files else ()
+    versions = dict(row for batch in batches for row in rows(batch, *columns))
+    return versions.get("None"), _Download(files, selection, reader).records()
+
+
+class _Download:
+    """A concept is a place in `ids`, which ascend. Its names are read later, and never held."""
+
+    def __init__(
+        self, files: Mapping[str, Member], selection: Selection, reader: BatchReader
+    ) -> None:
+        self._files, self._selection, self._reader = files, selection, reader
+        self._languages: dict[int, str] = {}
+
+    def records(self) -> Iterator[Record]:
+        self._read_concepts()
+        edges = self._read_relationships("Maps to", "Concept replaced by", "Is a")
+        owners, targets = self._targets(*edges[:2])
+        yield from self._retirements(owners, targets)
+        self._choose(owners, targets)
+        for batch in self._reader.batches(self._files[_FILES[0]], ["concept_id"], ["concept_name"]):
+            yield from self._names(batch, "concept_name")
+        if synonyms := self._files.get(_FILES[2]):
+            numbers = ["concept_id", "language_concept_id"]
+            for batch in self._reader.batches(synonyms, numbers, ["concept_synonym_name"]):
+                yield from self._names(batch, "concept_synonym_name")
+        is_kept = self._is_standard & (self._runs.sizes > 0)
+        for child, parent in self._id_pairs(edges[2][:, is_kept[edges[2]].all(axis=0)]):
+            yield Relation(child, parent, SOURCE)
+        yield from self._reader.skipped
+        del self._facts
+        pyarrow.default_memory_pool().release_unused()
+
+    def _read_concepts(self) -> None:
+        kinds = ["domain_id", "concept_class_id", "vocabulary_id"]
+        texts = [*kinds, "concept_code", "standard_concept", "invalid_reason", "concept_name"]
+        known: dict[tuple[str, ...], int] = {}
+        batches = []
+        for batch in self._reader.batches(self._files[_FILES[0]], ["concept_id"], texts):
+            self._note_languages(batch)
+            is_valid = is_one_of(batch, "invalid_reason", *_VALID)
+            is_standard = is_one_of(batch, "standard_concept", "S") & is_valid
+            own = {
+                "id": batch["concept_id"],
+                "kind": pyarrow.array(
+                    [known.setdefault(kind, len(known)) for kind in rows(batch, *kinds)], "int32"
+                ),
+                "code": batch["concept_code"],
+                "is_valid": is_valid,
+                "is_standard": is_standard & (ints(batch, "concept_id") != 0),
+            }
+            batches.append(pyarrow.record_batch(own))
+        if not known:
+            raise InputError(f"{self._files[_FILES[0]].where}: it has no concepts; copy it again")
+        self._facts = pyarrow.Table.from_batches(batches).sort_by("id").combine_chunks()
+        self._ids, self._kind = ints(self._facts, "id"), ints(self._facts, "kind")
+        self._is_standard: Flags = np.asarray(self._facts["is_standard"])
+        self._kinds = [(_group(domain, class_), domain, source) for domain, class_, source in known]
+
+    def _note_languages(self, batch: pyarrow.RecordBatch) -> None:
+        """A synonym's language is a concept, such as `Russian language`."""
+        named = batch.filter(pyarrow.compute.ends_with(batch["concept_name"], " language"))
+        for id_, name in rows(named, "concept_id", "concept_name"):
+            with suppress(InputError):
+                self._languages[id_] = parse_language(name.removesuffix(" language"))
+
+    def _places(self, ids: Ints) -> tuple[Ints, Flags]:
+        """With whether the download has each concept at all."""
+        places = np.searchsorted(self._ids, ids).clip(max=len(self._ids) - 1)
+        return places, self._ids[places] == ids
+
+    def _read_relationships(self, *kinds: str) -> list[Ints]:
+        """For each kind, a row of concepts and a row of the others."""
+        found = [[np.empty((2, 0), np.int64)] for _ in kinds]
+        numbers, texts = ["concept_id_1", "concept_id_2"], ["relationship_id", "invalid_reason"]
+        for batch in self._reader.batches(self._files[_FILES[1]], numbers, texts):
+            ids = np.stack([ints(batch, title) for title in numbers])
+            wanted = is_one_of(batch, "invalid_reason", *_VALID) & (ids[0] != ids[1])
+            for kind, own in zip(kinds, found, strict=True):
+                places, known = self._places(ids[:, wanted & is_one_of(batch, texts[0], kind)])
+                own.append(places[:, known.all(axis=0)])
+        return [np.concatenate(own, axis=1) for own in found]
+
+    def _targets(self, maps: Ints, replacements: Ints) -> tuple[Ints, Ints]:
+        """Pairs of a concept and a standard one that it leads to, in order of the first."""
+        count, standard = len(self._ids), np.flatnonzero(self._is_standard)
+        steps = np.concatenate([maps, replacements[:, ~np.isin(replacements[0], maps[0])]], axis=1)
+        steps = steps[:, ~self._is_standard[steps[0]]]
+        steps = steps[:, np.argsort(steps[0], kind="stable")]
+        runs, (owners, targets) = Runs.of(steps[0], count), steps
+        pairs = [standard * count + standard]
+        for _ in range(_LONGEST_CHAIN):
+            arrived = self._is_standard[targets]
+            pairs.append(owners[arrived] * count + targets[arrived])
+            onward, places = runs.take(targets[~arrived])
+            owners, targets = owners[~arrived][onward.owner], steps[1][places]
+        owners, targets = np.divmod(np.unique(np.concatenate(pairs)), count)
+        return owners, targets
+
+    def _retirements(self, owners: Ints, targets: Ints) -> Iterator[Record]:
+        """Only a vocabulary that has standard concepts can have lost one."""
+        with_standard = {self._kinds[kind][2] for kind in np.unique(self._kind[self._is_standard])}
+        could_be = np.array([source in with_standard for *_, source in self._kinds])[self._kind]
+        is_former = could_be & ~self._is_standard
+        sizes, pairs = np.bincount(owners, minlength=len(self._ids)), np.stack([owners, targets])
+        for relation, wanted in (("SY", sizes == 1), ("RO", sizes > 1)):
+            for cui, other in self._id_pairs(pairs[:, (is_former & wanted)[owners]]):
+                yield Retirement(cui, relation, other)
+        gone = is_former & (sizes == 0) & ~np.asarray(self._facts["is_valid"])
+        yield from (Retirement(f"{SOURCE}:{id_}", "DEL", "") for id_ in self._ids[gone].tolist())
+
+    def _choose(self, owners: Ints, targets: Ints) -> None:
+        """A name is taken if its own vocabulary or its target's is chosen."""
+        selection, sources = self._selection, [source.upper() for *_, source in self._kinds]
+        if selection.vocabularies and not selection.vocabularies & {*sources}:
+            raise InputError(
+                f"{self._files[_FILES[0]].where}: no concept comes from the chosen sources; "
+                f"--source takes {', '.join(sorted({*sources}))}"
+            )
+        groups = selection.groups or {group for group, *_ in self._kinds} - {_OTHER_GROUP}
+        in_group = np.array([group in groups for group, *_ in self._kinds])[self._kind]
+        chosen = np.array(list(map(selection.takes_vocabulary, sources)))[self._kind]
+        allowed = ~np.isin(sources, list(selection.without_vocabularies))[self._kind]
+        kept = (chosen[owners] | chosen[targets]) & allowed[owners] & allowed[targets]
+        kept &= in_group[targets]
+        kept |= (owners == targets) & np.isin(targets, targets[kept])
+        self._runs, self._kept_targets = Runs.of(owners[kept], len(self._ids)), targets[kept]
+
+    def _id_pairs(self, pairs: Ints) -> Iterator[tuple[str, str]]:
+        for start in range(0, pairs.shape[1], _BATCH):
+            for one, other in self._ids[pairs[:, start : start + _BATCH]].T.tolist():
+                yield f"{SOURCE}:{one}", f"{SOURCE}:{other}"
+
+    def _names(self, batch: Any, column: str) -> Iterator[Record]:
+        places, known = self._places(ints(batch, "concept_id"))
+        known &= self._runs.sizes[places] > 0
+        batch, places, is_synonym = batch.filter(known), places[known], column != "concept_name"
+        runs, chosen = self._runs.take(places)
+        ids, kinds = (own[self._kept_targets[chosen]].tolist() for own in (self._ids, self._kind))
+        facts = rows(self._facts.take(places), "id", "kind", "code", "is_valid", "is_standard")
+        langs = batch["language_concept_id"].to_pylist() if is_synonym else [0] * len(batch)
+        columns = batch[column].to_pylist(), langs, facts, runs.starts.tolist(), runs.sizes.tolist()
+        for text, lang_id, own, start, size in zip(*columns, strict=True):
+            (id_, kind, code, is_valid, is_standard), text = own, text.strip()
+            if not text:
+                continue
+            lang, (_, domain, source) = (
+                self._languages.get(lang_id) or language(text),
+                self._kinds[kind],
+            )
+            cuis = [f"{SOURCE}:{target}" for target in ids[start : start + size]]
+            codes = ((SOURCE, str(id_)),) * is_standard + ((source, code),) * bool(code)
+            is_preferred = is_standard and not is_synonym
+            if is_preferred:
+                yield Term(SOURCE, str(id_), cuis[0], domain=domain, vocabulary=source)
+            for cui, target in zip(cuis, kinds[start : start + size], strict=True):
+                group = self._kinds[target][0]
+                yield Name(
+                    cui, group, text, lang, is_preferred, source, codes, obsolete=not is_valid
+                )
+                if size > 1:
+                    yield Term(source, code, cui, text=text, together=cuis)
+
+
+def _group(domain: str, concept_class: str) -> str:
+    if domain == "Observation":
+        return _GROUP_OF_OBSERVATION.get(concept_class, _OTHER_GROUP)
+    return _GROUP_OF_DOMAIN.get(domain, _OTHER_GROUP)

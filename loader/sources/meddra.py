@@ -1,0 +1,140 @@
+"""MedDRA's ASCII files, in any number of languages. A concept is a PT, or a grouping term."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from linker.errors import InputError
+from linker.formats import streams
+from linker.index import Term
+from linker.terminology import MEDDRA, parse_language
+from linker.types import MAX_NAME_LENGTH
+from loader.sources.downloads import Member
+from loader.sources.records import Name, Record, Relation, Retirement, Selection, Skip, too_long
+
+SOURCE = MEDDRA.source
+_FILES = ("meddra_release.asc", "pt.asc", "llt.asc", "mdhier.asc")
+_IN_WINDOWS_1252 = {"english", "dutch", "french", "german", "italian", "portuguese", "spanish"}
+
+
+@dataclass(frozen=True)
+class _Translation:
+    files: Mapping[str, Member]
+    version: str
+    lang: str
+    encoding: str
+
+    def rows(self, name: str, width: int, codes: Sequence[int]) -> Iterator[list[str] | Skip]:
+        """Each row's first `width` fields. Those at `codes` must be numbers."""
+        file = self.files[name]
+        for number, line in enumerate(streams.lines(file.blocks(), file.where, self.encoding), 1):
+            fields, where = [f.strip() for f in line.split("$")], f"{file.where}, row {number}"
+            if max(map(len, fields)) > MAX_NAME_LENGTH:
+                raise too_long(where)
+            if len(fields) > width and all(fields[at].isdecimal() for at in codes):
+                yield fields[:width]
+            elif line.strip("\x1a \n") and not line.endswith("\n"):
+                raise InputError(f"{where}: the file ends in the middle of a row; copy it again")
+            elif line.strip("\x1a \n"):
+                yield Skip(where, f"not a code and {width - 1} more fields closed by $; mend it")
+
+
+def holds(members: Sequence[Member]) -> bool:
+    return any(member.name in _FILES[1:] for member in members)
+
+
+def read(members: Sequence[Member], selection: Selection) -> tuple[str, Iterator[Record]]:
+    """Returns the version too."""
+    folders = dict.fromkeys(member.folder for member in members if member.name in _FILES[1:])
+    found = [_translation(folder, members, selection) for folder in folders]
+    if len({own.version for own in found}) > 1:
+        versions = ", ".join(f"{o.version} in {f}" for o, f in zip(found, folders, strict=True))
+        raise InputError(f"found several versions of MedDRA ({versions}); give those of just one")
+    found.sort(key=lambda own: (own.lang != "ENG", own.lang))
+    group = selection.default_group or "DISO"
+    records = (r for at, own in enumerate(found) for r in _records(own, group, is_first=not at))
+    return found[0].version, records
+
+
+def _translation(folder: str, members: Sequence[Member], selection: Selection) -> _Translation:
+    files = {member.name: member for member in members if member.folder == folder}
+    if missing := [name for name in _FILES if name not in files]:
+        raise InputError(f"{folder}: MedDRA's {missing[0]} is missing; copy the whole folder")
+    release = files[_FILES[0]]
+    fields = next(release.blocks(), b"").decode("utf-8-sig", "replace").split("$")
+    version, language = [*map(str.strip, fields), ""][:2]
+    try:
+        lang = parse_language(language.rpartition(" ")[2])
+    except InputError:
+        raise InputError(
+            f"{release.where}, row 1: not a version and a known language, as in 28.1$English$; "
+            "copy the file again"
+        ) from None
+    usual = "cp1252" if language.lower() in _IN_WINDOWS_1252 else "utf-8-sig"
+    return _Translation(files, version, lang, selection.files.encoding or usual)
+
+
+def _records(files: _Translation, group: str, is_first: bool) -> Iterator[Record]:
+    """Translations share their codes, so only the first gives the relations between them."""
+
+    def named(
+        code: str, level: str, text: str, above: dict[str, str], current: bool = True
+    ) -> Iterator[Record]:
+        cui, codes = f"{SOURCE}:{above.get('PT', code)}", ((SOURCE, code),)
+        yield Term(SOURCE, code, cui, level, files.lang, text, current, above)
+        yield Name(
+            cui,
+            group,
+            text,
+            files.lang,
+            level != "LLT",
+            SOURCE,
+            codes,
+            (),
+            None,
+            level,
+            not current,
+        )
+
+    yield MEDDRA
+    paths: dict[str, dict[str, str]] = {}
+    groupings: dict[str, tuple[str, str, dict[str, str]]] = {}
+    for row in files.rows("mdhier.asc", 12, range(4)):
+        if isinstance(row, Skip):
+            yield row
+            continue
+        path = dict(zip(MEDDRA.groupings, row[1:4], strict=True))
+        is_primary = row[11].upper() == "Y"
+        paths |= {row[0]: path} if is_primary else {}
+        for at, (level, code) in enumerate(path.items(), 1):
+            if is_primary or code not in groupings:
+                groupings[code] = level, row[4 + at], dict([*path.items()][at:])
+            if is_first:
+                yield Relation(f"{SOURCE}:{row[at - 1]}", f"{SOURCE}:{code}", SOURCE)
+    above_pt = {}
+    for row in files.rows("pt.asc", 4, [0]):
+        if isinstance(row, Skip):
+            yield row
+        elif row[1]:
+            above_pt[row[0]] = paths.get(row[0], {"SOC": row[3]})
+            yield from named(row[0], "PT", row[1], above_pt[row[0]])
+    without_llt = set(above_pt)
+    for row in files.rows("llt.asc", 10, [0, 2]):
+        if isinstance(row, Skip):
+            yield row
+        elif row[2] not in above_pt:
+            raise InputError(
+                f"{files.files['pt.asc'].where}: it lacks the PT {row[2]}, which llt.asc names; "
+                "copy the whole folder again"
+            )
+        elif row[1]:
+            without_llt.discard(row[2])
+            above = {"PT": row[2], **above_pt[row[2]]}
+            yield from named(row[0], "LLT", row[1], above, row[9].upper() != "N")
+            if is_first and row[0] != row[2]:
+                yield Retirement(f"{SOURCE}:{row[0]}", "SY", f"{SOURCE}:{row[2]}")
+    for name, lacking in (("llt.asc", without_llt), ("mdhier.asc", above_pt.keys() - paths.keys())):
+        if lacking:
+            reason = f"it lacks {len(lacking)} PTs, such as {min(lacking)}; check that it is whole"
+            yield Skip(files.files[name].where, reason)
+    for code, (level, text, above) in groupings.items():
+        yield from named(code, level, text, above) if text else ()

@@ -1,0 +1,153 @@
+"""What the columns `parent`, `level`, `current` and `replaced_by` of a vocabulary table say.
+
+A table may have columns of its own with these names, so what makes no sense is only warned of.
+"""
+
+import logging
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from statistics import fmean
+
+from linker.formats import Remarks
+from linker.index import Levels, Term
+from loader.sources.records import Name, Record, Relation, Retirement
+
+log = logging.getLogger(__name__)
+
+ROLES = ("parent", "level", "current", "replaced_by")
+YES = frozenset({"y", "yes", "true", "t", "1", "x", "+", "p", "pt", "да", "истина"})
+_NO = frozenset({"n", "no", "false", "f", "0", "нет", "ложь"})
+_MOST_LEVELS = 20
+_GROUPING_SHARE = 0.98
+"""A level is one of grouping terms if this share of its terms have children."""
+
+
+@dataclass(slots=True)
+class _Entry:
+    """All that the rows of one id say."""
+
+    row: int
+    level: str = ""
+    is_current: bool = False
+    replaced_by: str = ""
+    parents: list[str] = field(default_factory=list)
+
+
+class Outline:
+    """`add` takes every row first. A table that has a `prefix` is the authority on its ids."""
+
+    def __init__(self, path: Path, source: str, prefix: str | None) -> None:
+        self._path, self._source, self._prefix = path, source, prefix
+        self._entries: dict[str, _Entry] = {}
+        self._ids: dict[str, str] = {}
+        self._remarks = Remarks()
+        self._successors: dict[str, str] = {}
+
+    def add(self, number: int, cui: str, cells: Mapping[str, str]) -> None:
+        entry, current = self._entries.setdefault(cui, _Entry(number)), cells.get("current", "")
+        if current and current.lower() not in YES | _NO:
+            self._remark("current is neither yes nor no", number)
+        entry.is_current |= current.lower() not in _NO
+        entry.level = entry.level or cells.get("level", "")
+        entry.replaced_by = entry.replaced_by or cells.get("replaced_by", "")
+        entry.parents += filter(None, re.split(r"\s*[;|]\s*", cells.get("parent", "")))
+        self._ids[cui.upper()] = self._ids[cui.upper().removeprefix(f"{self._prefix}:".upper())] = (
+            cui
+        )
+        if code := cells.get("code"):
+            self._ids.setdefault(code.upper(), cui)
+
+    def records(self) -> Iterator[Record]:
+        """Call it once, before `placed`."""
+        for cui, entry in self._entries.items():
+            parents = [self._id(text, cui, "parent") for text in entry.parents]
+            entry.parents = [*dict.fromkeys(filter(None, parents))]
+            if successor := entry.replaced_by and self._id(entry.replaced_by, cui, "replaced_by"):
+                self._successors[cui] = successor
+        for cui, entry in self._entries.items():
+            if cui in self._successors and self._last(cui) in self._successors:
+                self._remark("replaced_by leads in a circle", entry.row)
+                del self._successors[cui]
+            if cui in self._successors:
+                yield Retirement(cui, "SY", self._successors[cui])
+            elif self._is_gone(cui):
+                yield Retirement(cui, "DEL", "")
+            else:
+                yield from (Relation(cui, parent, self._source) for parent in entry.parents)
+        if self._levels:
+            yield self._levels
+        for remark in self._remarks:
+            log.warning("%s: %s", self._path, remark)
+
+    def placed(self, name: Name, cells: Mapping[str, str]) -> Iterator[Record]:
+        """A replaced id's name leads to its successor, and a retired id's is dropped."""
+        cui, entry = name.cui, self._entries[name.cui]
+        if self._is_gone(self._last(cui)):
+            return
+        if cui in self._successors or cells.get("current", "").lower() in _NO:
+            yield name._replace(preferred=False, obsolete=True)
+            return
+        yield name._replace(term_type=entry.level) if self._levels else name
+        if self._levels and entry.level:
+            above: dict[str, str] = {}
+            for parent in self._path_above(cui):
+                above.setdefault(self._entries[parent].level, self._code(parent))
+            for level in ("", entry.level):
+                above.pop(level, None)
+            yield Term(
+                self._source, self._code(cui), cui, entry.level, name.lang, name.text, True, above
+            )
+
+    @cached_property
+    def _levels(self) -> Levels | None:
+        """The deepest level comes first."""
+        members = defaultdict[str, list[str]](list)
+        for cui, entry in self._entries.items():
+            if entry.level and entry.is_current and cui not in self._successors:
+                members[entry.level].append(cui)
+        parents = {parent for entry in self._entries.values() for parent in entry.parents}
+        if members and (len(members) > _MOST_LEVELS or not parents):
+            self._remarks.add(
+                f"levels need parents, and may be {_MOST_LEVELS} at most, so they are passed over",
+                "the column level",
+            )
+        if not (members and parents) or len(members) > _MOST_LEVELS:
+            return None
+        depth = {k: fmean(len(self._path_above(c)) for c in own) for k, own in members.items()}
+        names = sorted(members, key=lambda level: -depth[level])
+        share = {k: fmean(cui in parents for cui in own) for k, own in members.items()}
+        # Every PT has LLTs below it, and is an event all the same.
+        groupings = [k for k in names if share[k] >= _GROUPING_SHARE and k.upper() != "PT"]
+        return Levels(self._source, names, groupings)
+
+    def _path_above(self, cui: str) -> list[str]:
+        """An id's first parent is its primary one."""
+        path = {cui: None}
+        while (parents := self._entries[cui].parents) and (cui := parents[0]) not in path:
+            if len(path) > 10 * _MOST_LEVELS:
+                break
+            path[cui] = None
+        return list(path)[1:]
+
+    def _last(self, cui: str) -> str:
+        for _ in range(10 * _MOST_LEVELS if cui in self._successors else 0):
+            cui = self._successors.get(cui, cui)
+        return cui
+
+    def _is_gone(self, cui: str) -> bool:
+        return bool(self._prefix) and not self._entries[cui].is_current
+
+    def _code(self, cui: str) -> str:
+        return cui.removeprefix(f"{self._prefix}:")
+
+    def _id(self, text: str, own: str, column: str) -> str | None:
+        if (found := self._ids.get(text.upper())) is None:
+            self._remark(f"{column} is no id of this table", self._entries[own].row)
+        return None if found == own else found
+
+    def _remark(self, problem: str, number: int) -> None:
+        self._remarks.add(f"{problem}, and is passed over", f"row {number}")
