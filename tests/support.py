@@ -153,6 +153,15 @@ def sheet_rows(path, delimiter=","):
     return [table.column_names, *([str(v or "") for v in r.values()] for r in table.to_pylist())]
 
 
+def coded_rows(index, folder, terms, *options):
+    """The rows that `linker link` gives a column of terms, as dicts, and what it said."""
+    source = write_table(folder / "terms.tsv", ["term"], [[term] for term in terms])
+    output = folder / "coded.parquet"
+    said = invoke("linker", "link", source, "-o", output, "--index", index, *options).stderr
+    header, *rows = sheet_rows(output)
+    return [dict(zip(header, row, strict=True)) for row in rows], said
+
+
 def run_json(name, *arguments, **options):
     return json.loads(run(name, *arguments, "--json", **options).stdout)
 

@@ -19,6 +19,13 @@ from support import (
 from loader.fit import fit
 
 
+def download(page, button, folder):
+    with page.expect_download() as started:
+        page.click(button)
+    started.value.save_as(path := folder / started.value.suggested_filename)
+    return path
+
+
 def test_the_report_in_a_browser(gold, tmp_path, browser):
     index, report = tmp_path / "index", tmp_path / "report.html"
     load(index, SAMPLE)
@@ -62,12 +69,6 @@ def test_the_page_in_a_browser(api, browser):
 def test_the_whole_loop_in_a_browser(sample_index, tmp_path, browser):
     index, page = shutil.copytree(sample_index, tmp_path / "index"), browser.new_page()
 
-    def download(button):
-        with page.expect_download() as started:
-            page.click(button)
-        started.value.save_as(path := tmp_path / started.value.suggested_filename)
-        return path
-
     with serving(index, tmp_path / "log") as url:
         page.goto(url)
         page.click("text=Code a sheet")
@@ -79,17 +80,74 @@ def test_the_whole_loop_in_a_browser(sample_index, tmp_path, browser):
         page.keyboard.press("1")
         page.click("#queue >> text=lost her glasses")
         page.keyboard.press("0")
-        page.click("#queue >> text=тошнота и рвота")
-        page.screenshot(path=tmp_path / "review.png", full_page=True)
-        coded = {row[2]: (row[3], row[7]) for row in sheet_rows(download("#get-coded"))}
+        coded = {
+            row[2]: (row[3], row[7]) for row in sheet_rows(download(page, "#get-coded", tmp_path))
+        }
         assert (coded["мутит"], coded["lost her glasses"]) == (("C0027497", "auto"), ("", "none"))
         assert run_json("loader", "corrections", "--index", index) == []
-        run("loader", "correct", "--from", download("#get-decisions"), "--index", index)
+        run(
+            "loader",
+            "correct",
+            "--from",
+            download(page, "#get-decisions", tmp_path),
+            "--index",
+            index,
+        )
         hostile = '<img src=x onerror="alert(1)">'
         page.fill("#pasted", f"МУТИТ\n\n{hostile}")
         page.click("#code")
         expect(page.locator("#counts")).to_contain_text("1 auto, 1 to review, 1 blank")
         assert page.inner_text("#term").startswith(hostile) and page.locator("img").count() == 0
+
+
+def test_a_coders_review_lasts_through_a_reload(tmp_path, browser):
+    meddra, page = ROOT / "examples/meddra", browser.new_page()
+    load(index := tmp_path / "index", meddra / "1.0")
+    page.on("dialog", lambda dialog: dialog.accept())
+    with serving(index, tmp_path / "log") as url:
+        page.goto(url)
+        page.click("text=Code a sheet")
+        page.set_input_files("#file", meddra / "reports.csv")
+        page.fill("#levels", "MDR")
+        page.fill("#who", "reviewer")
+        for box in ("#with-auto", "#split", "#audit"):
+            page.check(box)
+        page.click("#code")
+        page.click("#queue >> text=felt like a zombie", timeout=60_000)
+        expect(page.locator("#examples")).to_contain_text("2026-011")
+        page.keyboard.type("nasked the reporter\n/90000105\n")
+        expect(page.locator("#choices li").first).to_contain_text("Somnolence ‹ Balance")
+        page.keyboard.press("Shift+Digit1")
+        page.keyboard.type("/Tiredness\n")
+        expect(page.locator("#choices li").first).to_contain_text("MDR:90000110")
+        page.keyboard.press("Shift+Digit1")
+        page.click("#queue >> text=Drowsiness >> nth=-1")
+        expect(page.locator("#queue [aria-current]")).to_contain_text("auto: Somnolence")
+        page.keyboard.press("0")
+        page.click("#queue >> text=nausea/vomiting")
+        page.keyboard.press("p")
+        page.reload()
+        expect(page.locator("#counts")).to_contain_text("Terms decided: 3 of")
+        page.click("#queue >> text=nausea/vomiting")
+        expect(page.locator("#choices li").first).to_contain_text("Digestive conditions")
+        page.screenshot(path=tmp_path / "review.png", full_page=True)
+        header, *rows = sheet_rows(download(page, "#get-coded", tmp_path))
+        decided = [row for row in rows if row[header.index("decided_by")] == "reviewer"]
+        llts = [row[header.index("MDR_LLT_name")] for row in decided]
+        assert llts == ["Nausea", "Vomiting", "", "Drowsiness", "Tiredness"]
+        run(
+            "loader",
+            "correct",
+            "--from",
+            download(page, "#get-decisions", tmp_path),
+            "--index",
+            index,
+        )
+    first = run_json("loader", "corrections", "--index", index)[0]
+    assert (first["decision"], first["note"]) == (
+        "MDR:90000105; MDR:90000110",
+        "asked the reporter",
+    )
 
 
 def test_highlights_in_a_browser(api, sample_index, tmp_path, browser):

@@ -17,6 +17,10 @@ from linker.text import Equivalents, doses, parts_of, shorter_forms
         ("dexamethasone i.v.", ["dexamethasone"]),
         ("инсулин в ампулах", ["инсулин"]),
         ("vitamin B12 500mcg", ["vitamin B12"]),
+        ("heparin 25 000 IU", ["heparin"]),
+        ("salbutamol 2 puffs q4h prn", ["salbutamol"]),
+        ("Цефтриаксон 1,0 в/м", ["Цефтриаксон"]),
+        ("вакцина от гриппа", []),
         ("interleukin 6", []),
         ("5-fluorouracil", []),
         ("captopril", []),
@@ -29,6 +33,7 @@ def test_dosing_is_set_aside_step_by_step(text, forms):
 
 def test_a_dose_is_the_same_in_either_language():
     assert doses("0,50 мг") == doses(".5mg") != doses("5 mg") != doses("5 g")
+    assert doses("25 000 МЕ") == doses("25,000 IU") == doses("25000 units")
 
 
 @pytest.mark.parametrize(
@@ -42,7 +47,24 @@ def test_a_dose_is_the_same_in_either_language():
         ("Аспирин, 100 мг, в/в", []),
         ("glucose 50 mg/ml", []),
         ("2,4-dinitrophenol", []),
-        ("hepatitis B and C", []),
+        ("hepatitis B and C", ["hepatitis B", "hepatitis C"]),
+        ("diabetes type 1 and 2", ["diabetes type 1", "diabetes type 2"]),
+        ("Nausea. Vomiting.", ["Nausea", "Vomiting"]),
+        ("Hepatitis B. Asthma", ["Hepatitis B", "Asthma"]),
+        ("Хр. гастрит. Остр. Бронхит", ["Хр. гастрит", "Остр. Бронхит"]),
+        ("ИБС. Зуд. Сыпь", ["ИБС", "Зуд", "Сыпь"]),
+        ("ХР. ГАСТРИТ", []),
+        ("Сах. Диабет", []),
+        ("E. Coli infection", []),
+        ("St. John's wort", []),
+        ("1) rash 2) fever", ["rash", "fever"]),
+        ("1. Астма 2. Гастрит", ["Астма", "Гастрит"]),
+        ("nausea with vomiting", ["nausea", "vomiting"]),
+        ("тошнота с рвотой", ["тошнота", "рвотой"]),
+        ("боль с утра", []),
+        ("pain associated with menses", []),
+        ("Lipitor 20 mg, for pain", []),
+        ("aspirin 1 g for pain, heparin", ["aspirin 1 g for pain", "heparin"]),
     ],
 )
 def test_lists_are_split(text, parts):
@@ -61,3 +83,9 @@ def test_equivalent_terms_find_each_other_and_no_others():
 def test_a_guard_comes_off_again(text):
     assert unguarded(guarded(text)) == text
     assert (guarded(text) == text) == (text in ("'a", "-5", "-", ""))
+
+
+def test_a_long_list_loses_no_text():
+    items = [f"finding {letter * 2}" for letter in "abcdefghijklmnop"]
+    parts = parts_of(", ".join(items))
+    assert parts[:11] == items[:11] and parts[11:] == [", ".join(items[11:])]
