@@ -56,18 +56,8 @@ def same_meanings(
     loose = loose.take(np.argsort(loose.found, kind="stable"))
     first = Hits.join([exact, loose]).first_of_equal()
     loose = loose.take((first == np.arange(len(first)))[len(exact.name) :])
-    hits = _without_groupings(release, Hits.join([exact, _confirmed(table, queries, loose)]))
+    hits = Hits.join([exact, _confirmed(table, queries, loose)])
     return Matches(queries, hits.take(~hits.short_form | (hits.found <= Found.VARIANT)), settled)
-
-
-def _without_groupings(release: Release, hits: Hits) -> Hits:
-    """A grouping term such as `Headaches` is no match where an event, `Headache`, is one too."""
-    if not release.terms.groupings:
-        return hits
-    concepts = release.table.concepts(release.table.facts(hits.name)["concept"])
-    is_grouping = np.array([concept.cui in release.terms.groupings for concept in concepts], bool)
-    has_event = np.isin(hits.query, hits.query[~is_grouping & (hits.found <= Found.VARIANT)])
-    return hits.take(~(is_grouping & has_event))
 
 
 def _text(query: Query, short_form: bool) -> str:

@@ -1,7 +1,7 @@
 """Running the searches for a batch, and merging what they find with look-up's matches."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -61,6 +61,7 @@ class Searcher:
         ]
         found = self._found(searches)
         hits = _merged(Hits.join([matches.hits, found._replace(query=rows[found.query])]))
+        hits = self._without_groupings(hits)
         facts = table.facts(hits.name)
         similarity = _estimated(hits, table.group_of(hits.name), (len(queries), len(table.groups)))
         # The last key decides first. Ties go to the names' places, so that every run agrees.
@@ -75,6 +76,18 @@ class Searcher:
     def cosines(self, norms: Sequence[tuple[str, str | None]], names: Ints) -> Floats:
         """Of each normal form, given with its query's group, to one row of the name table."""
         return cosines_to(self.release, self._encoded(norms), names)
+
+    def _without_groupings(self, hits: Hits) -> Hits:
+        """Where an event matches, a grouping term such as `Headaches` is no candidate."""
+        if not (self._lean and self.release.terms.groupings):
+            return hits
+        is_grouping = np.isin(self.release.table.facts(hits.name)["concept"], self._groupings)
+        has_event = np.isin(hits.query, hits.query[~is_grouping & (hits.found <= Found.VARIANT)])
+        return hits.take(~(is_grouping & has_event))
+
+    @cached_property
+    def _groupings(self) -> Ints:
+        return self.release.table.concept_numbers(self.release.terms.groupings)
 
     def _encoded(self, norms: Sequence[tuple[str, str | None]]) -> Vectors:
         known = self._vectors.get(norms, partial(query_vectors, self.release, exact=not self._lean))
