@@ -213,10 +213,6 @@ class Linker:
         type: str | None = None,
         codes: Iterable[str] | None = None,
         min_confidence: float | None = None,
-        levels: Iterable[str] | None = None,
-        levels_lang: str = "ENG",
-        split: bool = False,
-        audit: bool = False,
         **options: Any,
     ) -> T:
         """A pandas or Arrow table with the columns of a coded sheet added. It is not changed.
@@ -226,7 +222,8 @@ class Linker:
         """
         from linker.coding import Coder, Report, code_frame
 
-        report = Report(codes, levels, levels_lang, split, audit, min_confidence)
+        shown = options.keys() & {"levels", "levels_lang", "split", "audit"}
+        report = Report(codes, min_confidence=min_confidence, **{k: options.pop(k) for k in shown})
         reading = partial(on_release, self, options.get("release"))
         coder = Coder(partial(self.link_many, **options), reading, report)
         coded: T = code_frame(coder, frame, column, type)

@@ -13,7 +13,7 @@ from support import ROOT, SAMPLE, annotations, load, opened, sample_rows, worker
 
 from linker.store.server import lease
 from loader.indexing import builder
-from loader.staging import forms, merging
+from loader.staging import columns, forms, merging
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -159,6 +159,7 @@ def enlarge(monkeypatch):
         monkeypatch.setattr(forms, "BATCH", 16)
         monkeypatch.setattr(forms, "BATCHES_WITHOUT_WORKERS", 1)
         monkeypatch.setattr(merging, "ROWS_IN_A_PART", 50)
+        monkeypatch.setattr(columns, "ROWS_AT_ONCE", 1)  # so that the last batch is a full one
 
     yield lower_thresholds
     assert workers() == []

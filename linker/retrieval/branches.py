@@ -1,6 +1,6 @@
 """Vector search within a branch of the hierarchy, of which the stores' filters know nothing."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 from math import ceil
 
 import numpy as np
@@ -20,7 +20,7 @@ class Branches:
 
     def __init__(self, release: Release) -> None:
         self.release = release
-        self._vectors = lru_cache(4)(self._fetch)
+        self._vectors = lru_cache(4)(partial(_stored_vectors, release))
 
     def search(
         self, group: str, vectors: Vectors, limit: int, where: Where, lean: bool = False
@@ -47,11 +47,6 @@ class Branches:
             for own, places in zip(cosines, nearest, strict=True)
         ]
 
-    def _fetch(self, group: str, packed_ids: bytes) -> Vectors:
-        ids = np.frombuffer(packed_ids, np.int64).tolist()
-        stored = self.release.vectors(group, ids)
-        return np.array([stored[id_] for id_ in ids], np.float32)
-
     def _sift(
         self, group: str, vectors: Vectors, limit: int, where: Where, passing: Flags, depth: int
     ) -> list[Scored]:
@@ -67,3 +62,9 @@ class Branches:
                     (own,) = self._sift(group, vector[None], limit, where, passing, 4 * depth)
                 found.append(own)
         return found
+
+
+def _stored_vectors(release: Release, group: str, packed_ids: bytes) -> Vectors:
+    ids = np.frombuffer(packed_ids, np.int64).tolist()
+    stored = release.vectors(group, ids)
+    return np.array([stored[id_] for id_ in ids], np.float32)

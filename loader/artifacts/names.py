@@ -96,7 +96,7 @@ class _Writer:
         return orders, places
 
     def _write_facts(self, places: Ints) -> None:
-        ids, sides = np.fromiter(self._ids(), np.int64, len(self._rows)), self._points("sides")
+        ids, sides = np.fromiter(self._ids(), np.int64), self._points("sides")
         english = self._concepts("coalesce(preferred_length, 0)")
         own = "listed", "documents", "is_preferred", "is_acronym", "marks"
         values = {name: self._points(name) for name in own} | {

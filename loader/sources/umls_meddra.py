@@ -42,11 +42,12 @@ class MeddraInUmls:
                 self._stated_pts[code] = row[10]
 
     def add_relation(self, row: Sequence[str]) -> None:
-        """The levels tell which end is the parent, so either direction serves."""
+        """For `RQ` the levels tell which end is the parent, so either direction serves."""
         ends = (self._named(row[0], row[1]), self._named(row[4], row[5]))
         for pair in product(*ends):
             low, high = sorted(pair, key=lambda atom: _HEIGHT[atom.level])
-            if _HEIGHT[high.level] == _HEIGHT[low.level] + 1:
+            is_against = row[3] == ("CHD" if low is pair[0] else "PAR")
+            if _HEIGHT[high.level] == _HEIGHT[low.level] + 1 and not is_against:
                 self._parents[low.level, low.code].add(high.code)
 
     def add_primary_soc(self, row: Sequence[str]) -> None:

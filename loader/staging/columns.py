@@ -24,6 +24,7 @@ Column: TypeAlias = pyarrow.ChunkedArray
 MEMORY_LIMIT = "2GB"
 MEMORY_AFTER_MERGING = "700MB"
 """From then on DuckDB only hands over columns, which need the room."""
+ROWS_AT_ONCE = 10_000
 _MOST_THREADS = 8  # each needs its share of the memory
 
 
@@ -69,7 +70,7 @@ def column(db: Database, query: str, *parameters: object) -> Column:
 def rows_of(db: Database, query: str, *parameters: object) -> Iterator[tuple[Any, ...]]:
     """Nothing else may be asked of the database until they have all been read."""
     result = db.execute(query, parameters)
-    while rows := result.fetchmany(10_000):
+    while rows := result.fetchmany(ROWS_AT_ONCE):
         yield from rows
 
 

@@ -12,6 +12,8 @@ from servers import free_port
 from support import MENTION_HEADER, ROOT, SAMPLE, annotations, command, run, run_json, write_table
 
 RESULT_FIELDS = {
+    "decided_by",
+    "decided_at",
     "text",
     "type",
     "lang",

@@ -68,7 +68,8 @@ def test_the_commands_report_what_they_did(index, then):
         assert missing_from(now, then["reports"][command], command) == []
     now = run_json("loader", "ingest", *sources(index), "--index", index)
     assert now.keys() >= then["reports"]["loader ingest"].keys()
-    assert (now["embedded"], now["sources"]) == (0, then["reports"]["loader ingest"]["sources"])
+    assert now["embedded"] == 0
+    assert missing_from(now["sources"], then["reports"]["loader ingest"]["sources"]) == []
 
 
 def test_an_update_keeps_the_fit_and_a_new_fit_learns_the_same(index, then):

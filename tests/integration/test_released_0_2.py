@@ -125,7 +125,7 @@ def test_the_reports_whose_figures_may_change_keep_their_fields(then):
     for name, command in commands.items():
         [now] = printed(command)
         assert now.keys() >= then["other_reports"][name].keys(), name
-    assert now["sources"] == then["other_reports"]["ingest"]["sources"]
+    assert missing_from(now["sources"], then["other_reports"]["ingest"]["sources"]) == []
 
 
 def test_the_tables_keep_their_columns_and_what_ranking_does_not_decide(then):

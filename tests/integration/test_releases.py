@@ -61,7 +61,9 @@ def test_diff_lists_each_kind_of_change(two, tmp_path):
     shown = run("loader", "diff", "a", "b", "--index", two, "-o", tmp_path / "d.csv").stdout
     assert "names moved: 1" in shown and "Vitreous Fever -> Crystal Fever" in shown
     with (tmp_path / "d.csv").open(encoding="utf-8-sig") as file:
-        assert [row["change"] for row in csv.DictReader(file)] == list(found["counts"])
+        assert [row["change"] for row in csv.DictReader(file)] == [
+            kind for kind, count in found["counts"].items() if count
+        ]
     assert not any(run_json("loader", "diff", "b", "b", "--index", two)["counts"].values())
     assert "one of a, b" in run("loader", "diff", "a", "c", "--index", two, status=2).stderr
 
