@@ -107,7 +107,7 @@ def _approved(sheet: Sheet) -> Iterator[Decision]:
         status, kind = (cells.get(t, "").upper() for t in ("mappingstatus", "mappingtype"))
         if status != "APPROVED" or kind not in _USAGI_TARGETS:
             continue
-        text, target = cells.get("sourcename", ""), cells.get("conceptid", "")
+        text, target = cells.get("sourcename", ""), cells.get("conceptid", "").removesuffix(".0")
         choice = NONE if target == "0" else f"OMOP:{target}"
         if earlier := found.get(key := (cells.get("sourcecode", ""), text)):
             choices = [own for own in (earlier.choice, choice) if own != NONE]
@@ -121,6 +121,7 @@ def _approved(sheet: Sheet) -> Iterator[Decision]:
 
 
 def _time(milliseconds: str) -> str:
+    milliseconds = re.sub(r"\.0$|[\s,.]", "", milliseconds)
     if not (milliseconds.isdecimal() and len(milliseconds) == 13):
         return ""
     return datetime.fromtimestamp(int(milliseconds) // 1000, UTC).isoformat()

@@ -16,7 +16,7 @@ from linker.text import language
 from linker.types import Flags, Ints
 from loader.sources.batches import BatchReader, ints, is_one_of, rows
 from loader.sources.downloads import Member
-from loader.sources.records import Name, Record, Relation, Retirement, Selection
+from loader.sources.records import Name, Record, Relation, Retirement, Selection, Skip
 
 SOURCE = PREFIXES["athena"]
 _FILES = ("concept.csv", "concept_relationship.csv", "concept_synonym.csv", "vocabulary.csv")
@@ -90,7 +90,7 @@ class _Download:
         for batch in self._reader.batches(self._files[_FILES[0]], ["concept_id"], texts):
             self._note_languages(batch)
             is_valid = is_one_of(batch, "invalid_reason", *_VALID)
-            is_standard = is_one_of(batch, "standard_concept", "S") & is_valid
+            is_standard = is_one_of(batch, "standard_concept", "S", "s") & is_valid
             own = {
                 "id": batch["concept_id"],
                 "kind": pyarrow.array(
@@ -102,7 +102,8 @@ class _Download:
             }
             batches.append(pyarrow.record_batch(own))
         if not known:
-            raise InputError(f"{self._files[_FILES[0]].where}: it has no concepts; copy it again")
+            empty = Skip(self._files[_FILES[0]].where, "it has no concepts; copy it again")
+            raise InputError("{}: {}".format(*next(iter(self._reader.skipped), empty)))
         self._facts = pyarrow.Table.from_batches(batches).sort_by("id").combine_chunks()
         self._ids, self._kind = ints(self._facts, "id"), ints(self._facts, "kind")
         self._is_standard: Flags = np.asarray(self._facts["is_standard"])

@@ -21,7 +21,7 @@ _BLOCK = 4 << 20
 
 
 class BatchReader:
-    """A file is split by tabs and has no quoting, or else it is comma CSV.
+    """A file as downloaded is split by tabs and has no quoting. A database's export is CSV.
 
     The rows that cannot be read are gathered in `skipped`, once each.
     """
@@ -46,7 +46,8 @@ class BatchReader:
     def _as_text(self, file: Member, wanted: Sequence[str]) -> Iterator[pyarrow.RecordBatch]:
         start = codecs.decode(next(file.blocks(), b""), self._encoding, "replace")
         first = re.split("[\r\n]", start.removeprefix("\ufeff"), maxsplit=1)[0]
-        delimiter = "\t" if "\t" in first else ","
+        delimiter = max("\t,;", key=first.count)
+        is_quoted = delimiter != "\t" or first.startswith('"')
         header = [title.strip('" ').lower() for title in first.split(delimiter)]
         if missing := [title for title in wanted if title.lower() not in header]:
             raise InputError(
@@ -80,8 +81,8 @@ class BatchReader:
             ),
             pyarrow.csv.ParseOptions(
                 delimiter=delimiter,
-                quote_char='"' if delimiter == "," else False,
-                newlines_in_values=delimiter == ",",
+                quote_char='"' if is_quoted else False,
+                newlines_in_values=is_quoted,
                 invalid_row_handler=skip,
             ),
             pyarrow.csv.ConvertOptions(

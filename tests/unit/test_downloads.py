@@ -121,10 +121,11 @@ def test_athenas_names_lead_to_standard_concepts(tmp_path):
         read(folder, vocabularies={"LOINC"})
 
 
-def test_athena_out_of_a_database_is_the_same(tmp_path):
+@pytest.mark.parametrize("mark", ",;\t")
+def test_athena_out_of_a_database_is_the_same(tmp_path, mark):
     files = {}
     for name, (header, *rows) in athena().items():
-        csv.writer(text := io.StringIO(), quoting=csv.QUOTE_ALL).writerows(
+        csv.writer(text := io.StringIO(), delimiter=mark, quoting=csv.QUOTE_ALL).writerows(
             [map(str.upper, header), *rows]
         )
         files[f"{name.lower()}.csv"] = text.getvalue().encode("utf-8-sig")
