@@ -8,7 +8,8 @@ from itertools import chain
 from typing import Any
 
 import click
-from msgspec.structs import asdict as to_dict
+import msgspec
+import numpy as np
 
 from linker import formats
 from linker.api import Linker
@@ -25,6 +26,7 @@ from linker.cli.flags import (
 from linker.errors import InputError
 from linker.index import Release
 from linker.store import open_reader
+from linker.terminal import printable, printable_json
 from linker.terminology import (
     descendants,
     identified,
@@ -109,15 +111,15 @@ def concept(
 
 
 def _list_descendants(release: Release, identifier: str, as_json: bool) -> None:
+    """A branch may have 100,000 concepts, so they are printed in one piece."""
     table = release.table
-    cuis = sorted(descendants(release, identifier))
-    records = table.concepts(table.concept_numbers(cuis))
-    rows = [{"cui": c.cui, "name": shown_name(c.preferred, ""), **to_dict(c)} for c in records]
+    numbers = np.sort(table.concept_numbers(descendants(release, identifier)))
+    rows = [(c.cui, shown_name(c.preferred, "")) for c in table.concepts(numbers)]
     if as_json:
-        for row in rows:
-            echo_json(row)
+        lines = msgspec.json.Encoder().encode_lines({"cui": c, "name": name} for c, name in rows)
+        click.echo("\n".join(map(printable_json, lines.decode().split("\n"))), nl=False)
     else:
-        click.echo(display.table((row["cui"], row["name"]) for row in rows))
+        click.echo("\n".join(printable(f"{cui}  {name}") for cui, name in rows))
 
 
 def _input_lines(encoding: str | None) -> list[str]:

@@ -1,6 +1,7 @@
 """A coder's report: levels, split rows and decisions, from MedDRA's files, UMLS or a table."""
 
 import base64
+import json
 import os
 import re
 import shutil
@@ -173,7 +174,7 @@ def test_a_branch_follows_every_path(location, monkeypatch, most_scanned):
     invoke("loader", "correct", "upset stomach", "Nausea", "--index", location)
     below = {f"MDR:{code}" for code in (91000121, 90000003, 90000004, 90000005)}
     listed = invoke("linker", "concept", "91000121", "--descendants", "--json", "--index", location)
-    assert set(re.findall('^{"cui": "(.*?)"', listed.stdout, re.MULTILINE)) == below
+    assert {json.loads(line)["cui"] for line in listed.stdout.splitlines()} == below
     with Linker.open(location) as linker:
         assert linker.descendants("MDR:91000121") == below < linker.descendants("MDR:91000001")
         for text in ("Nausea", "upset stomach"):
