@@ -19,6 +19,7 @@ from scoring import DEV, DOMAINS, TRAINING, measured
 
 from linker import Linker
 from linker.detection import Detector
+from linker.document import Text
 from linker.index import GAZETTEER, Artifact, Release, checksums_of
 from linker.store import open_reader, open_writer
 
@@ -50,8 +51,9 @@ def rate(work, texts):
 def speed(data, index, language):
     texts = [p.read_text("utf-8") for p in sorted(data.glob(f"bionnel/texts/*_{language}.txt"))]
     with closing(open_reader(index)) as store:
-        (detector := Detector(Release.live(store))).find(texts[:1])
-        print(f"{language}, finding spans: {rate(detector.find, texts[1:]):.0f} words a second")
+        (detector := Detector(Release.live(store))).find([Text(texts[0])])
+        found = rate(lambda some: detector.find(list(map(Text, some))), texts[1:])
+        print(f"{language}, finding spans: {found:.0f} words a second")
     with Linker.open(index) as linker:
         linker.link("load the model")
         print(
