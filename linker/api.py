@@ -6,6 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, Self, TypeVar
 
+from linker.assertion import Cues
+from linker.assistance import NO_ASSISTANCE, Assistance, File
 from linker.document import checked, checked_texts
 from linker.encoder import PRESETS
 from linker.errors import InputError
@@ -15,6 +17,7 @@ from linker.pipeline import Pipeline
 from linker.ranking import Abstention
 from linker.releases import CLOSED, OpenReleases
 from linker.retrieval import Corrections, FollowedCorrections
+from linker.rewriting import Rewriter
 from linker.store import Address, Reader, open_reader
 from linker.terminology import (
     concept_of,
@@ -27,6 +30,7 @@ from linker.terminology import (
 from linker.types import Concept, Embedding, Mention, Mode, Result
 
 T = TypeVar("T")
+L = TypeVar("L", bound="Linker")
 
 ANNOTATING_MIN_CONFIDENCE = 0.3
 
@@ -37,6 +41,7 @@ class _Opened(NamedTuple):
     store: Reader
     releases: OpenReleases
     corrections: FollowedCorrections
+    help: tuple[Cues | None, Rewriter | None]
 
 
 class Linker:
@@ -56,13 +61,17 @@ class Linker:
         encoder: str | None,
         release: str | None = None,
         corrections: bool | None = None,
+        assistance: Assistance = NO_ASSISTANCE,
     ) -> None:
+        if mode not in ("best", "paper"):
+            raise InputError(f"unknown mode {mode!r}; use best or paper")
         is_folder = encoder and encoder not in PRESETS and Path(encoder).is_dir()
         self._encoder = str(Path(encoder).absolute()) if encoder and is_folder else encoder
         self._address = store.address
         self._release = release
         self._with_corrections = corrections
         self._mode = mode
+        self._assistance = assistance
         self._closed = False
         self._by_process = {os.getpid(): self._opened_on(store)}
 
@@ -76,18 +85,22 @@ class Linker:
         encoder: str | os.PathLike[str] | None = None,
         release: str | None = None,
         corrections: bool | None = None,
+        cues: File = None,
+        rewrites: File = None,
+        llm: str | None = None,
+        llm_model: str | None = None,
+        llm_sentence: bool = False,
+        llm_timeout: float | None = None,
     ) -> Self:
-        """Open a folder or a Qdrant URL. `encoder` is this machine's copy of the index's model."""
-        if mode not in ("best", "paper"):
-            raise InputError(f"unknown mode {mode!r}; use best or paper")
+        """Open a folder or a Qdrant URL. `encoder` is this machine's copy of the index's model.
+
+        `cues` and the arguments after it are as the commands' options of the same names.
+        """
         copy = os.fspath(encoder) if encoder else None
-        linker = cls(open_reader(location, api_key), mode, copy, release, corrections)
-        try:
-            linker._run(lambda _: None)
-        except BaseException:
-            linker.close()
-            raise
-        return linker
+        assistance = Assistance.of(cues, rewrites, llm, llm_model, llm_sentence, llm_timeout)
+        return opened(
+            cls(open_reader(location, api_key), mode, copy, release, corrections, assistance)
+        )
 
     @property
     def release(self) -> str:
@@ -156,7 +169,8 @@ class Linker:
         def link(pipeline: Pipeline) -> list[Result]:
             only = filter_of(pipeline.release, source, tui, under)
             decided = self._corrections_for(release, corrections)
-            return pipeline.link(batch, LinkOptions(top_k, abstention, only, decided, bool(quick)))
+            options = LinkOptions(top_k, abstention, only, decided, bool(quick), *self._opened.help)
+            return pipeline.link(batch, options)
 
         return self._run(link, release)
 
@@ -198,9 +212,8 @@ class Linker:
 
         def annotate(pipeline: Pipeline) -> list[list[Result]]:
             only = filter_of(pipeline.release, source, tui, under)
-            options = LinkOptions(
-                top_k, abstention, only, self._corrections_for(release, corrections)
-            )
+            decided = self._corrections_for(release, corrections)
+            options = LinkOptions(top_k, abstention, only, decided, False, *self._opened.help)
             return pipeline.annotate(batch, groups, longest, options)
 
         return self._run(annotate, release)
@@ -225,7 +238,7 @@ class Linker:
         shown = options.keys() & {"levels", "levels_lang", "split", "audit"}
         report = Report(codes, min_confidence=min_confidence, **{k: options.pop(k) for k in shown})
         reading = partial(on_release, self, options.get("release"))
-        coder = Coder(partial(self.link_many, **options), reading, report)
+        coder = Coder(partial(self.link_many, **options), reading, report, cues_of(self))
         coded: T = code_frame(coder, frame, column, type)
         return coded
 
@@ -287,7 +300,7 @@ class Linker:
 
     def __reduce__(self) -> tuple[object, ...]:
         arguments = self._mode, self._encoder, self._release, self._with_corrections
-        return _unpickled, (type(self), self._address, *arguments)
+        return _unpickled, (type(self), self._address, *arguments, self._assistance)
 
     @property
     def _opened(self) -> _Opened:
@@ -300,7 +313,8 @@ class Linker:
 
     def _opened_on(self, store: Reader) -> _Opened:
         releases = OpenReleases(store, self._mode, self._encoder)
-        return _Opened(store, releases, FollowedCorrections(store))
+        help_ = self._assistance.read_cues(), self._assistance.rewriter(self._mode)
+        return _Opened(store, releases, FollowedCorrections(store), help_)
 
     def _corrections_for(self, release: str | None, asked: bool | None) -> Corrections | None:
         wanted = applies_corrections(self, release) if asked is None else asked
@@ -308,6 +322,25 @@ class Linker:
 
     def _run(self, work: Callable[[Pipeline], T], release: str | None = None) -> T:
         return self._opened.releases.run(self._release if release is None else release, work)
+
+
+def opened(linker: L) -> L:
+    """The linker, once its release has been found."""
+    try:
+        linker._run(lambda _: None)
+    except BaseException:
+        linker.close()
+        raise
+    return linker
+
+
+def cues_of(linker: Linker) -> Cues | None:
+    return linker._opened.help[0]
+
+
+def warm_up(linker: Linker, texts: Iterable[str]) -> None:
+    """Link texts that are no user's, so no language model is asked about them."""
+    linker._run(lambda pipeline: pipeline.link([*map(Mention, texts)], LinkOptions()))
 
 
 def applies_corrections(linker: Linker, release: str | None) -> bool:

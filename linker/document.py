@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from math import isnan
 from numbers import Real
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
+from linker.assertion import Cues, Reading, built_in_cues
 from linker.errors import InputError
 from linker.terminology import parse_group, parse_language
-from linker.text import definitions, fingerprint
+from linker.text import Sentence, definitions, fingerprint, sentences
 from linker.types import MAX_NAME_LENGTH, Mention
 
 Spans = tuple[tuple[int, int], ...]
@@ -20,11 +21,33 @@ _LANGUAGE_SUFFIX = re.compile(r"[_.-](ru|en|rus|eng)$", re.IGNORECASE)
 _SPAN = re.compile(r"\s*([0-9]{1,12})\s*[-–]\s*([0-9]{1,12})\s*")
 
 
+class Span(NamedTuple):
+    """A mention that was found, with offsets in code points.
+
+    It is linked as its `phrase`, if it has one: `neck pain` for the start of `neck and back pain`.
+    """
+
+    start: int
+    end: int
+    group: str
+    phrase: str = ""
+
+
 @dataclass(frozen=True)
 class Text:
     """A context and what is worked out from it, shared by every document that has it."""
 
     content: str
+    cues: Cues | None = None
+
+    @cached_property
+    def sentences(self) -> list[Sentence]:
+        return sentences(self.content)
+
+    @cached_property
+    def reading(self) -> Reading:
+        """Its sections, and what it says of any span."""
+        return Reading(self.content, self.sentences, self.cues or built_in_cues())
 
     @cached_property
     def definitions(self) -> Mapping[str, str]:
@@ -42,18 +65,22 @@ class Document:
     mentions: list[Mention]
     positions: list[int]
     spans: list[Spans]
+    is_found: bool = False
 
     @classmethod
-    def found(cls, text: Text, spans: Sequence[tuple[int, int, str]], first: int) -> Self:
-        """From the start, end and group of each mention. Their positions count from `first`."""
-        mentions = [Mention(text.content[a:b], group, spans=f"{a}-{b}") for a, b, group in spans]
+    def found(cls, text: Text, spans: Sequence[Span], first: int) -> Self:
+        """The mentions' positions count from `first`."""
+        mentions = [
+            Mention(phrase or text.content[start:end], group, spans=f"{start}-{end}")
+            for start, end, group, phrase in spans
+        ]
         positions = list(range(first, first + len(spans)))
-        return cls(text, mentions, positions, [((start, end),) for start, end, _ in spans])
+        return cls(text, mentions, positions, [(span[:2],) for span in spans], True)
 
 
-def documents_of(mentions: Sequence[Mention]) -> list[Document]:
+def documents_of(mentions: Sequence[Mention], cues: Cues | None = None) -> list[Document]:
     """Group by id and context. A mention that has neither is a document of its own."""
-    texts = {content: Text(content or "") for content in {m.context for m in mentions}}
+    texts = {content: Text(content or "", cues) for content in {m.context for m in mentions}}
     documents: dict[object, Document] = {}
     for position, mention in enumerate(mentions):
         key = (mention.document_id, mention.context)

@@ -50,6 +50,11 @@ class PaperSteps:
         confidence = self.model.confidence(ranked)
         return ranking.results_of(ranked.top(options.top_k), confidence, self.searcher)
 
+    def doubting_acronyms(
+        self, results: list[Result], ranked: Ranking, queries: Queries
+    ) -> list[Result]:
+        return results
+
 
 class BestSteps(PaperSteps):
     """Adds spelling variants, abbreviations, the search by spelling, features and corrections."""
@@ -84,13 +89,19 @@ class BestSteps(PaperSteps):
         return ranking.in_context(queries, described, self.model.weights)
 
     def results(self, ranked: Ranking, options: LinkOptions) -> list[Result]:
-        results = ranking.with_joint_concepts(super().results(ranked, options), self.release)
+        results = ranking.doubting_drugs(super().results(ranked, options))
+        results = ranking.with_joint_concepts(results, self.release)
         if not options.corrections:
             return results
         decided, queries = options.corrections, ranked.query.tolist()
         return ranking.corrected(
             results, queries, decided, self.release, options.only, options.top_k
         )
+
+    def doubting_acronyms(
+        self, results: list[Result], ranked: Ranking, queries: Queries
+    ) -> list[Result]:
+        return ranking.doubting_acronyms(results, ranked, queries.document_of_mention)
 
 
 MODES: dict[Mode, type[PaperSteps]] = {"paper": PaperSteps, "best": BestSteps}

@@ -1,12 +1,15 @@
 """What a caller asks of linking."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Integral
+from typing import Self
 
+from linker.assertion import Cues
 from linker.errors import InputError
 from linker.index import NO_FILTER, Filter
 from linker.ranking import Abstention
 from linker.retrieval import Corrections
+from linker.rewriting import CANDIDATES_WEIGHED, Rewriter
 from linker.types import MAX_TOP_K
 
 
@@ -19,6 +22,8 @@ class LinkOptions:
     only: Filter = NO_FILTER
     corrections: Corrections | None = None
     quick: bool = False
+    cues: Cues | None = None
+    rewriter: Rewriter | None = None
 
     def __post_init__(self) -> None:
         top_k: object = self.top_k
@@ -28,3 +33,9 @@ class LinkOptions:
             raise InputError(
                 "quick gives one concept a mention; ask for that with --top-k 1 or top_k=1"
             )
+
+    def for_weighing(self) -> Self:
+        """A rewrite is weighed by the first few candidates, however many the caller wants."""
+        if not self.rewriter or self.top_k >= CANDIDATES_WEIGHED:
+            return self
+        return replace(self, top_k=CANDIDATES_WEIGHED, quick=False)

@@ -12,6 +12,7 @@ from spacy.tokens import Span
 from spacy.util import filter_spans
 
 from linker.api import ANNOTATING_MIN_CONFIDENCE, Linker
+from linker.assertion import Assertion
 from linker.document import parse_spans
 from linker.errors import InputError
 from linker.formats import USUAL_LABELS
@@ -19,6 +20,7 @@ from linker.terminology import parse_group
 from linker.types import Mention, Result
 
 _SHARED_PLACE = "#mention"
+_COPIED = ("confidence", *Assertion._fields)
 
 
 class Component:
@@ -33,7 +35,7 @@ class Component:
     ) -> None:
         self._index, self._find, self._options = index, find, options
         self._labels = USUAL_LABELS | {label.lower(): group for label, group in labels.items()}
-        for name, default in (("kb_ents", []), ("negated", None), ("confidence", None)):
+        for name, default in {"kb_ents": [], **dict.fromkeys(_COPIED)}.items():
             if not Span.has_extension(name) or Span.get_extension(name)[1:3] == (None, None):
                 getter, setter = partial(_get, name, default), partial(_set, name)
                 Span.set_extension(name, getter=getter, setter=setter, force=True)
@@ -95,7 +97,8 @@ def _annotate(spans: Sequence[Any], results: Sequence[Result]) -> None:
         seen[span.start, span.end] += 1
         candidates = () if result.abstained else result.candidates
         span._.kb_ents = [(candidate.cui, candidate.similarity) for candidate in candidates]
-        span._.negated, span._.confidence = result.negated, result.confidence
+        for name in _COPIED:
+            span._.set(name, getattr(result, name))
 
 
 def _key(name: str, span: Any) -> tuple[str, str, int, int]:

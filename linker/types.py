@@ -43,7 +43,7 @@ class Candidate:
 
     `similarity` is that name's cosine to the mention. `score` orders the candidates of one result
     and means nothing across results. Neither is a probability. `found_by` lists what found any of
-    the concept's names: `look-up`, `vector`, `spelling` or `gloss`.
+    the concept's names: `look-up`, `vector`, `spelling`, `gloss`, `alias` or `rewrite`.
 
     `codes` are the current ones, by source, that of its preferred term first. For a source that
     has levels, `term_types` gives each code's, such as MedDRA's `PT` or `LLT`. `chosen_code` is
@@ -76,7 +76,11 @@ class Result:
     A `corrected` result has the user's own decision first, or no candidates if that was "none".
     It also says by whom and when that was `decided`. A mention that lists several things, and is no
     name itself, has their results in `parts`. So has one that was given several concepts.
-    `negated` says that the text denies the mention; it is None without `context` and `spans`.
+
+    With `context` and `spans`, the flags from `negated` on say what the text says of the mention,
+    and `section` under which heading it stands. Otherwise they are None. It is `present` unless it
+    is negated, uncertain, hypothetical or about another person. `rewrite` is the phrase through
+    which it was linked, if a language model or a file of rewrites gave one.
     """
 
     text: str
@@ -95,6 +99,13 @@ class Result:
     negated: bool | None = None
     decided_by: str | None = None
     decided_at: str | None = None
+    uncertain: bool | None = None
+    hypothetical: bool | None = None
+    historical: bool | None = None
+    other_person: bool | None = None
+    present: bool | None = None
+    section: str | None = None
+    rewrite: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,7 +8,8 @@ from typing import Any
 
 import msgspec
 
-from linker.api import Linker
+from linker.api import Linker, opened
+from linker.assistance import Assistance
 from linker.document import documents_of, in_batches
 from linker.encoder import is_shared
 from linker.index import Manifest
@@ -31,9 +32,11 @@ class _Source:
     mode: Mode
     encoder: str | None
     release: str | None
+    assistance: Assistance
 
     def open(self) -> Linker:
-        return Linker.open(self.index, mode=self.mode, encoder=self.encoder, release=self.release)
+        store = open_reader(self.index)
+        return opened(Linker(store, self.mode, self.encoder, self.release, None, self.assistance))
 
 
 class Pool:
@@ -47,19 +50,21 @@ class Pool:
         index: str | None,
         mode: Mode,
         encoder: str | None,
+        assistance: Assistance,
         workers: int | None,
         settings: dict[str, Any],
     ) -> None:
         named, corrections = settings["release"], settings["corrections"]
-        self.linker = _Source(index, mode, encoder, named).open()
+        self.linker = _Source(index, mode, encoder, named, assistance).open()
         try:
             self.linker.link_many([], **settings)  # refuses wrong settings before any work
-            self._source = _Source(index, mode, encoder, self.linker.release)
+            self._source = _Source(index, mode, encoder, self.linker.release, assistance)
         except BaseException:
             self.close()
             raise
         self.release = self._source.release
-        self._workers = workers
+        # Several processes would ask a language model about the same terms.
+        self._workers = 1 if assistance.llm else workers
         self.last_rule = Abstention(entropy_percentile=settings["entropy_percentile"])
         self._settings: dict[str, Any] = settings | {
             "release": self._source.release,

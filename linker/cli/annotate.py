@@ -10,9 +10,11 @@ import click
 
 from linker import formats
 from linker.api import Linker
+from linker.assistance import Assistance
 from linker.bulk import outlasting_prunes
 from linker.cli.conventions import PATH, file_options, options
 from linker.cli.flags import (
+    assistance_options,
     check_output,
     columns_option,
     corrections_option,
@@ -42,8 +44,9 @@ _CHARACTERS_AT_ONCE = 100_000
 )
 @click.option("--min-confidence", type=float, help="Abstain below this.  [default: 0.3]")
 @options(detection_options, columns_option, file_options, top_k_option, filter_options)
-@options(corrections_option, linker_options)
+@options(corrections_option, linker_options, assistance_options)
 def annotate(
+    assistance: Assistance,
     paths: tuple[Path, ...],
     output: Path,
     columns: dict[str, str],

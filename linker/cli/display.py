@@ -27,6 +27,8 @@ def result(found: Result, sources: Sequence[str] = ()) -> str:
         notes.append("not sure" if found.candidates else "no names to search")
     if found.gloss and any(map(_by_gloss, found.candidates)):
         notes.append(f"gloss: {_cell(found.gloss)}")
+    if found.rewrite:
+        notes.append(f"rewrite: {_cell(found.rewrite)}")
     rows = [
         (
             c.cui,

@@ -8,6 +8,7 @@ import click
 
 from linker import formats
 from linker.api import Linker
+from linker.assistance import Assistance
 from linker.cli import display
 from linker.cli.conventions import (
     PATH,
@@ -20,6 +21,7 @@ from linker.cli.conventions import (
 )
 from linker.cli.flags import (
     abstention_options,
+    assistance_options,
     check_output,
     corrections_option,
     detection_options,
@@ -50,8 +52,10 @@ from linker.types import Mode
     corrections_option,
     json_option,
     linker_options,
+    assistance_options,
 )
 def evaluate(
+    assistance: Assistance,
     gold: tuple[Path, ...],
     report: Path | None,
     detect: bool,
@@ -107,6 +111,7 @@ def evaluate(
             page is not None,
             only,
             FollowedCorrections(store).current() if corrections else None,
+            assistance.rewriter(mode),
         )
         summary = {"release": chosen.name, "mode": mode, **summarise(outcomes)}
         if detect:
@@ -115,7 +120,9 @@ def evaluate(
                 g.mention.type for g in marked if g.mention.type
             }
             annotate = partial(
-                Linker(store, mode, encoder, chosen.name, bool(corrections)).annotate_many,
+                Linker(
+                    store, mode, encoder, chosen.name, bool(corrections), assistance
+                ).annotate_many,
                 types=groups,
                 longest=longest,
                 source=source,

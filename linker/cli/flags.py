@@ -1,11 +1,14 @@
 """The options that several `linker` commands take, and the check of an output against them."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import wraps
 from pathlib import Path
+from typing import Any
 
 import click
 
-from linker.cli.conventions import encoder_copy_option, index_option, options
+from linker.assistance import Assistance
+from linker.cli.conventions import PATH, encoder_copy_option, index_option, options
 from linker.errors import InputError
 from linker.formats import refuse_overwriting
 from linker.store import resolve_location
@@ -56,6 +59,39 @@ linker_options = options(
     encoder_copy_option,
     click.option("--release", metavar="NAME", help="A kept release.  [default: the live one]"),
 )
+_assistance_options = options(
+    click.option("--cues", type=PATH, help="Further cues and headings, as TOML."),
+    click.option("--rewrites", type=PATH, help="A table of rewrites, which gains the model's."),
+    click.option("--llm", metavar="URL", help="Send doubtful mentions to this language model."),
+    click.option("--llm-model", metavar="NAME", help="The model's name at that endpoint."),
+    click.option("--llm-sentence", is_flag=True, help="Send each mention's sentence too."),
+    click.option(
+        "--llm-timeout",
+        type=click.FloatRange(0.1, 3600),
+        metavar="SECONDS",
+        help="The wait for one answer.  [default: 60, and 5 in the service]",
+    ),
+)
+
+
+def assistance_options(command: Callable[..., None]) -> Any:
+    """The command gets them as one argument, `assistance`."""
+
+    @wraps(command)
+    def gathering(**given: Any) -> None:
+        names = "cues", "rewrites", "llm", "llm_model", "llm_sentence", "llm_timeout"
+        own = {name: given.pop(name) for name in names}
+        for output in filter(None, map(given.get, ("output", "review", "report"))):
+            if any(
+                path and path.resolve() == output.resolve()
+                for path in (own["cues"], own["rewrites"])
+            ):
+                raise InputError(f"{output} is also an input; choose another name for the output")
+        command(assistance=Assistance.of(**own), **given)
+
+    return _assistance_options(gathering)
+
+
 corrections_option = click.option(
     "--corrections/--no-corrections",
     default=None,

@@ -12,11 +12,13 @@ import click
 
 from linker import formats
 from linker.api import on_release
+from linker.assistance import Assistance
 from linker.bulk import Pool, outlasting_prunes, spooled
 from linker.cli.conventions import PATH, echo_json, file_options, json_option, options, texts_option
 from linker.cli.display import table
 from linker.cli.flags import (
     abstention_options,
+    assistance_options,
     check_output,
     columns_option,
     corrections_option,
@@ -73,6 +75,7 @@ _table_options = options(
         help="Processes that link.  [default: up to 4, for a long file on a CPU]",
     ),
     linker_options,
+    assistance_options,
 )
 
 
@@ -95,6 +98,7 @@ class _Task:
     mode: Mode
     encoder: str | None
     workers: int | None
+    assistance: Assistance
     settings: dict[str, Any]
 
     @classmethod
@@ -114,7 +118,7 @@ class _Task:
         return outlasting_prunes(self.index, self.settings["release"], work)
 
     def open(self, **settings: Any) -> closing[Pool]:
-        place = self.index, self.mode, self.encoder
+        place = self.index, self.mode, self.encoder, self.assistance
         return closing(Pool(*place, self.workers, self.settings | settings))
 
     @contextmanager
@@ -124,7 +128,8 @@ class _Task:
         with self.open(min_confidence=None) as pool:
             shown = self.codes, self.levels, self.levels_lang, self.split, self.audit
             reading = partial(on_release, pool.linker, pool.release)
-            coder = Coder(pool.link_many, reading, Report(*shown, self.settings["min_confidence"]))
+            report = Report(*shown, self.settings["min_confidence"])
+            coder = Coder(pool.link_many, reading, report, self.assistance.read_cues())
             coded = CodedSheet(sheet, self.group, self.columns, texts)
             for note in coded.terms.notes:
                 log.warning("%s: %s", self.file, note)

@@ -12,11 +12,13 @@ import msgspec
 import numpy as np
 
 from linker import formats
-from linker.api import Linker
+from linker.api import Linker, opened
+from linker.assistance import Assistance
 from linker.cli import display
 from linker.cli.conventions import echo_json, encoding_option, json_option, options
 from linker.cli.flags import (
     abstention_options,
+    assistance_options,
     corrections_option,
     filter_options,
     linker_options,
@@ -54,8 +56,10 @@ log = logging.getLogger(__name__)
     corrections_option,
     json_option,
     linker_options,
+    assistance_options,
 )
 def query(
+    assistance: Assistance,
     texts: tuple[str, ...],
     group: str | None,
     lang: str | None,
@@ -71,7 +75,7 @@ def query(
     """Link the mentions given, or one from each line of standard input."""
     group = None if group is None else parse_group(group)
     lang = None if lang is None else parse_language(lang)
-    with Linker.open(index, mode=mode, encoder=encoder, release=release) as linker:
+    with opened(Linker(open_reader(index), mode, encoder, release, None, assistance)) as linker:
         mentions = [
             Mention(t, group, lang=lang, context=context) for t in texts or _input_lines(encoding)
         ]

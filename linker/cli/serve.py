@@ -1,11 +1,13 @@
 """`linker serve`."""
 
 import os
+from dataclasses import replace
 
 import click
 
+from linker.assistance import Assistance
 from linker.cli.conventions import start_logging
-from linker.cli.flags import corrections_option, linker_options
+from linker.cli.flags import assistance_options, corrections_option, linker_options
 from linker.errors import LinkerError
 from linker.types import Mode
 
@@ -25,7 +27,9 @@ from linker.types import Mode
 )
 @corrections_option
 @linker_options
+@assistance_options
 def serve(
+    assistance: Assistance,
     host: str,
     port: int,
     allowed_hosts: tuple[str, ...],
@@ -45,7 +49,18 @@ def serve(
             f'serving needs {error.name}; in the project\'s folder, run pip install ".[serve]"'
         ) from error
     key = os.environ.get("LINKER_API_KEY")
-    service = Service(index, mode, encoder, release, corrections, host, port, key, allowed_hosts)
+    service = Service(
+        index,
+        mode,
+        encoder,
+        release,
+        corrections,
+        host,
+        port,
+        key,
+        allowed_hosts,
+        replace(assistance, in_service=True),
+    )
     if workers > 1:
         supervise(service, workers, start_logging)
     else:

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal
 
+from linker.assertion import Cues, built_in_cues, denies_its_finding
 from linker.coding.places import Places
 from linker.formats import plain
 from linker.index import Release, listed
-from linker.ranking import Abstention
+from linker.ranking import Abstention, is_drug_by_likeness
 from linker.terminology import levels_of, parse_language, shown_name
 from linker.types import Candidate, Mention, Result
 
@@ -37,12 +38,16 @@ class Report:
 
 @dataclass(frozen=True)
 class Answer:
-    """`cells` fill the added columns. `parts` has an answer for each thing that the term lists."""
+    """`cells` fill the added columns. `parts` has an answer for each thing that the term lists.
+
+    `reason` says why it needs review, whatever its confidence.
+    """
 
     status: Status
     cells: Sequence[str | float | None]
     result: Result | None = None
     parts: Sequence["Answer"] = ()
+    reason: str | None = None
 
 
 class Coder:
@@ -52,10 +57,15 @@ class Coder:
     """
 
     def __init__(
-        self, link: Callable[..., list[Result]], reading: Callable[..., Any], report: Report
+        self,
+        link: Callable[..., list[Result]],
+        reading: Callable[..., Any],
+        report: Report,
+        cues: Cues | None,
     ) -> None:
         Abstention(least := report.min_confidence)
         self.link, self.reading, self.report = link, reading, report
+        self._cues = cues
         self._least = DEFAULT_MIN_CONFIDENCE if least is None else least
         self._lang = parse_language(report.levels_lang)
         self.sources = _distinct(report.codes)
@@ -112,7 +122,10 @@ class Coder:
         codes, is_event = places.cells(first, result.text)
         sure = result.confidence is not None and result.confidence >= self._least
         sure = sure and is_event and not result.abstained and (result.corrected or not is_part)
-        status: Status = "auto" if sure and all(p.status == "auto" for p in parts) else "review"
+        reason = self._reason(result)
+        status: Status = (
+            "auto" if sure and not reason and all(p.status == "auto" for p in parts) else "review"
+        )
         cells: list[str | float | None] = [None] * 4
         if first:
             cells = [first.cui, name_of(first, result), first.match, result.confidence]
@@ -120,7 +133,18 @@ class Coder:
             status, cells[2] = "none", "correction"
         audit = [result.release, result.decided_by, result.decided_at] * self.report.audit
         listing = _listing([result] if is_part else result.parts)
-        return Answer(status, [*cells, status, listing, *codes, *audit], result, parts)
+        return Answer(status, [*cells, status, listing, *codes, *audit], result, parts, reason)
+
+    def _reason(self, result: Result) -> str | None:
+        """A vocabulary's own name, such as `no appetite`, denies nothing."""
+        if result.corrected or not result.candidates:
+            return None
+        is_a_name = result.candidates[0].match != "search"
+        if not is_a_name and denies_its_finding(result.text, self._cues or built_in_cues()):
+            return "the text denies the finding (negated)"
+        if result.rewrite:
+            return "it was linked through a rewrite"
+        return "the drug is only spelt alike" if is_drug_by_likeness(result) else None
 
 
 def _distinct(sources: Iterable[str] | None) -> list[str]:

@@ -18,7 +18,9 @@ from linker.terminology import PARTS, choices_of, parse_group
 from linker.text import Equivalents
 from linker.types import MAX_NAME_LENGTH, Candidate, Mention, Result
 
-_OUR_HEADERS = re.compile("text|type|rows|decision|candidate[0-9]+|confidence|parts|note")
+_OUR_HEADERS = re.compile(
+    "text|type|rows|decision|candidate[0-9]+|confidence|parts|note|reviewreason|rewrite"
+)
 _UNKNOWN_CONFIDENCE = 0.5
 
 
@@ -32,6 +34,7 @@ class Doubt:
     text: str
     type: str | None
     result: Result
+    reason: str | None = None
     rows: int = 0
     errors: float = 0.0
     mentions: list[Mention] = field(default_factory=list)
@@ -56,7 +59,9 @@ def queue_of(
         result = doubtful[mention]
         doubt = next((d for d in known.find(mention.text) if d.type == mention.type), None)
         if doubt is None:
-            queue.append(doubt := Doubt(mention.text, mention.type, result))
+            queue.append(
+                doubt := Doubt(mention.text, mention.type, result, answers[mention].reason)
+            )
             known.add(mention.text, doubt)
         right = _UNKNOWN_CONFIDENCE if result.confidence is None else result.confidence
         doubt.rows += rows[mention]
@@ -131,6 +136,7 @@ def write_queue(
     most = max((len(doubt.result.candidates) for doubt in queue), default=1)
     numbered = [f"candidate_{number}" for number in range(1, most + 1)]
     header = ["text", "type", "rows", "decision", *numbered, "confidence", "parts", "note"]
+    header += ["review_reason", "rewrite"]
     header += dict.fromkeys(title for own in work for title in own.own)
     waiting, left = Equivalents[Work](), {own.decision.where: own for own in work}
     for own in work:
@@ -146,6 +152,7 @@ def write_queue(
                 **dict(zip(numbered, shown, strict=False)),
                 **{"text": doubt.text, "type": doubt.type, "rows": doubt.rows},
                 **{"confidence": result.confidence, "parts": parts_cell(result)},
+                **{"review_reason": doubt.reason, "rewrite": result.rewrite},
             }
         yield from map(_cells, left.values())
 

@@ -1,22 +1,20 @@
-"""Finding mentions in text, and whether the text denies them."""
+"""Finding mentions in text."""
 
 from linker.detection.detector import Detector, longest_only
-from linker.detection.dictionary import Dictionary
+from linker.detection.dictionary import Dictionary, supports_of_runs
 from linker.detection.features import Memory, SpanFeatures, remembered
-from linker.detection.negation import is_negated
 from linker.detection.tagger import SpanClassifier, Tagger
-from linker.detection.words import Span, Words
+from linker.detection.words import Words
 
 __all__ = [
     "Detector",
     "Dictionary",
     "Memory",
-    "Span",
     "SpanClassifier",
     "SpanFeatures",
     "Tagger",
     "Words",
-    "is_negated",
     "longest_only",
     "remembered",
+    "supports_of_runs",
 ]

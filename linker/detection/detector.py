@@ -1,37 +1,64 @@
 """The mentions of a text: by the release's tagger where it has one, and by its names otherwise."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Container, Iterator, Sequence
 
-from linker.detection.dictionary import Dictionary, names_in
+from linker.detection.abbreviations import with_defined, with_guessed
+from linker.detection.coordination import conjuncts
+from linker.detection.corrected import with_corrections
+from linker.detection.dictionary import Dictionary, Match, supports_of_runs
+from linker.detection.ordinary import is_ordinary
 from linker.detection.tagger import Tagger
-from linker.detection.words import Span, Words
-from linker.document import Text
+from linker.detection.words import Words
+from linker.document import Span, Text
 from linker.index import Release
+from linker.retrieval import Corrections
 from linker.terminology import GROUP_TITLES
-from linker.text import short_key
-
-_LONGEST_SHORT_FORM = 13
 
 
 class Detector:
     def __init__(self, release: Release) -> None:
+        self._release = release
         self._dictionary = Dictionary(release)
         stored = release.tagger()
         self._tagger = Tagger(release, stored) if stored else None
 
-    def find(self, texts: Sequence[Text], groups: Collection[str] = ()) -> list[list[Span]]:
+    def find(
+        self,
+        texts: Sequence[Text],
+        groups: Collection[str] = (),
+        corrections: Corrections | None = None,
+    ) -> list[list[Span]]:
         """Each text's mentions, nested ones included, in order. Outer ones come first."""
-        wanted, split = set(groups or GROUP_TITLES), [Words(text.content) for text in texts]
+        wanted, split = set(groups or GROUP_TITLES), list(map(Words, texts))
         matches = self._dictionary.matches(split)
         taught = self._tagger.groups if self._tagger else []
-        tagged = self._tagger.tag(split, matches) if self._tagger else ([] for _ in split)
+        of_runs = map(supports_of_runs, split, matches)
+        tagged = self._tagger.tag(split, list(of_runs)) if self._tagger else ([] for _ in split)
         found = []
         for text, words, own, learned in zip(texts, split, matches, tagged, strict=True):
-            spans = {span[:2]: span for span in (*names_in(words, own, wanted, taught), *learned)}
-            every = _with_abbreviations(words, text.definitions, spans.values())
+            named = [span for span in _names(words, own, wanted) if span.group not in taught]
+            spans = {span[:2]: span for span in (*named, *learned)}
+            spans |= {span[:2]: span for span in self._sharing_words(words, [*spans.values()])}
+            every = with_defined(words, text.definitions, spans.values())
+            every = with_guessed(every, own, text.definitions)
+            if corrections:
+                every = with_corrections(words, every, corrections, self._release)
             kept = (span for span in every if span.group in wanted)
             found.append(sorted(kept, key=lambda span: (span.start, -span.end)))
         return found
+
+    def _sharing_words(self, words: Words, spans: Sequence[Span]) -> Iterator[Span]:
+        """A conjunct inside a name, as in `head and neck cancer`, is no mention of its own."""
+        tried, taken = list(conjuncts(words, spans)), set[int]()
+        known = self._dictionary.supports(phrase for own in tried for phrase in own.phrases)
+        for start, end, group, phrases in tried:
+            names = (p for p in phrases if any(support.group == group for support in known[p]))
+            name = taken.isdisjoint((start, end)) and next(names, None)
+            if name and not any(
+                s.group == group and s.start <= start < end <= s.end for s in spans
+            ):
+                taken.update((start, end))
+                yield Span(start, end, group, name)
 
 
 def longest_only(spans: Sequence[Span]) -> list[Span]:
@@ -44,29 +71,26 @@ def longest_only(spans: Sequence[Span]) -> list[Span]:
     return sorted(kept)
 
 
-def _with_abbreviations(
-    words: Words, defined: Mapping[str, str], spans: Iterable[Span]
-) -> list[Span]:
-    """What the text defines is a mention only if its long form is, or ends in, one."""
-    text, spans = words.text, list(spans)
-    if not defined:
-        return spans
-    named = {" ".join(text[span.start : span.end].lower().split()): span.group for span in spans}
-    types = {}
-    for short, long in defined.items():
-        parts = long.lower().split()
-        # A Russian phrase may start with its head, and an English one ends with it.
-        ends = [parts[at:] for at in range(len(parts))]
-        starts = [] if long.isascii() else [parts[:at] for at in range(len(parts) - 1, 0, -1)]
-        types[short] = next(filter(None, (named.get(" ".join(p)) for p in (*ends, *starts))), None)
-    found = [span for span in spans if short_key(text[span.start : span.end]) not in types]
-    for first, (start, word) in enumerate(zip(words.starts, words.written, strict=True)):
-        for end in words.ends[first : first + 3] if len(word) <= _LONGEST_SHORT_FORM else ():
-            short = text[start:end]
-            if (
-                len(short) <= _LONGEST_SHORT_FORM
-                and not short.islower()
-                and (group := types.get(short_key(short)))
-            ):
-                found.append(Span(start, end, group))
-    return found
+def _names(words: Words, matches: Sequence[Match], wanted: Container[str]) -> Iterator[Span]:
+    """Each match, unless it is an ordinary word, or joins two items of a list."""
+    plain = [match for match in matches if ", " not in match.phrase]
+    joined = {at for match in plain for at in range(match.first, match.last)}
+    for match in {(match.first, match.last): match for match in reversed(matches)}.values():
+        best = max(match.supports, key=lambda support: (support.group in wanted, support))
+        if ", " in match.phrase and _cuts_an_item(words, match, joined):
+            continue
+        is_usual = any(support.is_usual for support in match.supports)
+        among_capitals = match.phrase.isupper() and words.is_among_capitals(match.first)
+        if not is_ordinary(match.phrase, is_usual, among_capitals):
+            yield Span(match.start, match.end, best.group, match.phrase)
+
+
+def _cuts_an_item(words: Words, match: Match, joined: Container[int]) -> bool:
+    """`back pain, chest tightness` has no `pain, chest`.
+
+    A `joined` word shares a name with the next one.
+    """
+    following = match.last + 1
+    goes_on = not (words.breaks[following] or words.is_function_word[following])
+    is_so_written = any(support.has_comma for support in match.supports)
+    return match.first - 1 in joined or match.last in joined or (goes_on and not is_so_written)

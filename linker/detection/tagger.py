@@ -9,7 +9,8 @@ from cachetools import LRUCache
 
 from linker.detection.dictionary import Support
 from linker.detection.features import Memory, SpanFeatures, remembered
-from linker.detection.words import Span, Words
+from linker.detection.words import Words
+from linker.document import Span
 from linker.index import Release, StoredTagger
 from linker.text import plain_word
 from linker.types import Vectors
@@ -64,7 +65,9 @@ class Tagger:
             runs = np.arange(start, min(start + _RUNS_AT_ONCE, count))
             shares = self._classifier.probabilities(features.of_runs(runs))[:, 1:]
             for at in np.flatnonzero(shares.max(axis=1) >= _LEAST_PROBABILITY):
-                yield Span(*features.words.offsets(runs[at]), self.groups[shares[at].argmax()])
+                words, run = features.words, runs[at]
+                phrase = words.phrase(words.runs[0][run], words.runs[1][run])
+                yield Span(*words.offsets(run), self.groups[shares[at].argmax()], phrase)
 
     def _embedded(self, words: set[str]) -> dict[str, Vectors]:
         """Each word's vector from the release's encoder, on the axes that training chose."""

@@ -1,37 +1,39 @@
 """A text as words, and the runs of them that could be mentions."""
 
 import re
-from dataclasses import dataclass
+from bisect import bisect_left
+from collections.abc import Iterator
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
+from linker.document import Span, Text
 from linker.index import Hashes
 from linker.text import FUNCTION_WORDS, WORD, plain_word, word_hash
 from linker.types import Flags, Ints
 
 MOST_WORDS = 8
-_INSIDE_A_NAME = re.compile(r"[^\S\n]{0,3}(?:\n[^\S\n]{0,20})?|[-‐‑–'’/.,+]|['’] |-\r?\n")
+_MOST_WORDS_IN_A_NAME = 24
+_LINE_END = r"(?<=[^\W\d_]{2})[-\xad‐][ \t]*\r?\n[ \t]*(?=[a-zа-яё]{2})(?!(?:and|or|или)\b)"
+_BROKEN = re.compile(_LINE_END)
+_WORD = re.compile(f"{WORD.pattern}(?:{_LINE_END}{WORD.pattern})?")
+_INSIDE_A_RUN = re.compile(r"[^\S\n]*\n?[^\S\n]*| ?¶ ?|[-‐‑–'’/.,+]|['’] |-\r?\n")
+_NO_NAME_CROSSES = re.compile(r"[;!?]|: ")
+_SIGNS_BEFORE = re.compile(r"[-(\[{+±,)«]{1,6}$")
+_SIGNS_AFTER = re.compile(r"['’]s\b|\.?[-)\]}+'%»]{1,4}")
 _EDGE_WORDS = FUNCTION_WORDS | {"s", "с", "не", "без", "no", "not", "with", "without"}
 
 
-class Span(NamedTuple):
-    """Offsets in code points."""
-
-    start: int
-    end: int
-    group: str
-
-
-@dataclass(frozen=True)
 class Words:
-    text: str
+    """A word that is broken at a line's end is one word."""
 
-    @cached_property
-    def _bounds(self) -> Ints:
-        found = [word.span() for word in WORD.finditer(self.text)]
-        return np.array(found, np.int64).reshape(-1, 2)
+    def __init__(self, text: Text) -> None:
+        self.text = text.content
+        self._bounds = np.array([w.span() for w in _WORD.finditer(self.text)], np.int64).reshape(
+            -1, 2
+        )
+        starts = [sentence.start for sentence in text.sentences]
+        self._sentence = np.searchsorted(starts, self._bounds[:, 0], side="right")
 
     @cached_property
     def starts(self) -> list[int]:
@@ -43,7 +45,7 @@ class Words:
 
     @cached_property
     def written(self) -> list[str]:
-        return [self.text[start:end] for start, end in zip(self.starts, self.ends, strict=True)]
+        return [_mended(self.text[a:b]) for a, b in zip(self.starts, self.ends, strict=True)]
 
     @cached_property
     def gaps(self) -> list[str]:
@@ -53,10 +55,10 @@ class Words:
 
     @cached_property
     def breaks(self) -> Flags:
-        """For each gap between words, whether a mention may not cross it."""
-        flags = np.array([not _INSIDE_A_NAME.fullmatch(gap) for gap in self.gaps])
-        flags[[0, -1]] = True
-        return flags
+        """For each gap between words, whether a run may not cross it."""
+        return self._with_sentences(
+            [gap != " " and not _INSIDE_A_RUN.fullmatch(gap) for gap in self.gaps]
+        )
 
     @cached_property
     def hashes(self) -> Hashes:
@@ -70,25 +72,77 @@ class Words:
 
     @cached_property
     def runs(self) -> tuple[Ints, Ints]:
-        """The first and the last word of each run, ordered by both."""
-        first = np.repeat(np.flatnonzero(~self.is_function_word), MOST_WORDS)
-        last = first + np.resize(np.arange(MOST_WORDS), len(first))
-        stretch = np.append(np.cumsum(self.breaks), [-1] * MOST_WORDS)
-        unbroken = stretch[first] == stretch[last]
-        first, last = first[unbroken], last[unbroken]
-        return first[~self.is_function_word[last]], last[~self.is_function_word[last]]
+        """The first and the last word of each run, ordered by both, for the tagger."""
+        return self._between(self.breaks, self.is_function_word, MOST_WORDS)
+
+    @cached_property
+    def stretches(self) -> tuple[Ints, Ints]:
+        """The same for all that could be a name, which may be long and have commas and brackets."""
+        breaks = self._with_sentences(
+            [gap != " " and bool(_NO_NAME_CROSSES.search(gap)) for gap in self.gaps]
+        )
+        return self._between(breaks, self.hashes == 0, _MOST_WORDS_IN_A_NAME)
 
     @cached_property
     def run_hashes(self) -> Hashes:
+        return self.hashes_of(*self.runs)
+
+    def hashes_of(self, first: Ints, last: Ints) -> Hashes:
         sums = np.append(np.uint32(0), np.cumsum(self.hashes, dtype=np.uint32))
-        hashes: Hashes = sums[self.runs[1] + 1] - sums[self.runs[0]]
+        hashes: Hashes = sums[last + 1] - sums[first]
         return hashes
 
     def offsets(self, run: int) -> tuple[int, int]:
         return self.starts[self.runs[0][run]], self.ends[self.runs[1][run]]
 
-    def of_run(self, run: int) -> str:
-        return self.text[slice(*self.offsets(run))]
+    def phrase(self, first: int, last: int) -> str:
+        return _mended(self.text[self.starts[first] : self.ends[last]])
+
+    def extents(self, first: int, last: int) -> Iterator[tuple[int, int, str]]:
+        """The offsets and the text of some words, bare and then with the signs that touch them.
+
+        Brackets must pair, so `asthma (allergic` is none.
+        """
+        start, end = self.starts[first], self.ends[last]
+        before, after = _SIGNS_BEFORE.search(self.gaps[first]), _SIGNS_AFTER.match(self.text, end)
+        if not (before or after) and first == last:
+            yield start, end, self.written[first]
+            return
+        for left in range(len(before[0]) + 1 if before else 1):
+            for right in range(len(after[0]) + 1 if after else 1):
+                phrase = self.text[start - left : end + right]
+                if all(phrase.count(a) == phrase.count(b) for a, b in ("()", "[]", "«»")):
+                    yield start - left, end + right, _mended(phrase)
+
+    def within(self, span: Span) -> range:
+        return range(bisect_left(self.starts, span.start), bisect_left(self.starts, span.end))
+
+    def is_among_capitals(self, at: int) -> bool:
+        """Whether a word's neighbours are words in capitals too, and no list of acronyms."""
+        near = range(max(at - 3, 0), min(at + 4, len(self.written)))
+        own = [self.written[n] for n in near if self._sentence[n] == self._sentence[at]]
+        capitals = [word for word in own if word.isupper()]
+        is_wordy = len(capitals) > 2 or any(len(word) > 5 for word in capitals)
+        return is_wordy and len(capitals) > sum(word.islower() for word in own)
+
+    def _with_sentences(self, breaks: list[bool]) -> Flags:
+        flags = np.array(breaks)
+        flags[1:-1] |= np.diff(self._sentence) > 0
+        flags[[0, -1]] = True
+        return flags
+
+    @staticmethod
+    def _between(breaks: Flags, never_at_an_edge: Flags, most: int) -> tuple[Ints, Ints]:
+        first = np.repeat(np.flatnonzero(~never_at_an_edge), most)
+        last = first + np.resize(np.arange(most), len(first))
+        part = np.append(np.cumsum(breaks), [-1] * most)
+        unbroken = part[first] == part[last]
+        first, last = first[unbroken], last[unbroken]
+        return first[~never_at_an_edge[last]], last[~never_at_an_edge[last]]
+
+
+def _mended(text: str) -> str:
+    return _BROKEN.sub("", text) if "\n" in text else text
 
 
 def places(table: Hashes, hashes: Hashes) -> Ints:

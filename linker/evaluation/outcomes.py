@@ -13,6 +13,7 @@ from linker.options import LinkOptions
 from linker.pipeline import Pipeline
 from linker.ranking import Abstention
 from linker.retrieval import Corrections
+from linker.rewriting import Rewriter
 from linker.terminology import concept_of, identified, successors
 from linker.text import same_meaning
 from linker.types import Concept, Mention, Result, Vectors
@@ -92,11 +93,12 @@ def link_gold(
     cosines: bool,
     only: Filter = NO_FILTER,
     corrections: Corrections | None = None,
+    rewriter: Rewriter | None = None,
 ) -> list[Outcome]:
     """With `cosines`, also measure how far each mention is from its gold concept."""
     release = pipeline.release
     gold = follow_merges(release, gold)
-    options = LinkOptions(RANKS, abstention, only, corrections)
+    options = LinkOptions(RANKS, abstention, only, corrections, rewriter=rewriter)
     results = pipeline.link([g.mention for g in gold], options)
     names: dict[str | None, str] = {}
     vectors: dict[str | None, list[Vectors]] = {}

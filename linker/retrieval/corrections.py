@@ -8,11 +8,13 @@ import base64
 import logging
 import time
 from collections.abc import Mapping
+from functools import cached_property
 
 import numpy as np
 
 from linker.index import (
     Correction,
+    Hashes,
     Log,
     entries_of,
     in_force,
@@ -23,7 +25,7 @@ from linker.index import (
     with_checksum,
 )
 from linker.store import Json, Reader, Writer
-from linker.text import Equivalents, KeyTable, key_table, newest_normaliser
+from linker.text import Equivalents, KeyTable, key_table, newest_normaliser, phrase_hash
 
 log = logging.getLogger(__name__)
 
@@ -60,6 +62,12 @@ class Corrections:
 
     def __len__(self) -> int:
         return len(self.in_force)
+
+    @cached_property
+    def phrase_hashes(self) -> Hashes:
+        """A gazetteer of the terms, by which a text is scanned for them."""
+        texts = (entry.text for entry in entries_of(self.records) if entry.id in self.in_force)
+        return np.unique(np.fromiter(map(phrase_hash, texts), np.uint32))
 
     def find(self, text: str, group: str | None) -> Correction | None:
         """The latest one for an equivalent term, unless the two have different types."""

@@ -29,6 +29,7 @@ _NEIGHBOURS = 12
 _TRANSLATIONS = 3
 _WELL_KNOWN = 0.5
 """A word whose translations add up to this is not guessed at."""
+_TAUGHT = 0.2
 _LAY_PROBABILITIES = (0.6, 0.4, 0.3)
 _LEAST_LIKENESS = 0.8
 _LEAST_LIKENESS_OF_EVERYDAY_WORDS = 0.85
@@ -113,9 +114,12 @@ class Lexicon:
         entries |= self.entries(root for word, _ in unknown for root in roots(word))
         neighbours = self._spelt_like(list({word for word, _ in unknown}))
         for word, hidden in unknown:
+            # What the names teach of a word itself outweighs its likeness to another.
+            is_taught = max(_visible(entries[word], hidden).values(), default=0) >= _TAUGHT
+            near = (e for e in neighbours[word] if not is_taught or language(e.word) == "ENG")
             guesses = [
                 *english[word, hidden].items(),
-                *_from_neighbours(word, neighbours[word], hidden),
+                *_from_neighbours(word, near, hidden),
                 *_from_root(word, entries, hidden),
                 *_from_parts(word, entries, hidden),
             ]
@@ -139,7 +143,16 @@ def _readings(word: Word, synonyms: Mapping[str, float]) -> tuple[tuple[str, flo
 
 
 def _visible(entry: Entry, hidden: str) -> dict[str, float]:
-    return {word: p for word, p in entry.english.items() if entry.learned_from.get(word) != hidden}
+    """A translation that one document alone has taught never outranks a better attested one."""
+    attested = max(
+        (p for word, p in entry.english.items() if word not in entry.learned_from), default=0
+    )
+    most = 0.9 * attested if attested >= _TAUGHT else 1.0
+    return {
+        word: min(p, most) if word in entry.learned_from else p
+        for word, p in entry.english.items()
+        if entry.learned_from.get(word) != hidden
+    }
 
 
 def _from_neighbours(word: str, near: Iterable[Entry], hidden: str) -> Iterator[tuple[str, float]]:
@@ -150,8 +163,16 @@ def _from_neighbours(word: str, near: Iterable[Entry], hidden: str) -> Iterator[
         if language(entry.word) == "ENG":
             if likeness >= least and (len(word) >= _SHORTEST_COGNATE or not is_everyday(word)):
                 yield entry.word, likeness**4
+        elif _differ_by_a_prefix(headword(word), headword(entry.word)):
+            continue
         elif entry.concepts and (likeness >= least or word[:_ROOT] == entry.word[:_ROOT]):
             yield from ((w, p * likeness**2) for w, p in _visible(entry, hidden).items())
+
+
+def _differ_by_a_prefix(one: str, other: str) -> bool:
+    """A prefix makes another word: `наджелудочковый` is no spelling of `желудочковый`."""
+    shorter, longer = sorted((one, other), key=len)
+    return len(longer) > len(shorter) + 1 and longer.endswith(shorter)
 
 
 def _from_root(word: str, entries: dict[str, Entry], hidden: str) -> Iterator[tuple[str, float]]:

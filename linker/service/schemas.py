@@ -180,6 +180,7 @@ class QueuedTerm:
     result: Result
     status: str
     examples: list[list[str]]
+    reason: str | None
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 
 import uvicorn
 
-from linker.api import Linker
+from linker.api import Linker, warm_up
+from linker.assistance import Assistance
 from linker.errors import LinkerError
 from linker.service.app import create_app
 from linker.service.monitoring import Metrics
@@ -36,6 +37,7 @@ class Service:
     port: int
     api_key: str | None = field(repr=False)
     allowed_hosts: Sequence[str]
+    assistance: Assistance
 
     def run(self) -> None:
         with self.listen() as listener:
@@ -64,10 +66,11 @@ class Service:
     ) -> None:
         """`on_ready` is given the release's name."""
         store = open_reader(self.index, patience=_PATIENCE_SECONDS)
-        with Linker(store, self.mode, self.encoder, self.release, self.corrections) as linker:
+        choices = self.mode, self.encoder, self.release, self.corrections, self.assistance
+        with Linker(store, *choices) as linker:
             # A wrong index or model shows now, and the first request does not wait for loading.
             release = linker.check()
-            linker.link_many(_NEW_MENTIONS)
+            warm_up(linker, _NEW_MENTIONS)
             linker.embed(_NEW_MENTIONS[0])
             # A web page can reach loopback under its own site's name. Without a key, check Host.
             by_name = self.allowed_hosts or (_is_loopback(listener) and not self.api_key)

@@ -10,7 +10,7 @@ from itertools import chain
 from pathlib import Path
 
 from linker import formats, scratch
-from linker.api import Linker, applies_corrections, on_release
+from linker.api import Linker, applies_corrections, cues_of, on_release
 from linker.coding import CodedSheet, Coder, Doubt, Report, queue_of
 from linker.errors import InputError
 from linker.index import Choice, Correction, Release
@@ -44,7 +44,8 @@ def _code(path: Path, body: SheetBody, linker: Linker) -> SheetAnswer:
         settings["corrections"] = applies_corrections(linker, body.release)
     settings["release"] = release
     link = partial(linker.link_many, **settings)
-    coder = Coder(link, partial(on_release, linker, release), Report(*shown, body.min_confidence))
+    report = Report(*shown, body.min_confidence)
+    coder = Coder(link, partial(on_release, linker, release), report, cues_of(linker))
     coded = _within_limits(path, body)
     coded.check(suffix := formats.own_suffix(coded.sheet), coder)
     coded.link(coder)
@@ -57,7 +58,7 @@ def _code(path: Path, body: SheetBody, linker: Linker) -> SheetAnswer:
     formats.write_table(decisions, ".csv", header, decided, coded.sheet.delimiter)
     examples = _examples(coded)
     terms = [
-        QueuedTerm(d.text, d.type, d.rows, d.result, status, _first(examples, d.mentions))
+        QueuedTerm(d.text, d.type, d.rows, d.result, status, _first(examples, d.mentions), d.reason)
         for status in statuses[: 1 + body.with_auto]
         for d in queues[status]
     ]

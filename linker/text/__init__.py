@@ -1,11 +1,11 @@
 """Pure functions on text: normal forms, spelling variants, meaning, likeness and abbreviations."""
 
-from linker.text.abbreviations import definitions, expand, short_key
-from linker.text.dosing import doses, shorter_forms
+from linker.text.abbreviations import definitions, expand, initials, short_key
+from linker.text.dosing import doses, shorter_forms, without_dosing
 from linker.text.equivalence.equivalents import Equivalents, KeyTable, key_table
 from linker.text.equivalence.meaning import same_meaning
 from linker.text.lists import parts_of
-from linker.text.normalise.keys import JOINED_MARK
+from linker.text.normalise.keys import JOINED_MARK, joined_key, key_parts
 from linker.text.normalise.normalisers import (
     DEFAULT_NORMALISER,
     NORMALISERS,
@@ -14,8 +14,10 @@ from linker.text.normalise.normalisers import (
 )
 from linker.text.normalise.phrases import WORD, phrase_hash, plain_word, word_hash
 from linker.text.normalise.sounds import SOUND_MARK
-from linker.text.russian import grammar
+from linker.text.normalise.tokens import label_number
+from linker.text.russian import grammar, parses_of, possible_grammar
 from linker.text.script import LANGUAGES, language
+from linker.text.sentences import Sentence, sentences
 from linker.text.similarity.likeness import fingerprint, marks, trigram_overlap, word_overlap
 from linker.text.similarity.opposites import opposite_sides, sides_of
 from linker.text.similarity.spelling import (
@@ -30,6 +32,7 @@ from linker.text.similarity.spelling import (
     words_of,
 )
 from linker.text.similarity.words import FUNCTION_WORDS, family, lay_translations
+from linker.text.typos import is_typo_of
 
 __all__ = [
     "DEFAULT_NORMALISER",
@@ -43,6 +46,7 @@ __all__ = [
     "Equivalents",
     "KeyTable",
     "Normaliser",
+    "Sentence",
     "definitions",
     "doses",
     "expand",
@@ -50,19 +54,27 @@ __all__ = [
     "fingerprint",
     "grammar",
     "headword",
+    "initials",
     "is_everyday",
+    "is_typo_of",
+    "joined_key",
+    "key_parts",
     "key_table",
+    "label_number",
     "language",
     "lay_translations",
     "marks",
     "newest_normaliser",
     "opposite_sides",
+    "parses_of",
     "parts_of",
     "phrase_hash",
     "plain_word",
+    "possible_grammar",
     "romanised",
     "roots",
     "same_meaning",
+    "sentences",
     "short_key",
     "shorter_forms",
     "sides_of",
@@ -70,6 +82,7 @@ __all__ = [
     "splits",
     "trigram_overlap",
     "trigrams",
+    "without_dosing",
     "word_hash",
     "word_overlap",
     "words_of",

@@ -148,3 +148,7 @@ def _align(letters: list[str], phrase: str) -> str | None:
     while (at := lowered.rfind(letters[0], 0, at)) > 0 and lowered[at - 1].isalnum():
         pass
     return phrase[lowered.rfind(" ", 0, at) + 1 :] if at >= 0 else None
+
+
+def initials(phrase: str) -> str:
+    return "".join(_initials([phrase])).upper()

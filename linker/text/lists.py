@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from linker.text import russian
 from linker.text.dosing import DOSE, course_spans, without_dosing
+from linker.text.shortenings import is_shortening
 
 MOST_PARTS = 12
 
@@ -28,14 +29,6 @@ _TAKES_WITH = re.compile(
 """After these words, `with` goes on with the same thing."""
 _LABEL = r"(?:[^\W\d_][0-9]{0,2}|[0-9]{1,2}|[IVX]{1,4})"
 _LABELLED = re.compile(rf"(.*[^\W\d]{{3}}[ -]){_LABEL}")
-_SHORTENINGS = frozenset(
-    """
-    abd abdom acc approx bilat caps chron dept diff diag dist excl gastr hist incl inf insuff lat
-    med mod neg neph oint pos post prev prob prox pulm recur resp sev spp subsp supp susp synd syr
-    tabs unspec var vasc лев прав остр бол ост нач сер ум пост гор пер сист прим син мин пол рез
-    """.split()  # noqa: SIM905
-)
-_SHORT_WORD = re.compile("arm|cut|ear|eye|flu|fog|gas|hip|hot|ill|jaw|leg|lip|pus|red|sad|tic|toe")
 
 
 def parts_of(text: str) -> list[str]:
@@ -83,25 +76,9 @@ def _full_stops(text: str) -> Iterator[Span]:
             is_end = word.isupper() and next_letter.isupper() and found.start() > 3 and has_space
         else:
             is_sentence = next_letter.isupper() or (has_space and len(word) > 4)
-            is_end = is_sentence and not _is_shortening(word)
+            is_end = is_sentence and not is_shortening(word)
         if is_end:
             yield found.end(1), found.end()
-
-
-def _is_shortening(word: str) -> bool:
-    lower = word.lower()
-    if lower in _SHORTENINGS or not word.isalpha():
-        return word.isalpha()
-    if word.isupper() and len(word) > 2:
-        return False
-    if word.isascii():
-        return len(word) < 4 and not _SHORT_WORD.fullmatch(lower) and not word.isupper()
-    if len(word) < 3:
-        return not word.isupper() or lower in ("хр", "ст")
-    if russian.analyse(lower).known:
-        return "Abbr" in russian.grammar(lower)
-    # A Russian shortening is cut after a consonant, which otherwise ends only a few suffixes.
-    return lower[-1] not in "аеёиоуыэюяйь" and not lower.endswith(("ит", "оз", "ин", "изм", "ом"))
 
 
 def _withs(text: str) -> Iterator[Span]:

@@ -129,3 +129,10 @@ def is_adjective(word: str) -> bool:
 def grammar(word: str) -> frozenset[str]:
     """The part of speech, case and so on of a word's likeliest parse, in pymorphy3's terms."""
     return next((frozenset(parse.tag.grammemes) for parse in parses_of(word)), frozenset())
+
+
+@lru_cache(maxsize=200_000)
+def possible_grammar(word: str) -> frozenset[str]:
+    """The same for all of a word's parses together; empty if the dictionary lacks the word."""
+    parses = parses_of(word) if analyse(word).known else ()
+    return frozenset(grammeme for parse in parses for grammeme in parse.tag.grammemes)

@@ -5,8 +5,16 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from linker.detection import Dictionary, Memory, SpanClassifier, SpanFeatures, Words, remembered
-from linker.document import parse_spans
+from linker.detection import (
+    Dictionary,
+    Memory,
+    SpanClassifier,
+    SpanFeatures,
+    Words,
+    remembered,
+    supports_of_runs,
+)
+from linker.document import Text, parse_spans
 from linker.formats import Gold
 from linker.index import Release, StoredTagger
 from linker.progress import progress
@@ -36,7 +44,7 @@ def learn_tagger(release: Release, gold: Sequence[Gold]) -> StoredTagger | None:
         )
         return None
     groups = sorted({group for marks in marked.values() for group in marks.values()})
-    texts = [words for words in map(Words, marked) if len(words.run_hashes)]
+    texts = [words for words in map(Words, map(Text, marked)) if len(words.run_hashes)]
     labels = [_labels(words, marked[words.text], groups) for words in texts]
     own = [
         _memories(words, of_runs, len(groups)) for words, of_runs in zip(texts, labels, strict=True)
@@ -47,7 +55,7 @@ def learn_tagger(release: Release, gold: Sequence[Gold]) -> StoredTagger | None:
         SpanFeatures(
             words,
             np.array([vectors[plain_word(word)] for word in words.written]),
-            matches,
+            supports_of_runs(words, matches),
             # A document must not find its own marks in the memories.
             {n: memories[n].look_up(h) - mine[n].look_up(h) for n, h in remembered(words).items()},
             groups,

@@ -5,8 +5,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from html import escape
 from importlib.resources import files
+from itertools import count
 from pathlib import Path
 
+from linker.assertion import FLAGS
 from linker.document import parse_spans
 from linker.formats.corpora.notes import Note
 from linker.formats.outputs import filling, replacing
@@ -20,6 +22,8 @@ ANNOTATED_SUFFIXES = (".jsonl", ".html", ".pubtator")
 LEGEND = (
     '<p class="legend"><mark class="DISO">disorder</mark> <mark class="CHEM">chemical</mark> '
     '<mark class="ANATOMY">anatomy</mark> <mark>other</mark> <mark class="negated">negated</mark> '
+    '<mark class="uncertain">uncertain</mark> <mark class="hypothetical">hypothetical</mark> '
+    '<mark class="historical">historical</mark> <mark class="other_person">another person</mark> '
     '<mark class="unsure">concept unsure</mark> Point at a mention for its concept.</p>'
 )
 _LONGEST_NAME_BYTES = 200
@@ -60,10 +64,11 @@ def highlighted(text: str, results: Sequence[Result]) -> str:
 
 
 def _mark(result: Result) -> str:
-    flags = ["negated"] * bool(result.negated) + ["unsure"] * result.abstained
+    flags = [*_flags(result), *["unsure"] * result.abstained]
     concept = [f"{c.cui} {shown_name(c.preferred, c.name)}" for c in result.candidates[:1]]
     sure = [] if result.confidence is None else [f"confidence {result.confidence:.2f}"]
     title = ", ".join([*concept, result.type or "", *sure, *flags])
+    title += f", section {result.section}" if result.section else ""
     return f'<mark class="{" ".join([result.type or "", *flags])}" title="{escape(title)}">'
 
 
@@ -107,12 +112,15 @@ def _write_brat(folder: Path, documents: Annotated) -> None:
                 repeats[stem.lower()] += 1
                 name = f"{stem}_{repeats[stem.lower()]}"
             repeats[name.lower()] = 1
-            lines = (line for n, result in enumerate(results, 1) for line in _brat_lines(n, result))
+            attributes = count(1)
+            lines = (
+                line for pair in enumerate(results, 1) for line in _brat_lines(*pair, attributes)
+            )
             (draft / f"{name}.txt").write_bytes(note.text.encode())
             (draft / f"{name}.ann").write_bytes("".join(f"{line}\n" for line in lines).encode())
 
 
-def _brat_lines(number: int, result: Result) -> Iterator[str]:
+def _brat_lines(number: int, result: Result, attributes: Iterator[int]) -> Iterator[str]:
     """BRAT wants a mention that runs over a line break in pieces."""
     start, pieces = _offsets(result)[0], list(re.finditer(r"[^\r\n]+", result.text))
     spans = ";".join(f"{start + piece.start()} {start + piece.end()}" for piece in pieces)
@@ -122,8 +130,14 @@ def _brat_lines(number: int, result: Result) -> Iterator[str]:
         reference = first.cui.replace(" ", "_") if ":" in first.cui else f"UMLS:{first.cui}"
         name = _one_line(shown_name(first.preferred, first.name))
         yield f"N{number}\tReference T{number} {reference}\t{name}"
-    if result.negated:
-        yield f"A{number}\tNegated T{number}"
+    for flag in _flags(result):
+        yield f"A{next(attributes)}\t{flag.title().replace('_', '')} T{number}"
+    if result.section:
+        yield f"A{next(attributes)}\tSection T{number} {result.section}"
+
+
+def _flags(result: Result) -> list[str]:
+    return [flag for flag in FLAGS if getattr(result, flag)]
 
 
 def _offsets(result: Result) -> tuple[int, int]:

@@ -26,6 +26,9 @@ _SPELLINGS = {
     "level": ["level"],
     "current": ["current", "iscurrent"],
     "replaced_by": ["replacedby"],
+    "alias": ["alias"],
+    "target": ["target"],
+    "rewrite": ["rewrite"],
 }
 _VOCABULARY_EXTRAS = {
     "source",
@@ -37,6 +40,9 @@ _VOCABULARY_EXTRAS = {
     "level",
     "current",
     "replaced_by",
+    "alias",
+    "target",
+    "rewrite",
 }
 """These are common words, so they mark a row as the header only if it also has a name column."""
 
@@ -76,7 +82,8 @@ def of_roles(cells: Sequence[str], named: Named) -> list[int]:
     """The places of the roles' columns, if there are enough of them for a header."""
     found = positions(cells, named)
     telling = found.keys() if "name" in found else found.keys() - _VOCABULARY_EXTRAS
-    return [at[0] for at in found.values()] if len(telling) > 1 or "text" in found else []
+    is_header = len(telling) > 1 or "text" in found or found.keys() >= {"alias", "target"}
+    return [at[0] for at in found.values()] if is_header else []
 
 
 def no_header(path: Path) -> InputError:

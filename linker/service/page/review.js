@@ -30,7 +30,7 @@ function showTerm(at) {
   byId("queue").querySelector("[aria-current]")?.removeAttribute("aria-current");
   byId("queue").children[review.at = at].ariaCurrent = true;
   byId("queue").children[at].scrollIntoView({ block: "nearest" });
-  byId("term").replaceChildren(term.text, " ", element("small", [term.type, rowsOf(term)].filter(Boolean).join(" · ")));
+  byId("term").replaceChildren(term.text, " ", element("small", [term.type, rowsOf(term), term.reason, term.result.rewrite].filter(Boolean).join(" · ")));
   const row = (tag, cells) => element("tr", ...cells.map((cell) => element(tag, cell)));
   const examples = element("table", row("th", review.header), ...term.examples.map((cells) => row("td", cells)));
   byId("examples").replaceChildren(...(review.header.length > 1 ? [examples] : []));

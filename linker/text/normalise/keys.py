@@ -49,7 +49,14 @@ def _keys(text: str, is_name: bool) -> tuple[str, ...]:
         joined += plain.joined
         heard += plain.consonants
     keys = [" ".join(sorted(choice)) for choice in islice(product(*stems), _MOST_KEYS)]
-    return tuple(dict.fromkeys(filter(None, (*keys, _joined(joined), key_of_consonants(heard)))))
+    return tuple(dict.fromkeys(filter(None, (*keys, joined_key(joined), key_of_consonants(heard)))))
+
+
+@lru_cache(maxsize=200_000)
+def key_parts(word: str) -> tuple[str, str]:
+    """What a word of running text likeliest adds to the two kinds of key."""
+    own = _plain_word(word, False) or _words(terms(word), "")
+    return " ".join(stems[0] for stems in own.stems), own.joined
 
 
 @lru_cache(maxsize=200_000)
@@ -72,7 +79,7 @@ def _stem(form: str) -> str:
     return _ENDING.sub("", form) if form.isascii() else russian.stem(form)
 
 
-def _joined(whole: str) -> str:
+def joined_key(whole: str) -> str:
     """The words as one string. A long one drops its vowels and `s`, which joining may change."""
     skeleton = whole.translate(_VOWELS_AND_S)
     key = skeleton if len(skeleton) >= _SHORTEST_SKELETON else _stem(whole)

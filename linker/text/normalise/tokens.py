@@ -1,6 +1,7 @@
 """Splitting a text into words, numbers and signs, and version 2 of the medical normal form."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -121,6 +122,12 @@ def numeral(word: str) -> tuple[str, str] | None:
 
 def is_labelled(words: list[Token] | tuple[Token, ...], at: int) -> bool:
     return any(LABEL.match(token.text) for token in words[max(at - 1, 0) : at + 2])
+
+
+def label_number(word: str, neighbours: Iterable[str]) -> str | None:
+    """A Roman numeral in digits, if it stands beside a label such as `type`."""
+    read = numeral(word)
+    return "".join(read) if read and any(map(LABEL.match, neighbours)) else None
 
 
 def _arabic(words: list[Token], at: int) -> Token:

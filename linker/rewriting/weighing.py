@@ -1,0 +1,85 @@
+"""Choosing between what a mention was linked to and what its rewrite was."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import chain, zip_longest
+
+import numpy as np
+
+from linker.types import Candidate, Floats, Result
+
+CANDIDATES_WEIGHED = 5
+_DOUBTFUL_BELOW = 0.8
+
+WEIGHTS = np.array(
+    [
+        [0, 0, 0, 0, 0, 0, 0],
+        [0, 0, 0, 0, 0, 0, 0],
+        [0, 0, 0, 0, 0, 0, 0],
+    ]
+)
+"""Of `signals`, for three outcomes: the mention's own concept is right, the rewrite's is, and both
+are, since they agree. benchmarks/rewrites.py learns them."""
+
+
+def is_doubtful(result: Result) -> bool:
+    return (
+        not result.corrected
+        and bool(result.candidates)
+        and (result.confidence or 0) < _DOUBTFUL_BELOW
+    )
+
+
+def signals(own: Result, rewritten: Result) -> list[float]:
+    """Both results have candidates."""
+    first, other = own.candidates[0], rewritten.candidates[0]
+    return [
+        1.0,
+        _log_odds(own.confidence),
+        _log_odds(rewritten.confidence),
+        first.match != "search",
+        other.match != "search",
+        any(candidate.cui == other.cui for candidate in own.candidates[:CANDIDATES_WEIGHED]),
+        any(candidate.cui == first.cui for candidate in rewritten.candidates[:CANDIDATES_WEIGHED]),
+    ]
+
+
+def weighed(own: Result, rewritten: Result, weights: Floats = WEIGHTS) -> Result:
+    """The likelier concept comes first, and then the candidates of the two in turns."""
+    if not (own.candidates and rewritten.candidates):
+        return own
+    odds = np.exp(weights @ signals(own, rewritten))
+    ours, theirs = (
+        own.candidates,
+        [_through_rewrite(c, own.candidates) for c in rewritten.candidates],
+    )
+    if ours[0].cui == theirs[0].cui:
+        is_taken, confidence = True, odds[2] / (1 + odds[2])
+    else:
+        is_taken, confidence = bool(odds[1] > odds[0]), odds[:2].max() / (1 + odds[:2].sum())
+    merged: dict[str, Candidate] = {}
+    for candidate in chain(*zip_longest(*((theirs, ours) if is_taken else (ours, theirs)))):
+        if candidate:
+            merged.setdefault(candidate.cui, candidate)
+    scores = sorted((candidate.score for candidate in merged.values()), reverse=True)
+    return replace(
+        own,
+        candidates=tuple(replace(c, score=s) for c, s in zip(merged.values(), scores, strict=True)),
+        confidence=round(float(confidence), 4),
+        abstained=False,
+        rewrite=rewritten.text if is_taken else None,
+    )
+
+
+def _through_rewrite(candidate: Candidate, own: Sequence[Candidate]) -> Candidate:
+    """A concept that the mention itself matches stays a match."""
+    same = next((other for other in own if other.cui == candidate.cui), None)
+    found_by = [*(same.found_by if same else ()), "rewrite"]
+    if same and same.match != "search":
+        return replace(same, found_by=found_by)
+    return replace(candidate, match="search", found_by=found_by)
+
+
+def _log_odds(confidence: float | None) -> float:
+    within = min(max(confidence or 0.0, 0.01), 0.99)
+    return float(np.log(within / (1 - within)))
