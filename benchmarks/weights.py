@@ -1,27 +1,30 @@
 """Learns the built-in fit, `linker/ranking/built_in.json`, on the indexes that accuracy.py builds.
 
 python benchmarks/weights.py DATA WORK
+python benchmarks/weights.py DATA WORK --classification INDEX
 
-It learns from the training abstracts and the domains alike, and reads no dev file.
+It learns from the training abstracts and the domains alike, and reads no dev file. The second form
+learns `classification.json` from the history of МКБ-10 coding, in an index of МКБ-10 alone.
 """
 
 import argparse
 import json
 import random
 import re
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
+import msgspec
 from scoring import DOMAINS, TRAINING, gold_of
 
 import linker.ranking
 from linker import Mention
 from linker.document import parallel_key
-from linker.formats import Gold
-from linker.index import Release
+from linker.formats import Gold, read_gold
+from linker.index import Fit, Release
 from linker.ranking import Model
 from linker.store import open_reader
-from loader.fit import learn_built_in, make_examples
+from loader.fit import learn_built_in, learn_for_classifications, make_examples
 
 
 def examples_by_file(wide, small, data):
@@ -67,10 +70,18 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("work", type=Path)
+    parser.add_argument("--classification", type=Path, metavar="INDEX")
     args = parser.parse_args()
-    wide, small = (Release.live(open_reader(args.work / name)) for name in ("wide", "open"))
-    fit = learned(examples_by_file(wide, small, args.data)).fit
     path = Path(linker.ranking.__file__).with_name("built_in.json")
+    if args.classification:
+        general = Model(msgspec.json.decode(path.read_bytes(), type=Fit), lexical=True)
+        history = read_gold([args.data / "coding/mkb_history.tsv"], None, True)
+        alone = [replace(row, mention=Mention(row.mention.text, "DISO")) for row in history]
+        examples = make_examples(Release.live(open_reader(args.classification)), alone)
+        fit, path = learn_for_classifications(examples, general), path.with_stem("classification")
+    else:
+        wide, small = (Release.live(open_reader(args.work / name)) for name in ("wide", "open"))
+        fit = learned(examples_by_file(wide, small, args.data)).fit
     path.write_text(json.dumps(asdict(fit), indent=1) + "\n")
 
 

@@ -74,7 +74,8 @@ class BestSteps(PaperSteps):
         return Queries.of(documents, self.release.normaliser, spell_out=True)
 
     def look_up(self, queries: Sequence[Query], only: Filter, quick: bool = False) -> Matches:
-        return retrieval.same_meanings(self.release, queries, only, settle=quick)
+        matches = retrieval.same_meanings(self.release, queries, only, settle=quick)
+        return retrieval.with_shortenings_read(self.release, matches, only)
 
     def pieces(self, queries: Queries, matches: Matches) -> Pieces:
         return Pieces.of(queries, matches.matched, self.release.normaliser)

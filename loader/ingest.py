@@ -38,6 +38,7 @@ def ingest(
         report = report_of(
             plans, live, draft.sources, draft.filters, draft.skipped, draft.unreadable
         )
+        report = replace(report, unresolved_targets=draft.unresolved_targets)
         if live and not options.force:
             check_update(report, live, settings.normaliser, only_warn=options.dry_run)
         if not (publisher and spec and encoder):

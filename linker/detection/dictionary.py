@@ -76,18 +76,25 @@ class Dictionary:
         pairs = np.column_stack([np.array([at for at, _ in keys])[of_key], rows])
         of_phrase, rows = np.unique(pairs, axis=0).T
         facts = table.facts(rows)
-        columns = table.names(rows), table.concepts(facts["concept"]), table.group_of(rows)
+        columns = (
+            table.names(rows),
+            table.concepts(facts["concept"]),
+            table.group_of(rows),
+            table.is_alias(rows),
+        )
         counts = facts[["documents", "listed", "is_preferred"]].tolist()
         found: list[list[Support]] = [[] for _ in phrases]
-        for at, name, concept, group, (documents, listed, preferred) in zip(
+        for at, name, concept, group, is_alias, (documents, listed, preferred) in zip(
             of_phrase.tolist(), *columns, counts, strict=True
         ):
             if (documents or listed) and _is_spelling_of(phrases[at], name.spellings):
                 own = name.spellings[0].lower()
-                is_usual = documents > 1 or any(
-                    own in p.lower() for p in concept.preferred.values()
+                is_usual = (
+                    is_alias
+                    or documents > 1
+                    or any(own in p.lower() for p in concept.preferred.values())
                 )
-                about = table.groups[group], is_usual, ", " in own
+                about = table.groups[group], bool(is_usual), ", " in "".join(name.spellings)
                 found[at].append(Support(documents, listed > 0, preferred > 0, *about))
         return found
 

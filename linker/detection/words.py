@@ -9,15 +9,25 @@ import numpy as np
 
 from linker.document import Span, Text
 from linker.index import Hashes
-from linker.text import FUNCTION_WORDS, WORD, plain_word, word_hash
+from linker.text import (
+    FUNCTION_WORDS,
+    WORD,
+    known_shortening,
+    phrase_hash,
+    plain_word,
+    word_hash,
+    written_out,
+)
 from linker.types import Flags, Ints
 
 MOST_WORDS = 8
 _MOST_WORDS_IN_A_NAME = 24
 _LINE_END = r"(?<=[^\W\d_]{2})[-\xad‐][ \t]*\r?\n[ \t]*(?=[a-zа-яё]{2})(?!(?:and|or|или)\b)"
 _BROKEN = re.compile(_LINE_END)
-_WORD = re.compile(f"{WORD.pattern}(?:{_LINE_END}{WORD.pattern})?")
-_INSIDE_A_RUN = re.compile(r"[^\S\n]*\n?[^\S\n]*| ?¶ ?|[-‐‑–'’/.,+]|['’] |-\r?\n")
+_WORD = re.compile(
+    rf"(?=[А-я]{{1,6}}[-./\\]){known_shortening().pattern}|{WORD.pattern}(?:{_LINE_END}{WORD.pattern})?"
+)
+_INSIDE_A_RUN = re.compile(r"[^\S\n]*+\n?[^\S\n]*+| ?¶ ?|[-‐‑–'’/.,+]|['’] |-\r?\n")
 _NO_NAME_CROSSES = re.compile(r"[;!?]|: ")
 _SIGNS_BEFORE = re.compile(r"[-(\[{+±,)«]{1,6}$")
 _SIGNS_AFTER = re.compile(r"['’]s\b|\.?[-)\]}+'%»]{1,4}")
@@ -25,7 +35,7 @@ _EDGE_WORDS = FUNCTION_WORDS | {"s", "с", "не", "без", "no", "not", "with"
 
 
 class Words:
-    """A word that is broken at a line's end is one word."""
+    """A word that is broken at a line's end is one word, and so is a shortening such as `ш/м`."""
 
     def __init__(self, text: Text) -> None:
         self.text = text.content
@@ -45,7 +55,10 @@ class Words:
 
     @cached_property
     def written(self) -> list[str]:
-        return [_mended(self.text[a:b]) for a, b in zip(self.starts, self.ends, strict=True)]
+        return [
+            word if (word := self.text[start:end]).isalnum() else self._in_full(start, end)
+            for start, end in zip(self.starts, self.ends, strict=True)
+        ]
 
     @cached_property
     def gaps(self) -> list[str]:
@@ -62,7 +75,9 @@ class Words:
 
     @cached_property
     def hashes(self) -> Hashes:
-        return np.fromiter(map(word_hash, self.written), np.uint32)
+        return np.fromiter(
+            (phrase_hash(w) if " " in w else word_hash(w) for w in self.written), np.uint32
+        )
 
     @cached_property
     def is_function_word(self) -> Flags:
@@ -96,7 +111,7 @@ class Words:
         return self.starts[self.runs[0][run]], self.ends[self.runs[1][run]]
 
     def phrase(self, first: int, last: int) -> str:
-        return _mended(self.text[self.starts[first] : self.ends[last]])
+        return written_out(_mended(self.text[self.starts[first] : self.ends[last]]))
 
     def extents(self, first: int, last: int) -> Iterator[tuple[int, int, str]]:
         """The offsets and the text of some words, bare and then with the signs that touch them.
@@ -112,7 +127,7 @@ class Words:
             for right in range(len(after[0]) + 1 if after else 1):
                 phrase = self.text[start - left : end + right]
                 if all(phrase.count(a) == phrase.count(b) for a, b in ("()", "[]", "«»")):
-                    yield start - left, end + right, _mended(phrase)
+                    yield start - left, end + right, written_out(_mended(phrase))
 
     def within(self, span: Span) -> range:
         return range(bisect_left(self.starts, span.start), bisect_left(self.starts, span.end))
@@ -124,6 +139,10 @@ class Words:
         capitals = [word for word in own if word.isupper()]
         is_wordy = len(capitals) > 2 or any(len(word) > 5 for word in capitals)
         return is_wordy and len(capitals) > sum(word.islower() for word in own)
+
+    def _in_full(self, start: int, end: int) -> str:
+        """A shortening is known only with a word after it, so one is lent to it."""
+        return written_out(f"{_mended(self.text[start:end])} слово").removesuffix(" слово")
 
     def _with_sentences(self, breaks: list[bool]) -> Flags:
         flags = np.array(breaks)

@@ -61,7 +61,7 @@ from linker.index.schema import (
     point_id,
 )
 from linker.index.tagger import StoredTagger
-from linker.index.terms import TERMS, Levels, Term, TermTable
+from linker.index.terms import TERMS, Heading, Levels, Term, TermTable
 
 __all__ = [
     "CODES_ON_EVERY_POINT",
@@ -95,6 +95,7 @@ __all__ = [
     "FilterCounts",
     "Fit",
     "Hashes",
+    "Heading",
     "IndexedName",
     "Levels",
     "Log",

@@ -65,6 +65,7 @@ class Source:
     compared: int = 0
     agreement: float | None = None
     version: str | None = None
+    is_classification: bool = False
 
     @property
     def doubted(self) -> bool:
@@ -140,6 +141,12 @@ class Manifest:
         """That of the release's one terminology, whose codes people may write as bare numbers."""
         prefixes = [PREFIXES[source.kind] for source in self.sources if source.kind in PREFIXES]
         return prefixes[0] if len(prefixes) == 1 else None
+
+    @property
+    def is_classification(self) -> bool:
+        """Whether all its concepts are the headings of a classification, such as ICD-10."""
+        own = [source for source in self.sources if source.kind not in ("annotations", "aliases")]
+        return bool(own) and all(source.is_classification for source in own)
 
     def check(self, store: Reader) -> None:
         """Raise `DamagedError` unless every part looks whole."""

@@ -131,6 +131,15 @@ class NameTable:
         """An array with the fields of `Facts`."""
         return self._facts.take(rows).view(self._fact_type)[:, 0]
 
+    def is_alias(self, rows: Ints) -> Flags:
+        """Whether only a table of aliases gives each name."""
+        if "aliases" not in self.file.about:
+            return np.zeros(len(rows), bool)
+        aliases = self.file.column("aliases").whole()
+        return np.asarray(
+            aliases[np.searchsorted(aliases, rows).clip(max=len(aliases) - 1)] == rows
+        )
+
     def ids(self, rows: Ints) -> Ints:
         return whole_fact(self.facts(rows), "id")
 

@@ -5,6 +5,7 @@ that. Only a release whose sources have levels, or that comes from Athena, has t
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from enum import IntEnum
 from typing import NamedTuple
 
 import msgspec
@@ -50,6 +51,15 @@ class Levels(NamedTuple):
     groupings: Sequence[str]
 
 
+class Heading(IntEnum):
+    """What a concept is in a classification that came as a table with parents."""
+
+    PLAIN = 0
+    GROUPING = 1
+    DEFAULT = 2
+    RESIDUAL = 3
+
+
 _TERM = msgspec.json.Decoder(Term)
 
 
@@ -61,6 +71,7 @@ class TermTable:
         self._file = file
         self.levels = {own[0].upper(): Levels(*own) for own in about.get("levels", ())}
         self.groupings = frozenset[str](about.get("groupings", ()))
+        self.headings: dict[str, int] = about.get("headings", {})
         self.has_joint_meanings: bool = about.get("joint", False)
 
     def of_concepts(self, cuis: Iterable[str]) -> dict[str, list[Term]]:

@@ -5,6 +5,7 @@ A fit may move some weights one way only, so that no gold can make a match count
 
 import numpy as np
 
+from linker.index import Heading
 from linker.ranking.evidence import Evidence
 from linker.ranking.feature import Column, FeatureList
 from linker.retrieval import Found
@@ -77,6 +78,15 @@ def same_spelling(e: Evidence) -> Column:
     return e.candidates.any(matches & e.hits.as_written)
 
 
+@feature(3.0, fit_may="fixed")
+def alias(e: Evidence) -> Column:
+    """The user's own table of aliases outranks what other sources mean by the name."""
+    rows = np.flatnonzero(e.matched_hits)
+    is_alias = np.zeros(len(e.matched_hits), bool)
+    is_alias[rows] = e.candidates.table.is_alias(e.hits.name[rows])
+    return e.candidates.any(is_alias)
+
+
 @feature(0.6)
 def name_documents(e: Evidence) -> Column:
     """How many documents gave the matched names this concept."""
@@ -134,3 +144,27 @@ def short_form(e: Evidence) -> Column:
 @feature(0.7)
 def short_form_documents(e: Evidence) -> Column:
     return np.log1p(e.candidates.sum(e.documents_hits * e.hits.short_form))
+
+
+@feature(-2.0, fit_may="fall")
+def grouping_heading(e: Evidence) -> Column:
+    """It is a block or a chapter of a classification, and no code."""
+    return e.candidates.heading == Heading.GROUPING
+
+
+@feature(0.5, fit_may="rise")
+def default_match(e: Evidence) -> Column:
+    """It is a classification's code for the unspecified, and the mention says no more."""
+    return e.matched & (e.candidates.heading == Heading.DEFAULT)
+
+
+@feature()
+def default_guess(e: Evidence) -> Column:
+    """It is such a code, whose short names are like many mentions."""
+    return e.unmatched(e.candidates.heading == Heading.DEFAULT)
+
+
+@feature(-0.5)
+def residual_heading(e: Evidence) -> Column:
+    """It is a classification's code for other kinds than those listed."""
+    return e.candidates.heading == Heading.RESIDUAL

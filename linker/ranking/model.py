@@ -16,9 +16,9 @@ from linker.types import Floats
 
 
 @cache
-def _built_in() -> Fit:
-    """Written by `loader.fit.built_in`. It weighs no raw cosine, so it suits any encoder."""
-    return msgspec.json.decode(files(__package__).joinpath("built_in.json").read_bytes(), type=Fit)
+def _built_in(name: str = "built_in") -> Fit:
+    """Written by benchmarks/weights.py. It weighs no raw cosine, so it suits any encoder."""
+    return msgspec.json.decode(files(__package__).joinpath(f"{name}.json").read_bytes(), type=Fit)
 
 
 @dataclass(frozen=True)
@@ -35,8 +35,9 @@ class Model:
 
     @classmethod
     def unfitted(cls, manifest: Manifest) -> Self:
-        """The built-in fit needs a lexicon."""
-        return cls(_built_in() if manifest.lexical else None, manifest.lexical)
+        """The built-in fit needs a lexicon. Headings are no synonyms, so they have their own."""
+        name = "classification" if manifest.is_classification else "built_in"
+        return cls(_built_in(name) if manifest.lexical else None, manifest.lexical)
 
     @cached_property
     def weights(self) -> Weights:

@@ -49,6 +49,7 @@ def _candidates(top: Ranking, searcher: Searcher) -> list[Candidate]:
         described.found[rows],
         _cosines(top, searcher),
         described.routes[rows],
+        table.is_alias(described.name[rows]),
     )
     records = table.names(described.name[rows]), table.concepts(described.concept[rows])
     return [
@@ -58,15 +59,15 @@ def _candidates(top: Ranking, searcher: Searcher) -> list[Candidate]:
             query.only_lang or name.lang,
             group,
             score,
-            _MATCHES.get(found, "search"),
+            _MATCHES.get(max(found, Found.VARIANT) if is_alias else found, "search"),
             cosine,
             concept.preferred,
             concept.semantic_types,
             concept.codes,
-            _FOUND_BY[routes].copy(),
+            [*_FOUND_BY[routes], *["alias"] * is_alias],
             concept.term_types,
         )
-        for name, concept, query, group, score, found, cosine, routes in zip(
+        for name, concept, query, group, score, found, cosine, routes, is_alias in zip(
             *records, *(column.tolist() for column in columns), strict=True
         )
     ]

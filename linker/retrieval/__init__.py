@@ -3,7 +3,7 @@
 from linker.retrieval.candidates import Candidates, Found, Hits, Matches, Route, within
 from linker.retrieval.corrections import Corrections, FollowedCorrections, store_keys
 from linker.retrieval.lexicon import Lexicon, Word, gloss_of, importance
-from linker.retrieval.lookup import equal_norms, same_meanings
+from linker.retrieval.lookup import equal_norms, same_meanings, with_shortenings_read
 from linker.retrieval.queries import Queries, Query
 from linker.retrieval.searcher import Searcher
 
@@ -25,5 +25,6 @@ __all__ = [
     "importance",
     "same_meanings",
     "store_keys",
+    "with_shortenings_read",
     "within",
 ]

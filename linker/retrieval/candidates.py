@@ -120,6 +120,7 @@ class Candidates:
     hits: Hits
     similarity: Floats
     facts: NDArray[np.void]
+    headings: NDArray[np.int8] | None = None
 
     @cached_property
     def _grouping(self) -> tuple[Ints, Ints]:
@@ -139,6 +140,12 @@ class Candidates:
     @cached_property
     def query(self) -> Ints:
         return self.hits.query[self.first_hit]
+
+    @cached_property
+    def heading(self) -> NDArray[np.int8]:
+        """Each candidate's `Heading`. `headings` has one for each concept of the release."""
+        concepts = self.facts["concept"][self.first_hit]
+        return np.zeros(len(self), np.int8) if self.headings is None else self.headings[concepts]
 
     def __len__(self) -> int:
         return len(self.first_hit)

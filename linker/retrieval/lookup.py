@@ -7,7 +7,14 @@ import numpy as np
 from linker.index import NORM_MARK, Filter, NameTable, Release
 from linker.retrieval.candidates import NO_HITS, Found, Hits, Matches, Route
 from linker.retrieval.queries import Query
-from linker.text import JOINED_MARK, SOUND_MARK, newest_normaliser, same_meaning
+from linker.text import (
+    JOINED_MARK,
+    SOUND_MARK,
+    newest_normaliser,
+    same_meaning,
+    with_acronyms_written_out,
+    without_qualifiers,
+)
 from linker.types import Flags
 
 _FOUND_BY_MARK = {NORM_MARK: Found.EXACT, SOUND_MARK: Found.SOUND, JOINED_MARK: Found.JOINED}
@@ -58,6 +65,29 @@ def same_meanings(
     loose = loose.take((first == np.arange(len(first)))[len(exact.name) :])
     hits = Hits.join([exact, _confirmed(table, queries, loose)])
     return Matches(queries, hits.take(~hits.short_form | (hits.found <= Found.VARIANT)), settled)
+
+
+def with_shortenings_read(release: Release, matches: Matches, only: Filter) -> Matches:
+    """A query that matches nothing as written is looked up again, with its shortenings in full.
+
+    For a classification it loses its side, grade and phase too.
+    """
+    queries, rows = list(matches.queries), []
+    for row in np.flatnonzero(~matches.matched).tolist():
+        text = _text(queries[row], short_form=False)
+        full = with_acronyms_written_out(text)
+        full = without_qualifiers(full) if release.manifest.is_classification else full
+        if full != text:
+            queries[row] = queries[row]._replace(
+                long_text=full, meaning=release.normaliser.norm(full)
+            )
+            rows.append(row)
+    if not rows:
+        return matches
+    again = same_meanings(release, [queries[row] for row in rows], only, settle=False).hits
+    kept = matches.hits.take(~np.isin(matches.hits.query, rows))
+    hits = Hits.join([kept, again._replace(query=np.take(rows, again.query))])
+    return Matches(queries, hits, matches.settled)
 
 
 def _text(query: Query, short_form: bool) -> str:

@@ -6,9 +6,10 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from linker.caches import SharedCache
-from linker.index import Filter, Release
+from linker.index import Filter, Heading, Release
 from linker.retrieval.branches import Branches
 from linker.retrieval.candidates import Candidates, Found, Hits, Matches
 from linker.retrieval.lexicon import Lexicon, Word
@@ -71,7 +72,7 @@ class Searcher:
         of_row = dict(zip(rows.tolist(), read, strict=True))
         words = [of_row.get(row, ()) for row in range(len(queries))]
         columns = hits.take(order), similarity[order], facts.take(order)
-        return Candidates(table, queries, words, matches.settled, *columns)
+        return Candidates(table, queries, words, matches.settled, *columns, self._headings)
 
     def cosines(self, norms: Sequence[tuple[str, str | None]], names: Ints) -> Floats:
         """Of each normal form, given with its query's group, to one row of the name table."""
@@ -88,6 +89,16 @@ class Searcher:
     @cached_property
     def _groupings(self) -> Ints:
         return self.release.table.concept_numbers(self.release.terms.groupings)
+
+    @cached_property
+    def _headings(self) -> NDArray[np.int8] | None:
+        if not (known := self.release.terms.headings):
+            return None
+        headings = np.zeros(len(self.release.table), np.int8)
+        for kind in Heading:
+            cuis = (cui for cui, own in known.items() if own == kind)
+            headings[self.release.table.concept_numbers(cuis)] = kind
+        return headings
 
     def _encoded(self, norms: Sequence[tuple[str, str | None]]) -> Vectors:
         known = self._vectors.get(norms, partial(query_vectors, self.release, exact=not self._lean))

@@ -13,9 +13,9 @@ _DOUBTFUL_BELOW = 0.8
 
 WEIGHTS = np.array(
     [
-        [0, 0, 0, 0, 0, 0, 0],
-        [0, 0, 0, 0, 0, 0, 0],
-        [0, 0, 0, 0, 0, 0, 0],
+        [-1.71, 0.89, 0.02, 0.77, 0.6, -0.01, 1.0],
+        [-1.88, 0.03, 0.68, 0.59, 0.78, 0.37, 0.37],
+        [-0.13, 0.33, 0.65, 0.15, 0.11, -0.11, -0.11],
     ]
 )
 """Of `signals`, for three outcomes: the mention's own concept is right, the rewrite's is, and both

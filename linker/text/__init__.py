@@ -4,6 +4,7 @@ from linker.text.abbreviations import definitions, expand, initials, short_key
 from linker.text.dosing import doses, shorter_forms, without_dosing
 from linker.text.equivalence.equivalents import Equivalents, KeyTable, key_table
 from linker.text.equivalence.meaning import same_meaning
+from linker.text.headings import is_default, is_residual, names_in_heading, without_qualifiers
 from linker.text.lists import parts_of
 from linker.text.normalise.keys import JOINED_MARK, joined_key, key_parts
 from linker.text.normalise.normalisers import (
@@ -18,6 +19,7 @@ from linker.text.normalise.tokens import label_number
 from linker.text.russian import grammar, parses_of, possible_grammar
 from linker.text.script import LANGUAGES, language
 from linker.text.sentences import Sentence, sentences
+from linker.text.shortenings import known_shortening, with_acronyms_written_out, written_out
 from linker.text.similarity.likeness import fingerprint, marks, trigram_overlap, word_overlap
 from linker.text.similarity.opposites import opposite_sides, sides_of
 from linker.text.similarity.spelling import (
@@ -55,15 +57,19 @@ __all__ = [
     "grammar",
     "headword",
     "initials",
+    "is_default",
     "is_everyday",
+    "is_residual",
     "is_typo_of",
     "joined_key",
     "key_parts",
     "key_table",
+    "known_shortening",
     "label_number",
     "language",
     "lay_translations",
     "marks",
+    "names_in_heading",
     "newest_normaliser",
     "opposite_sides",
     "parses_of",
@@ -82,8 +88,11 @@ __all__ = [
     "splits",
     "trigram_overlap",
     "trigrams",
+    "with_acronyms_written_out",
     "without_dosing",
+    "without_qualifiers",
     "word_hash",
     "word_overlap",
     "words_of",
+    "written_out",
 ]

@@ -23,6 +23,7 @@ from loader.staging import (
     connect,
     gazetteer_hashes,
     judge_sources,
+    resolve_aliases,
 )
 
 
@@ -36,6 +37,7 @@ class Draft:
     norm_hashes: Ints
     skipped: int
     unreadable: int
+    unresolved_targets: list[str]
 
 
 def draft_artifacts(
@@ -49,10 +51,12 @@ def draft_artifacts(
         staging = Staging(db)
         staging.load(sources, settings.selection, settings.normaliser, earlier.get(FORMS))
         judged = judge_sources(staging, sources, settings.trust)
+        doubted = [source.name for source in judged if source.doubted]
+        unresolved = resolve_aliases(staging, settings.normaliser, doubted)
         write_terms(folder / TERMS, staging)
         db.table(FORMS).write_parquet(str(folder / FORMS), compression="zstd")
         (folder / GAZETTEER).write_bytes(gazetteer_hashes(staging).astype("<u4").data)
-        merged = Merged(staging, [source.name for source in judged if source.doubted])
+        merged = Merged(staging, doubted)
         words = Words(merged, earlier.get(WORD_FORMS))
         db.table(WORD_FORMS).write_parquet(str(folder / WORD_FORMS), compression="zstd")
         lessons = merged.lessons()
@@ -68,4 +72,6 @@ def draft_artifacts(
             lexicon.result()
     unreadable = staging.unreadable.count
     skipped = unreadable + staging.without_concept.count
-    return Draft(folder, judged, written.filters, written.norm_hashes, skipped, unreadable)
+    return Draft(
+        folder, judged, written.filters, written.norm_hashes, skipped, unreadable, unresolved
+    )

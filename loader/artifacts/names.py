@@ -71,7 +71,14 @@ class _Writer:
         runs, keys = flat(self._merged.of_points("keys"))
         hashes = np.concatenate([norm_hashes, keys.to_numpy()])
         self._columns.hash_index("keys", hashes, np.concatenate([self._rows, runs.owner]))
-        about = {"facts": Facts._fields, "filters": filters, "groups": self._merged.groups}
+        about: dict[str, Any] = {
+            "facts": Facts._fields,
+            "filters": filters,
+            "groups": self._merged.groups,
+        }
+        if len(aliases := np.flatnonzero(self._points("is_alias"))):
+            self._columns.column("aliases", aliases.astype(np.uint32))
+            about["aliases"] = len(aliases)
         self._columns.finish(about)
         return Written(counts, norm_hashes)
 

@@ -16,7 +16,7 @@ SELECT DISTINCT cui FROM terms WHERE source = ? AND level IN ? AND upper(cui) = 
 def write_terms(path: Path, staging: Staging) -> None:
     """No file is made if the sources have no terms. The staged ones are gone afterwards."""
     db, levels = staging.db, list(staging.levels.values())
-    if not has_rows(db, "terms"):
+    if not (has_rows(db, "terms") or staging.headings):
         return
     with path.open("wb") as file:
         columns = ColumnWriter(file)
@@ -31,5 +31,6 @@ def write_terms(path: Path, staging: Staging) -> None:
             for cui in column(db, _GROUPINGS, own.source, list(own.groupings)).to_pylist()
         ]
         (joint,) = column(db, "SELECT bool_or(is_joint) FROM terms").to_pylist()
-        columns.finish({"levels": levels, "groupings": groupings, "joint": joint})
+        about = {"levels": levels, "groupings": groupings, "joint": bool(joint)}
+        columns.finish(about | ({"headings": staging.headings} if staging.headings else {}))
     db.execute("DROP TABLE terms")

@@ -35,9 +35,9 @@ def ingest_command(
 ) -> None:
     """Publish SOURCES as the whole new release.
 
-    A source is a vocabulary or mention table, a UMLS release, an OBO file, or a download of MedDRA,
-    SNOMED CT or Athena. An update keeps the live release's encoder, preprocessing, given trust and
-    layout unless told otherwise.
+    A source is a table of names, mentions or aliases, a UMLS release, an OBO file, or a download of
+    MedDRA, SNOMED CT or Athena. An update keeps the live release's encoder, preprocessing, given
+    trust and layout unless told otherwise.
     """
     from loader.ingest import ingest
     from loader.settings import Options

@@ -9,12 +9,20 @@ from linker.index import Pointer, Release
 from linker.ranking import Model
 from linker.store import Writer
 from loader import publishing
-from loader.fit.built_in import learn_built_in
+from loader.fit.built_in import learn_built_in, learn_for_classifications
 from loader.fit.examples import Examples, make_examples
 from loader.fit.tagging import learn_tagger
 from loader.fit.validation import learn_from
 
-__all__ = ["Examples", "FitReport", "fit", "learn_built_in", "learn_from", "make_examples"]
+__all__ = [
+    "Examples",
+    "FitReport",
+    "fit",
+    "learn_built_in",
+    "learn_for_classifications",
+    "learn_from",
+    "make_examples",
+]
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from linker.index import Fit
-from linker.ranking import FEATURES, SETTLED_SIGNALS, SIGNALS, signals
+from linker.ranking import FEATURES, SETTLED_SIGNALS, SIGNALS, Model, signals
 from linker.runs import Runs
 from linker.text import LANGUAGES
 from linker.types import Floats
@@ -36,6 +36,22 @@ def learn_built_in(files: Sequence[Weighted], without: Collection[str] = ()) -> 
     calibration = _calibration(ranked, _USED_SIGNALS)
     settled = _calibration(quick, _USED_SIGNALS & SETTLED_SIGNALS, calibration)
     return as_fit(weights, calibration, settled, {}, sum(len(examples) for examples, _ in files))
+
+
+def learn_for_classifications(examples: Examples, general: Model) -> Fit:
+    """The general fit with its ranking moved towards the examples. What they never show stays."""
+    solvable = examples.where(examples.solvable)
+    start = general.weights[LANGUAGES[0]]
+    limits = [
+        (weight, weight) if feature.name in _UNUSED else feature.limits(weight)
+        for feature, weight in zip(FEATURES, start, strict=True)
+    ]
+    ranking = solvable.ranking
+    learned = regression.ranking_weights(
+        ranking.features, ranking.runs, solvable.right, np.ones(len(solvable)), start, limits
+    )
+    weights = dict.fromkeys(LANGUAGES, learned)
+    return as_fit(weights, general.calibration, general.settled_adjustment, {}, len(examples))
 
 
 def _ranking(files: Sequence[Weighted], unused: Collection[str]) -> Floats:

@@ -62,6 +62,7 @@ class IngestReport:
     sources: list[Source]
     missing_sources: list[str]
     unapplied_corrections: list[str] = field(default_factory=list)
+    unresolved_targets: list[str] = field(default_factory=list)
 
 
 def compare(store: Inspector, table: NameTable, live: Manifest | None) -> list[Plan]:

@@ -8,9 +8,10 @@ from types import ModuleType
 
 from linker.errors import InputError
 from linker.formats import is_brat, read_table, streams
-from loader.sources import athena, meddra, obo, rf2, tables, umls, umls_files
+from loader.sources import aliases, athena, meddra, obo, rf2, tables, umls, umls_files
 from loader.sources.downloads import members_of
 from loader.sources.records import (
+    HeadingKind,
     Kind,
     Name,
     OpenSource,
@@ -23,6 +24,7 @@ from loader.sources.records import (
 )
 
 __all__ = [
+    "HeadingKind",
     "Name",
     "OpenSource",
     "Record",
@@ -111,6 +113,8 @@ def _open(path: Path, selection: Selection) -> OpenSource:
     if not is_brat(path) and obo.looks_like(streams.head(path)):
         return OpenSource(name, path, "obo", obo.read(path, selection))
     table = read_table(path, selection.files)
+    if roles := aliases.roles_of(table):
+        return OpenSource(name, path, "aliases", aliases.read(table, *roles), table.named)
     if tables.is_annotations(table):
         records = tables.read_annotations(table, selection)
         return OpenSource(name, path, "annotations", records, table.named)

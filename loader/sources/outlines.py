@@ -13,8 +13,9 @@ from pathlib import Path
 from statistics import fmean
 
 from linker.formats import Remarks
-from linker.index import Levels, Term
-from loader.sources.records import Name, Record, Relation, Retirement
+from linker.index import Heading, Levels, Term
+from linker.text import is_default, is_residual, names_in_heading
+from loader.sources.records import HeadingKind, Name, Record, Relation, Retirement
 
 log = logging.getLogger(__name__)
 
@@ -22,6 +23,7 @@ ROLES = ("parent", "level", "current", "replaced_by")
 YES = frozenset({"y", "yes", "true", "t", "1", "x", "+", "p", "pt", "да", "истина"})
 _NO = frozenset({"n", "no", "false", "f", "0", "нет", "ложь"})
 _MOST_LEVELS = 20
+_LEAST_CATCH_ALLS = 0.02
 _GROUPING_SHARE = 0.98
 """A level is one of grouping terms if this share of its terms have children."""
 
@@ -31,6 +33,7 @@ class _Entry:
     """All that the rows of one id say."""
 
     row: int
+    name: str = ""
     level: str = ""
     is_current: bool = False
     replaced_by: str = ""
@@ -52,6 +55,7 @@ class Outline:
         if current and current.lower() not in YES | _NO:
             self._remark("current is neither yes nor no", number)
         entry.is_current |= current.lower() not in _NO
+        entry.name = entry.name or cells["name"]
         entry.level = entry.level or cells.get("level", "")
         entry.replaced_by = entry.replaced_by or cells.get("replaced_by", "")
         entry.parents += filter(None, re.split(r"\s*[;|]\s*", cells.get("parent", "")))
@@ -91,7 +95,9 @@ class Outline:
         if cui in self._successors or cells.get("current", "").lower() in _NO:
             yield name._replace(preferred=False, obsolete=True)
             return
-        yield name._replace(term_type=entry.level) if self._levels else name
+        yield (name := name._replace(term_type=entry.level) if self._levels else name)
+        if self._is_classification and name.group != "CHEM":
+            yield from self._as_heading(name, entry)
         if self._levels and entry.level:
             above: dict[str, str] = {}
             for parent in self._path_above(cui):
@@ -100,6 +106,27 @@ class Outline:
                 above.pop(level, None)
             yield Term(
                 self._source, self._code(cui), cui, entry.level, name.lang, name.text, True, above
+            )
+
+    @cached_property
+    def _is_classification(self) -> bool:
+        """It has parents, and codes for what is unspecified or other, as ICD-10 has."""
+        below = [entry.name for entry in self._entries.values() if entry.parents]
+        catch_alls = sum(is_default(name) or is_residual(name) for name in below)
+        is_meddra = self._levels is not None and "PT" in map(str.upper, self._levels.names)
+        return catch_alls > _LEAST_CATCH_ALLS * len(below) and not is_meddra
+
+    def _as_heading(self, name: Name, entry: _Entry) -> Iterator[Record]:
+        groupings = self._levels.groupings if self._levels else ()
+        parents = (self._entries[cui] for cui in entry.parents[:1])
+        parent = next((own.name for own in parents if own.level not in groupings), "")
+        for text in names_in_heading(name.text, parent):
+            yield name._replace(text=text, preferred=False)
+        if entry.level in groupings:
+            yield HeadingKind(name.cui, Heading.GROUPING)
+        elif is_default(name.text) or is_residual(name.text):
+            yield HeadingKind(
+                name.cui, Heading.DEFAULT if is_default(name.text) else Heading.RESIDUAL
             )
 
     @cached_property

@@ -7,10 +7,10 @@ from typing import Literal, NamedTuple
 
 from linker.errors import InputError
 from linker.formats import AS_FOUND, FileOptions
-from linker.index import PREFIXES, Levels, Term
+from linker.index import PREFIXES, Heading, Levels, Term
 from linker.types import MAX_NAME_LENGTH
 
-Kind = Literal["vocabulary", "annotations", "umls", "obo", "meddra", "rf2", "athena"]
+Kind = Literal["vocabulary", "annotations", "aliases", "umls", "obo", "meddra", "rf2", "athena"]
 
 
 class Name(NamedTuple):
@@ -56,7 +56,12 @@ class Skip(NamedTuple):
     unreadable: bool = True
 
 
-Record = Name | Relation | Retirement | Term | Levels | Skip
+class HeadingKind(NamedTuple):
+    cui: str
+    kind: Heading
+
+
+Record = HeadingKind | Name | Relation | Retirement | Term | Levels | Skip
 
 
 @dataclass(frozen=True)
@@ -90,7 +95,7 @@ class Selection:
 
     def takes(self, name: Name) -> bool:
         return (not self.languages or name.lang in self.languages) and (
-            not self.groups or name.group in self.groups
+            not (self.groups and name.group) or name.group in self.groups
         )
 
 

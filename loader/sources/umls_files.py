@@ -1,5 +1,6 @@
 """The RRF files of a UMLS release, wherever NLM's packing has put them."""
 
+import logging
 import re
 import tempfile
 import weakref
@@ -16,6 +17,8 @@ from typing import IO, Self
 from linker.errors import InputError
 from linker.formats import streams
 from loader.sources.downloads import Opener, open_file, open_member
+
+log = logging.getLogger(__name__)
 
 _PART = re.compile(r"(MR(?:CONSO|STY|CUI|REL|SAT))\.RRF(?:\.([a-z]{2}))??(?:\.gz)?", re.IGNORECASE)
 _FIRST_ROWS = {
@@ -65,7 +68,15 @@ class RrfFiles:
                     found |= {part.where: part for part in _parts_at(other)}
         files = cls(", ".join(map(str, paths)), sorted(found.values(), key=lambda p: p.suffix))
         for table in _FIRST_ROWS:
-            files._check(table)
+            try:
+                files._check(table)
+            except InputError as error:
+                if table != "MRSAT":
+                    raise
+                # Only MedDRA's primary paths come from it, and a release is usable without them.
+                log.warning("MRSAT is passed over: %s", error)
+                usable = [part for part in found.values() if part.table != table]
+                files = cls(files._where, sorted(usable, key=lambda part: part.suffix))
         return files
 
     def lines(self, table: str) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """From source rows to merged points, in DuckDB: normalise, judge the sources, merge."""
 
+from loader.staging.aliases import resolve_aliases
 from loader.staging.columns import connect
 from loader.staging.database import StagedName, Staging
 from loader.staging.forms import FORMS, WORD_FORMS
@@ -20,4 +21,5 @@ __all__ = [
     "gazetteer_hashes",
     "given_trust",
     "judge_sources",
+    "resolve_aliases",
 ]

@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby, islice
 from operator import attrgetter
@@ -20,6 +20,7 @@ from linker.progress import progress
 from linker.terminology import LEVEL_TYPES
 from linker.text import Normaliser
 from loader.sources import (
+    HeadingKind,
     Name,
     OpenSource,
     Record,
@@ -96,6 +97,9 @@ class Staging:
         self.rows: Counter[str] = Counter()
         self.unreadable = Skipped()
         self.without_concept = Skipped()
+        self.alias_sources: list[str] = []
+        self.headings: dict[str, int] = {}
+        self.classifications: set[str] = set()
         self.levelled: set[str] = set()
         self.levels: dict[str, Levels] = {}
         for table, schema in _SCHEMAS.items():
@@ -110,6 +114,9 @@ class Staging:
     ) -> None:
         """Read the rows, and give each name its normal form and its current concept."""
         add_forms(self.db, normaliser, self._read(sources, selection), earlier_forms)
+        self.alias_sources = [source.name for source in sources if source.kind == "aliases"]
+        for step in ("CREATE TABLE aliases AS", "DELETE"):
+            self.db.execute(f"{step} FROM names WHERE source IN ?", [["", *self.alias_sources]])
         umls = [source.name for source in sources if source.kind == "umls"]
         if umls and not selection.languages:
             self._warn_of_translations()
@@ -124,6 +131,14 @@ class Staging:
         self.without_concept.warn("rows with no concept")
         if not has_rows(self.db, "names"):
             raise InputError("the sources hold no usable name; check their rows and the options")
+
+    def add_aliases(self, by_source: Mapping[str, Sequence[Name]], terms: Sequence[Term]) -> None:
+        """They come after all other names."""
+        start = self.rows.total()
+        for source, names in by_source.items():
+            self._insert("names", names, [source] * len(names), np.arange(len(names)) + start)
+            start += len(names)
+        self._insert("terms", [*map(_term_row, terms)])
 
     def concepts(self) -> Iterator[list[StagedName]]:
         """The rows of each concept, in the order of the sources."""
@@ -161,6 +176,9 @@ class Staging:
             self._insert("retired", [r for r in records if isinstance(r, Retirement)])
             self._insert("terms", [_term_row(r) for r in records if isinstance(r, Term)])
             self.levels |= {r.source: r for r in records if isinstance(r, Levels)}
+            if kinds := dict(r for r in records if isinstance(r, HeadingKind)):
+                self.headings |= kinds
+                self.classifications.add(source)
             self.levelled.update(self.levels)
             for skip in (record for record in records if isinstance(record, Skip)):
                 (self.unreadable if skip.unreadable else self.without_concept).add(skip)

@@ -28,7 +28,7 @@ FROM names GROUP BY cui WINDOW by_cui AS (ORDER BY cui)
 _SORT_ROWS = f"""
 CREATE TABLE rows AS
 SELECT * EXCLUDE (words, lower_words, text_phrase, norm_phrase), document IS NULL AS listed,
-    source NOT IN $doubted AS trusted,
+    source NOT IN $doubted AS trusted, source IN $aliases AS is_alias,
     coalesce(words, norm) AS words, coalesce(lower_words, words, norm) AS lower_words,
     coalesce(list_position($term_types, term_type), 99) AS term_rank
 FROM names JOIN numbers USING (cui) JOIN {FORMS} USING (text) ORDER BY part
@@ -47,7 +47,7 @@ CREATE TABLE points (
     record VARCHAR, annotations VARCHAR, digest UBIGINT, searched_digest UBIGINT,
     norm_hash BIGINT, keys BIGINT[], words VARCHAR, langs VARCHAR[], annotated_by VARCHAR[],
     sides UBIGINT, marks INTEGER, is_preferred BOOLEAN, is_acronym BOOLEAN,
-    listed INTEGER, documents INTEGER
+    listed INTEGER, documents INTEGER, is_alias BOOLEAN
 );
 CREATE TABLE concepts (
     concept INTEGER, cui VARCHAR, record VARCHAR, details VARCHAR, listed INTEGER,
@@ -94,7 +94,8 @@ class Merged:
     def __init__(self, staging: Staging, doubted: Collection[str]) -> None:
         self.db = db = staging.db
         db.execute(_NUMBER, {"size": ROWS_IN_A_PART})
-        db.execute(_SORT_ROWS, {"doubted": list(doubted), "term_types": list(TERM_TYPES)})
+        kinds = {"doubted": list(doubted), "aliases": ["", *staging.alias_sources]}
+        db.execute(_SORT_ROWS, kinds | {"term_types": list(TERM_TYPES)})
         db.execute(f"DROP TABLE names; DROP TABLE {FORMS}; {_SORT_RELATIVES}; {_TABLES} {_FATES}")
         db.execute("CREATE TABLE levelled AS SELECT unnest(?::VARCHAR[])", [[*staging.levelled]])
         merge = files(__package__).joinpath("merging.sql").read_text("utf-8")

@@ -3,7 +3,7 @@
 -- of which the commonest come first and acronyms last. Ties keep the sources' order.
 CREATE OR REPLACE TABLE part AS
 SELECT *, (
-    if(listed, 2 * (NOT preferred)::BIGINT + obsolete::BIGINT, 4 + in_capitals::BIGINT) << 60
+    if(listed, 2 * (NOT preferred)::BIGINT + (obsolete OR is_alias)::BIGINT, 4 + in_capitals::BIGINT) << 60
 ) - (CASE WHEN listed THEN 0 ELSE uses END << 32) + position AS rank
 FROM current_rows LEFT JOIN (
     SELECT concept, "group", text, count(*) AS uses FROM current_rows WHERE NOT listed GROUP BY ALL
@@ -16,6 +16,7 @@ WITH merged AS (
         any_value(words) AS words, any_value(sides) AS sides, any_value(marks) AS marks,
         min(position) AS position, arg_min(lang, rank) AS lang, bool_or(preferred) AS is_preferred,
         arg_min(in_capitals, rank) AND length(norm) <= 5 AS is_acronym,
+        bool_and(is_alias) AS is_alias,
         list(text) AS texts, list(rank) AS ranks, list(lang) AS all_langs, list(keys) AS all_keys,
         list(hash(source, vocabulary)) FILTER (listed) AS listings
     FROM part GROUP BY concept, "group", norm
@@ -37,7 +38,7 @@ WITH merged AS (
     FROM merged LEFT JOIN annotated USING (concept, "group", norm)
 )
 SELECT concept, "group", norm, cui, position, record, norm_hash, words, langs, annotated_by,
-    sides, marks, is_preferred, is_acronym, sorted_set(flatten(all_keys)) AS keys,
+    sides, marks, is_preferred, is_acronym, is_alias, sorted_set(flatten(all_keys)) AS keys,
     coalesce(list_unique(listings), 0) AS listed, coalesce(documents, 0) AS documents,
     coalesce(annotations, '') AS annotations,
     md5_number_lower(concat(record, annotations)) AS digest,
@@ -59,16 +60,18 @@ INSERT INTO codes SELECT concept, source, code FROM part_codes ORDER BY ALL;
 INSERT INTO concepts BY NAME
 WITH counted AS (
     SELECT concept, any_value(cui) AS cui,
-        count(DISTINCT norm) FILTER (listed) AS listed,
+        count(DISTINCT norm) FILTER (listed AND NOT is_alias) AS listed,
         count(DISTINCT (source, document)) FILTER (trusted AND NOT listed) AS documents,
         sorted_set(flatten(list(semantic_types))) AS semantic_types,
-        arg_min(lower_words, rank) FILTER (listed AND lang = 'ENG') AS preferred_words,
-        arg_min(lower_length, rank) FILTER (listed AND lang = 'ENG') AS preferred_length
+        arg_min(lower_words, rank) FILTER (listed AND NOT is_alias AND lang = 'ENG') AS preferred_words,
+        arg_min(lower_length, rank) FILTER (listed AND NOT is_alias AND lang = 'ENG') AS preferred_length
     FROM part GROUP BY concept
 ), preferred AS (
     SELECT concept, as_object(lang, text) AS preferred
-    FROM (SELECT concept, lang, arg_min(text, rank) AS text FROM part WHERE listed GROUP BY ALL)
-    GROUP BY concept
+    FROM (
+        SELECT concept, lang, arg_min(text, rank) AS text FROM part
+        WHERE listed AND NOT is_alias GROUP BY ALL
+    ) GROUP BY concept
 ), by_source AS (
     SELECT concept, source, best.obsolete AS obsolete,
         list_transform(list_sort(list(best)), lambda row: row.code) AS codes,
@@ -112,7 +115,8 @@ INSERT INTO lessons BY NAME
 SELECT concept, is_russian, any_value(words) AS words, bool_or(listed) AS is_listed,
     if(NOT is_listed AND min(document) = max(document), min(document), '') AS document
 FROM part
-WHERE trusted AND (is_russian OR (lang = 'ENG' AND NOT (in_capitals AND length(text) <= 6)))
+WHERE trusted AND NOT is_alias
+    AND (is_russian OR (lang = 'ENG' AND NOT (in_capitals AND length(text) <= 6)))
 GROUP BY concept, is_russian, norm
 ORDER BY concept, is_russian, NOT is_russian AND NOT bool_or(preferred),
     CASE WHEN is_russian THEN 0 ELSE length(norm) - length(replace(norm, ' ', '')) END, norm;

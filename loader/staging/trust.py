@@ -49,7 +49,14 @@ def judge_sources(
         if not judged[name].doubted:
             trusted.add(name)
     return [
-        judged.get(s.name) or Source(s.name, s.kind, staging.rows[s.name], version=s.version)
+        judged.get(s.name)
+        or Source(
+            s.name,
+            s.kind,
+            staging.rows[s.name],
+            version=s.version,
+            is_classification=s.name in staging.classifications,
+        )
         for s in sources
     ]
 

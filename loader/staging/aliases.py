@@ -1,0 +1,152 @@
+"""Giving each alias to the concept that its target stands for. Nothing is guessed."""
+
+import logging
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from itertools import permutations
+from typing import NamedTuple
+
+import pyarrow
+
+from linker.formats import SHOWN_PROBLEMS
+from linker.index import NORM_MARK, Term, hashes_of
+from linker.text import SOUND_MARK, Normaliser, same_meaning
+from loader.sources import Name
+from loader.staging.columns import has_rows
+from loader.staging.database import Staging
+from loader.staging.forms import FORMS
+
+log = logging.getLogger(__name__)
+
+_MOST_PARTS_REORDERED = 3
+_PLUS = re.compile(r"\s*\+\s*(?=[\w\[])")
+
+_BY_ID = """
+SELECT code, cui, "group", text, true, NULL FROM (
+    SELECT upper(cui) AS code, cui, "group", text FROM names
+    UNION ALL SELECT upper(merged.cui), successor, "group", text
+    FROM merged JOIN names ON names.cui = successor
+) SEMI JOIN wanted USING (code)
+"""
+_BY_CODE = """
+SELECT code, cui, "group", text, false, NULL FROM (
+    SELECT unnest([upper(pair[1] || ':' || pair[2]), upper(pair[2])]) AS code, cui, "group", text
+    FROM (SELECT unnest(codes) AS pair, cui, "group", text FROM names WHERE NOT obsolete)
+) SEMI JOIN wanted USING (code)
+"""
+_BY_NAME = f"""
+SELECT DISTINCT wanted.text, cui, "group", names.text, preferred, document FROM wanted
+JOIN (SELECT text, unnest(list_append(keys, norm_hash)) AS hash FROM {FORMS}) AS keyed USING (hash)
+JOIN names ON names.text = keyed.text WHERE source NOT IN ?
+"""
+
+
+class _Claim(NamedTuple):
+    """A row of a concept that a target may stand for."""
+
+    cui: str
+    group: str
+    text: str
+    preferred: bool
+    document: str | None
+
+
+def resolve_aliases(
+    staging: Staging, normaliser: Normaliser, doubted: Collection[str]
+) -> list[str]:
+    """Moves the rows of the table `aliases` to `names`. Returns the targets that lead nowhere."""
+    if not has_rows(staging.db, "aliases"):
+        return []
+    query = 'SELECT source, text, lang, cui, "group" FROM aliases ORDER BY position'
+    rows = staging.db.execute(query).fetchall()
+    texts = {text for row in rows for text in (*_spellings(row[3]), *_parts(row[3]))}
+    claims = _claims(staging, texts, normaliser, doubted)
+    unresolved: dict[str, None] = {}
+    names, terms = defaultdict[str, list[Name]](list), []
+    for source, text, lang, target, group in rows:
+        whole = next(
+            filter(None, (_concept(t, claims[t], group) for t in _spellings(target))), None
+        )
+        parts = [whole] if whole else [_concept(p, claims[p], group) for p in _parts(target)]
+        if not (parts and all(parts)):
+            unresolved[target] = None
+            continue
+        cuis = [*dict.fromkeys(part[0].cui for part in parts)]
+        places = dict.fromkeys((claim.cui, claim.group) for part in parts for claim in part)
+        names[source] += [Name(cui, own, text, lang) for cui, own in places]
+        terms += [Term("", "", cui, text=text, together=cuis) for cui in cuis if cuis[1:]]
+    staging.add_aliases(names, terms)
+    if unresolved:
+        log.warning(
+            "%d targets of aliases are no id, code or name of exactly one concept, so their "
+            "aliases are left out; write an id for each. --json lists them all:\n  %s",
+            len(unresolved),
+            "\n  ".join([*unresolved][:SHOWN_PROBLEMS]),
+        )
+    return list(unresolved)
+
+
+def _parts(target: str) -> list[str]:
+    """The register writes a minor part in brackets: `Амоксициллин+[Клавулановая кислота]`."""
+    parts = [re.sub(r"^\[(.*)\]$", r"\1", part.strip()) for part in _PLUS.split(target)]
+    return parts if parts[1:] and all(parts) else []
+
+
+def _spellings(target: str) -> list[str]:
+    """Vocabularies join the parts of a combination in several ways, and in any order."""
+    parts = _parts(target)
+    orders = (
+        permutations(parts) if 0 < len(parts) <= _MOST_PARTS_REORDERED else [parts] * bool(parts)
+    )
+    joints = " + ", " / ", " and " if target.isascii() else " и "
+    return [target, *(joint.join(order) for order in orders for joint in joints)]
+
+
+def _claims(
+    staging: Staging, texts: Iterable[str], normaliser: Normaliser, doubted: Collection[str]
+) -> dict[str, list[_Claim]]:
+    """An id comes before a name, and a name before a code."""
+    db, found = staging.db, {text: list[_Claim]() for text in texts}
+    pairs = [
+        (text, key)
+        for text in found
+        for key in (NORM_MARK + normaliser.norm(text), *normaliser.mention_keys(text))
+        if key[0] != SOUND_MARK
+    ]
+    own = [text for text, _ in pairs]
+    hashes = hashes_of(key for _, key in pairs)
+    db.register(
+        "wanted", pyarrow.table({"text": own, "code": [*map(str.upper, own)], "hash": hashes})
+    )
+    by_id, by_code = defaultdict[str, list[_Claim]](list), defaultdict[str, list[_Claim]](list)
+    for query, claims in ((_BY_ID, by_id), (_BY_CODE, by_code)):
+        for code, *claim in db.execute(query).fetchall():
+            claims[code].append(_Claim(*claim))
+    for text, *claim in db.execute(_BY_NAME, [["", *doubted]]).fetchall():
+        if same_meaning(text, claim[2]):
+            found[text].append(_Claim(*claim))
+    db.unregister("wanted")
+    return {t: by_id[t.upper()] or named or by_code[t.upper()] for t, named in found.items()}
+
+
+def _concept(target: str, claims: Sequence[_Claim], group: str) -> list[_Claim]:
+    """The claims of the one concept that is meant, or none.
+
+    A listed name comes first, then the very spelling, then a preferred name. Among annotated
+    names, a concept needs most of the documents.
+    """
+
+    def standing(claim: _Claim) -> tuple[bool, ...]:
+        is_listed = claim.document is None
+        return is_listed, is_listed and claim.text.casefold() == target.casefold(), claim.preferred
+
+    claims = [claim for claim in claims if group in ("", claim.group)]
+    highest = max(map(standing, claims), default=())
+    votes = Counter(
+        cui for cui, _ in {(c.cui, c.document) for c in claims if standing(c) == highest}
+    )
+    for cui, count in votes.most_common(1):
+        if len(votes) == 1 or (not highest[0] and 2 * count > votes.total()):
+            return sorted((claim for claim in claims if claim.cui == cui), key=lambda c: c.group)
+    return []
