@@ -1,6 +1,6 @@
 """Annotating real Russian notes with no fit, and finding inflected names in sentences.
 
-python benchmarks/notes.py DATA INDEX
+python benchmarks/notes.py DATA INDEX [INDEX_WITH_BRANDS]
 
 It uses only the public interface, so an earlier commit can run it too.
 """
@@ -93,6 +93,21 @@ def missed_names(linker, rows):
     return len(accepted), [name for (name, _), own in pairs if all(r.text != name for r in own)]
 
 
+def missed_brands(data, linker):
+    """The same for the trade names whose INN is a name in an index that has them as aliases."""
+    rng, analyser, tried, missed = random.Random(0), pymorphy3.MorphAnalyzer(), 0, []
+    for row in table(data / "domains/ru_brands.tsv"):
+        wanted = {c.cui for c in linker.link(row["inn"]).candidates if c.match != "search"}
+        name = inflected(row["trade_name"], "RUS", analyser)
+        if name == row["trade_name"] and name.isalpha() and name[-1] in "бвгдзклмнпрстфх":
+            name += "е"  # The dictionary lacks most trade names.
+        results = linker.annotate(rng.choice(FRAMES["RUS"]).format(name), longest=True)
+        tried += bool(wanted)
+        if wanted and not any(r.candidates[0].cui in wanted and not r.abstained for r in results):
+            missed.append(name)
+    return tried, missed
+
+
 def sampled_names(data):
     """A thousand names of each language, without acronyms."""
     rng, rows = random.Random(0), table(data / "wide_vocab.tsv.gz")
@@ -108,3 +123,7 @@ if __name__ == "__main__":
         print(notes(data, opened))
         count, missed = missed_names(opened, sampled_names(data))
         print(f"{count - len(missed)} of {count} names were found. Missed: {missed}")
+    for index in sys.argv[3:]:
+        with Linker.open(index) as opened:
+            count, missed = missed_brands(data, opened)
+            print(f"{count - len(missed)} of {count} trade names were linked. Missed: {missed}")

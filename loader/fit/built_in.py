@@ -43,7 +43,7 @@ def learn_for_classifications(examples: Examples, general: Model) -> Fit:
     solvable = examples.where(examples.solvable)
     start = general.weights[LANGUAGES[0]]
     limits = [
-        (weight, weight) if feature.name in _UNUSED else feature.limits(weight)
+        (weight, weight) if feature.name in {*_UNUSED, "name_listed"} else feature.limits(weight)
         for feature, weight in zip(FEATURES, start, strict=True)
     ]
     ranking = solvable.ranking

@@ -95,9 +95,9 @@ class Outline:
         if cui in self._successors or cells.get("current", "").lower() in _NO:
             yield name._replace(preferred=False, obsolete=True)
             return
-        yield (name := name._replace(term_type=entry.level) if self._levels else name)
-        if self._is_classification and name.group != "CHEM":
-            yield from self._as_heading(name, entry)
+        name = name._replace(term_type=entry.level) if self._levels else name
+        is_heading = self._is_classification and name.group != "CHEM"
+        yield from self._as_heading(name, entry) if is_heading else [name]
         if self._levels and entry.level:
             above: dict[str, str] = {}
             for parent in self._path_above(cui):
@@ -120,6 +120,8 @@ class Outline:
         groupings = self._levels.groupings if self._levels else ()
         parents = (self._entries[cui] for cui in entry.parents[:1])
         parent = next((own.name for own in parents if own.level not in groupings), "")
+        # A code's own heading outranks the same words where they are only a part of another.
+        yield name._replace(preferred=name.preferred or name.text == entry.name)
         for text in names_in_heading(name.text, parent):
             yield name._replace(text=text, preferred=False)
         if entry.level in groupings:
