@@ -1,8 +1,10 @@
 """Links Russian and English biomedical mentions to UMLS concepts.
 
-The names below are the public Python interface. Every other module is internal.
+The names below are the public Python interface, with `linker.spark`. Every other module is
+internal.
 """
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from linker.errors import InputError, LinkerError
@@ -10,8 +12,10 @@ from linker.types import Candidate, Concept, Embedding, Mention, Result
 
 if TYPE_CHECKING:
     from linker.api import Linker
+    from linker.bulk.annotator import Annotator
 
 __all__ = [
+    "Annotator",
     "Candidate",
     "Concept",
     "Embedding",
@@ -24,9 +28,10 @@ __all__ = [
 
 
 def __getattr__(name: str) -> object:
-    """`Linker` is imported on first use, so that the encoder can be imported without the rest."""
-    if name != "Linker":
+    """These are imported on first use, so that the encoder can be imported without the rest."""
+    if name == "spark":
+        return import_module("linker.spark")
+    modules = {"Linker": "linker.api", "Annotator": "linker.bulk.annotator"}
+    if name not in modules:
         raise AttributeError(f"module 'linker' has no attribute {name!r}")
-    from linker.api import Linker
-
-    return Linker
+    return getattr(import_module(modules[name]), name)

@@ -62,6 +62,7 @@ class Linker:
         release: str | None = None,
         corrections: bool | None = None,
         assistance: Assistance = NO_ASSISTANCE,
+        fixed_corrections: tuple[str, ...] | None = None,
     ) -> None:
         if mode not in ("best", "paper"):
             raise InputError(f"unknown mode {mode!r}; use best or paper")
@@ -72,6 +73,7 @@ class Linker:
         self._with_corrections = corrections
         self._mode = mode
         self._assistance = assistance
+        self._fixed_corrections = fixed_corrections
         self._closed = False
         self._by_process = {os.getpid(): self._opened_on(store)}
 
@@ -218,6 +220,31 @@ class Linker:
 
         return self._run(annotate, release)
 
+    def annotate_frame(
+        self,
+        frame: T,
+        column: str,
+        *,
+        keep: Iterable[str] = (),
+        id_column: str | None = None,
+        **options: Any,
+    ) -> T:
+        """A table with a row for each mention in a column of a pandas or an Arrow table.
+
+        The columns in `keep` are copied to each mention. The ids come from `id_column`, or else
+        from `document_id`, `id` or `note_id`. The other `options` are those of `annotate_many`.
+        """
+        from linker.mention_table import MentionTable, annotate_frame
+
+        # One release answers for the whole table.
+        named = options.get("release")
+        if options.get("corrections") is None:
+            options["corrections"] = applies_corrections(self, named)
+        options |= {"release": named or self.release, "top_k": 1}
+        table = MentionTable(column, (keep,) if isinstance(keep, str) else tuple(keep), id_column)
+        found: T = annotate_frame(table, partial(self.annotate_many, **options), frame)
+        return found
+
     def link_frame(
         self,
         frame: T,
@@ -300,7 +327,13 @@ class Linker:
 
     def __reduce__(self) -> tuple[object, ...]:
         arguments = self._mode, self._encoder, self._release, self._with_corrections
-        return _unpickled, (type(self), self._address, *arguments, self._assistance)
+        return _unpickled, (
+            type(self),
+            self._address,
+            *arguments,
+            self._assistance,
+            self._fixed_corrections,
+        )
 
     @property
     def _opened(self) -> _Opened:
@@ -314,7 +347,7 @@ class Linker:
     def _opened_on(self, store: Reader) -> _Opened:
         releases = OpenReleases(store, self._mode, self._encoder)
         help_ = self._assistance.read_cues(), self._assistance.rewriter(self._mode)
-        return _Opened(store, releases, FollowedCorrections(store), help_)
+        return _Opened(store, releases, FollowedCorrections(store, self._fixed_corrections), help_)
 
     def _corrections_for(self, release: str | None, asked: bool | None) -> Corrections | None:
         wanted = applies_corrections(self, release) if asked is None else asked
@@ -332,6 +365,10 @@ def opened(linker: L) -> L:
         linker.close()
         raise
     return linker
+
+
+def correction_records(linker: Linker) -> tuple[str, ...]:
+    return tuple(linker._opened.corrections.current().records)
 
 
 def cues_of(linker: Linker) -> Cues | None:

@@ -9,7 +9,7 @@ from linker.index import Filter, Release
 from linker.options import LinkOptions
 from linker.ranking import Model, Ranking
 from linker.retrieval import Candidates, Matches, Queries, Query, Searcher
-from linker.types import Mode, Result
+from linker.types import Flags, Mode, Result
 from linker.untidy import Pieces
 
 _QUICK_HAS_NO_ENTROPY = "quick gives no entropy; use mode best, and a minimum confidence"
@@ -34,7 +34,7 @@ class PaperSteps:
     def look_up(self, queries: Sequence[Query], only: Filter, quick: bool = False) -> Matches:
         return retrieval.equal_norms(self.release, queries, only)
 
-    def pieces(self, queries: Queries, matches: Matches) -> Pieces:
+    def pieces(self, queries: Queries, matched: Flags) -> Pieces:
         return Pieces(len(queries.of_mention))
 
     def search(self, matches: Matches, top_k: int, only: Filter) -> Candidates:
@@ -77,8 +77,8 @@ class BestSteps(PaperSteps):
         matches = retrieval.same_meanings(self.release, queries, only, settle=quick)
         return retrieval.with_shortenings_read(self.release, matches, only)
 
-    def pieces(self, queries: Queries, matches: Matches) -> Pieces:
-        return Pieces.of(queries, matches.matched, self.release.normaliser)
+    def pieces(self, queries: Queries, matched: Flags) -> Pieces:
+        return Pieces.of(queries, matched, self.release.normaliser)
 
     def search(self, matches: Matches, top_k: int, only: Filter) -> Candidates:
         return self.searcher.search(matches, top_k, only)

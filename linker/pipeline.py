@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 
 from linker.detection import Detector, longest_only
@@ -12,7 +12,8 @@ from linker.modes import MODES
 from linker.options import LinkOptions
 from linker.progress import progress
 from linker.ranking import Model, Ranking
-from linker.recent import RecentResults
+from linker.recent import RecentResults, RecentTerms
+from linker.retrieval import Query
 from linker.rewriting import is_doubtful, weighed
 from linker.types import Mention, Mode, Result
 
@@ -27,6 +28,7 @@ class Pipeline:
         self.release = release
         self.steps = MODES[mode](release, model)
         self._recent = RecentResults()
+        self._terms = RecentTerms()
 
     def link(self, mentions: Sequence[Mention], options: LinkOptions) -> list[Result]:
         self.steps.check(options)
@@ -107,21 +109,29 @@ class Pipeline:
         return [results[position] for position in range(total)]
 
     def _link_batch(self, documents: Sequence[Document], options: LinkOptions) -> list[Result]:
-        steps = self.steps
+        steps, describe = self.steps, partial(self._described, options=options)
+        if documents[0].is_found:
+            describe = partial(self._terms.described, options=options, describe=describe)
         queries = steps.queries(documents)
-        matches = steps.look_up(queries.distinct, options.only, options.quick)
-        pieces = steps.pieces(queries, matches)
-        queries = queries.followed_by(pieces.queries)
-        matches = matches.followed_by(steps.look_up(pieces.queries, options.only, options.quick))
-        found = (
-            steps.search(p, options.top_k, options.only) for p in matches.parts(QUERIES_AT_ONCE)
-        )
-        described = Ranking.join([steps.describe(candidates) for candidates in found])
+        described = describe(queries.distinct)
+        pieces = steps.pieces(queries, described.matched)
+        if pieces.queries:
+            queries = queries.followed_by(pieces.queries)
+            described = Ranking.join([described, describe(pieces.queries)])
         ranking = steps.rank(queries, described)
         results = steps.results(ranking, options)
         if documents[0].is_found:
             results = steps.doubting_acronyms(results, ranking, queries)
         return pieces.put_together(results)
+
+    def _described(self, queries: Sequence[Query], options: LinkOptions) -> Ranking:
+        """Each query's candidates, with all that is known of them whatever their document."""
+        steps = self.steps
+        matches = steps.look_up(queries, options.only, options.quick)
+        found = (
+            steps.search(p, options.top_k, options.only) for p in matches.parts(QUERIES_AT_ONCE)
+        )
+        return Ranking.join([steps.describe(candidates) for candidates in found])
 
 
 def _placed(document: Document, results: list[Result]) -> list[Result]:

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def progress(
-    title: str, unit: str, total: float | None = None, shown: bool = True
+    title: str, unit: str, total: float | None = None, shown: bool = True, done: int = 0
 ) -> tqdm[NoReturn]:
     """A live bar on a terminal, a line twice a minute in a log, and nothing in library use."""
     from tqdm import tqdm
@@ -23,6 +23,7 @@ def progress(
         desc=printable(title),
         unit=f" {unit}",
         total=total,
+        initial=done,
         unit_scale=True,
         leave=not terminal,
         delay=0.5 if terminal else 10,

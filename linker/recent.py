@@ -1,14 +1,18 @@
 """Recent results, for a service or a loop that asks about the same terms again and again."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
 
 import msgspec
 
 from linker.caches import SharedCache
 from linker.options import LinkOptions
+from linker.ranking import Ranking
+from linker.retrieval import Query
 from linker.types import Mention, Result
 
 MOST_BYTES = 32 << 20
+_MOST_BYTES_OF_TERMS = 128 << 20
 _LARGEST_CALL = 512
 _RESULT = msgspec.json.Decoder(Result)
 
@@ -44,3 +48,30 @@ def _key(mention: Mention, options: LinkOptions) -> Hashable:
     if mention.context or mention.document_id:
         return None
     return mention, options.top_k, options.only, options.corrections, options.quick
+
+
+class RecentTerms:
+    """Notes repeat their terms.
+
+    Only a term's last ranking depends on the note that it stands in.
+    """
+
+    def __init__(self) -> None:
+        self._described = SharedCache[Hashable, Ranking](_MOST_BYTES_OF_TERMS, _size)
+
+    def described(
+        self,
+        queries: Sequence[Query],
+        options: LinkOptions,
+        describe: Callable[[list[Query]], Ranking],
+    ) -> Ranking:
+        def each(new: list[Any]) -> list[Ranking]:
+            return describe([query for query, _, _ in new]).apart()
+
+        keys = [(query, options.top_k, options.only) for query in queries]
+        known = self._described.get(keys, each)
+        return Ranking.join([known[key] for key in keys])
+
+
+def _size(ranking: Ranking) -> int:
+    return 4000 + ranking.described.features.nbytes

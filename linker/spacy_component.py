@@ -35,7 +35,8 @@ class Component:
     ) -> None:
         self._index, self._find, self._options = index, find, options
         self._labels = USUAL_LABELS | {label.lower(): group for label, group in labels.items()}
-        for name, default in {"kb_ents": [], **dict.fromkeys(_COPIED)}.items():
+        defaults: dict[str, Any] = {"kb_ents": [], **dict.fromkeys(_COPIED)}
+        for name, default in defaults.items():
             if not Span.has_extension(name) or Span.get_extension(name)[1:3] == (None, None):
                 getter, setter = partial(_get, name, default), partial(_set, name)
                 Span.set_extension(name, getter=getter, setter=setter, force=True)

@@ -2,6 +2,7 @@
 
 from linker.bulk.pool import Pool
 from linker.bulk.prunes import outlasting_prunes
+from linker.bulk.source import Source
 from linker.bulk.spool import spooled
 
-__all__ = ["Pool", "outlasting_prunes", "spooled"]
+__all__ = ["Pool", "Source", "outlasting_prunes", "spooled"]

@@ -2,21 +2,19 @@
 
 from collections.abc import Generator, Iterable, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 import msgspec
 
-from linker.api import Linker, opened
+from linker.api import on_release
 from linker.assistance import Assistance
+from linker.bulk.source import Source
 from linker.document import documents_of, in_batches
 from linker.encoder import is_shared
-from linker.index import Manifest
 from linker.parallel import Workers, usable_cores
 from linker.progress import progress
 from linker.ranking import Abstention
-from linker.store import open_reader
 from linker.types import Mention, Mode, Result
 
 BATCH = 1024
@@ -24,19 +22,6 @@ _MOST_WORKERS = 4
 _MENTIONS_FOR_A_WORKER = 2000
 """Fewer would not pay for its start."""
 _RESULTS = msgspec.json.Decoder(list[Result])
-
-
-@dataclass(frozen=True)
-class _Source:
-    index: str | None
-    mode: Mode
-    encoder: str | None
-    release: str | None
-    assistance: Assistance
-
-    def open(self) -> Linker:
-        store = open_reader(self.index)
-        return opened(Linker(store, self.mode, self.encoder, self.release, None, self.assistance))
 
 
 class Pool:
@@ -54,23 +39,20 @@ class Pool:
         workers: int | None,
         settings: dict[str, Any],
     ) -> None:
-        named, corrections = settings["release"], settings["corrections"]
-        self.linker = _Source(index, mode, encoder, named, assistance).open()
-        try:
-            self.linker.link_many([], **settings)  # refuses wrong settings before any work
-            self._source = _Source(index, mode, encoder, self.linker.release, assistance)
-        except BaseException:
-            self.close()
-            raise
-        self.release = self._source.release
+        fixed = settings["release"], settings["corrections"]
+        self._source = Source.of(index, mode, encoder, *fixed, assistance)
+        self.linker, self.release = self._source.open(), self._source.release
         # Several processes would ask a language model about the same terms.
         self._workers = 1 if assistance.llm else workers
         self.last_rule = Abstention(entropy_percentile=settings["entropy_percentile"])
-        self._settings: dict[str, Any] = settings | {
-            "release": self._source.release,
-            "corrections": named is None if corrections is None else corrections,
-            "entropy_percentile": None,
-        }
+        self._settings: dict[str, Any] = settings | dict.fromkeys(
+            ("release", "corrections", "entropy_percentile")
+        )
+        try:
+            self.linker.link_many([], **self._settings)  # refuses wrong settings before any work
+        except BaseException:
+            self.close()
+            raise
 
     def close(self) -> None:
         self.linker.close()
@@ -111,13 +93,9 @@ class Pool:
         wanted = min(usable_cores(), _MOST_WORKERS, mentions // _MENTIONS_FOR_A_WORKER)
         if wanted < 2:
             return 1
-        with closing(open_reader(self._source.index)) as store:
-            spec = Manifest.kept(store, self._source.release).encoder
+        spec = on_release(self.linker, None, lambda release: release.manifest.encoder)
         return wanted if is_shared(spec, self._source.encoder) else 1
 
 
-_opened = cache(_Source.open)
-
-
-def _link_in_worker(source: _Source, settings: dict[str, Any], batch: list[Mention]) -> bytes:
-    return msgspec.json.encode(_opened(source).link_many(batch, **settings))
+def _link_in_worker(source: Source, settings: dict[str, Any], batch: list[Mention]) -> bytes:
+    return msgspec.json.encode(source.shared().link_many(batch, **settings))

@@ -62,7 +62,8 @@ class Dictionary:
 
     def _likely(self, words: Words) -> Iterator[tuple[int, int]]:
         listed = places(self._hashes, words.hashes_of(*words.stretches)) >= 0
-        keyed = self._release.table.rows_of_keys(keys_of_runs(words))[0] // 2
+        runs, keys = keys_of_runs(words)
+        keyed = np.array(runs, np.int64)[self._release.table.rows_of_keys(keys)[0]]
         pairs = zip(words.stretches, words.runs, strict=True)
         ends = (np.append(wide[listed], narrow[keyed]).tolist() for wide, narrow in pairs)
         return iter(sorted(set(zip(*ends, strict=True))))

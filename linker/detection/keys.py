@@ -7,20 +7,38 @@ such as `COVID19` and `type II`. They only choose the runs that are worth a real
 import re
 from collections.abc import Iterator
 
+import numpy as np
+
 from linker.detection.words import Words
 from linker.text import joined_key, key_parts, label_number
+from linker.types import Ints
 
 _ORDINAL_ENDING = re.compile("[ое]?го|[оыие]?й|[ое]?му?|[аь]?я|[оыь]?е|[уь]?ю|ы?х")
 _SILENT = "", ""
 
 
-def keys_of_runs(words: Words) -> Iterator[str]:
-    """Two for each of `words.runs`: one that ignores word order, and one that ignores spaces."""
+def keys_of_runs(words: Words) -> tuple[list[int], list[str]]:
+    """Places in `words.runs`, and for each a key that ignores spaces or one that ignores order.
+
+    A long run of plain words seldom has a spelling that the gazetteer would miss.
+    """
     parts = [_parts(words, at) for at in range(len(words.written))]
     stems, pieces = [own for own, _ in parts], [own for _, own in parts]
-    for first, last in zip(*(ends.tolist() for ends in words.runs), strict=True):
-        yield " ".join(sorted(" ".join(stems[first : last + 1]).split()))
-        yield joined_key("".join(pieces[first : last + 1]))
+    is_special = [len(word) < 4 or not word.isalpha() for word in words.written]
+    special = np.append(0, np.cumsum(is_special))
+    firsts, lasts = words.runs
+    sizes, specials = lasts - firsts + 1, special[lasts + 1] - special[firsts]
+    # No name is mostly numbers and single letters, as a row of measurements is.
+    has_special = (specials > 0) & (2 * specials <= sizes + 1)
+    joined = np.flatnonzero(has_special | (sizes <= 4))
+    ordered = np.flatnonzero((has_special & (sizes > 2)) | (specials + sizes == 1))
+    keys = [joined_key("".join(pieces[a:b])) for a, b in _ranges(words, joined)]
+    keys += [" ".join(sorted(" ".join(stems[a:b]).split())) for a, b in _ranges(words, ordered)]
+    return [*joined.tolist(), *ordered.tolist()], keys
+
+
+def _ranges(words: Words, runs: Ints) -> Iterator[tuple[int, int]]:
+    return zip(words.runs[0][runs].tolist(), (words.runs[1][runs] + 1).tolist(), strict=True)
 
 
 def _parts(words: Words, at: int) -> tuple[str, str]:

@@ -10,7 +10,7 @@ from linker.formats.cells import (
     as_text,
     guarded,
 )
-from linker.formats.corpora.notes import Note, corpus_files, read_corpus
+from linker.formats.corpora.notes import Corpus, Note, Place, Unread, corpus_files
 from linker.formats.corpora.standoff import USUAL_LABELS, is_brat
 from linker.formats.mentions import Gold, Texts, read_gold, read_mentions
 from linker.formats.outputs import refuse_overwriting, replacing, replacing_bytes
@@ -27,6 +27,7 @@ from linker.formats.results.extending import (
     own_suffix,
     write_extended,
 )
+from linker.formats.results.flat import FLAT_SUFFIXES, note_id, write_flat, write_note_nlp
 from linker.formats.results.grids import SHEET_SUFFIXES, check_suffix, write_table
 from linker.formats.results.linked import as_json, write_json_lines, write_submission
 from linker.formats.tables import (
@@ -47,20 +48,24 @@ __all__ = [
     "ANNOTATED_SUFFIXES",
     "AS_FOUND",
     "CODED_SUFFIXES",
+    "FLAT_SUFFIXES",
     "LEGEND",
     "SHEET_SUFFIXES",
     "SHOWN_PROBLEMS",
     "SPREADSHEET_ERRORS",
     "USUAL_LABELS",
+    "Corpus",
     "FileOptions",
     "Gold",
     "Margin",
     "Note",
+    "Place",
     "Remarks",
     "Row",
     "Sheet",
     "Table",
     "Texts",
+    "Unread",
     "Values",
     "as_json",
     "as_text",
@@ -72,11 +77,11 @@ __all__ = [
     "highlight_style",
     "highlighted",
     "is_brat",
+    "note_id",
     "own_suffix",
     "parse_role",
     "plain",
     "positions",
-    "read_corpus",
     "read_gold",
     "read_mentions",
     "read_sheet",
@@ -88,7 +93,9 @@ __all__ = [
     "tidy",
     "write_annotated",
     "write_extended",
+    "write_flat",
     "write_json_lines",
+    "write_note_nlp",
     "write_submission",
     "write_table",
 ]

@@ -149,22 +149,22 @@ def short_form_documents(e: Evidence) -> Column:
 @feature(-2.0, fit_may="fall")
 def grouping_heading(e: Evidence) -> Column:
     """It is a block or a chapter of a classification, and no code."""
-    return e.candidates.heading == Heading.GROUPING
+    return e.candidates.is_heading(Heading.GROUPING)
 
 
 @feature(0.5, fit_may="rise")
 def default_match(e: Evidence) -> Column:
     """It is a classification's code for the unspecified, and the mention says no more."""
-    return e.matched & (e.candidates.heading == Heading.DEFAULT)
+    return e.matched & e.candidates.is_heading(Heading.DEFAULT)
 
 
 @feature()
 def default_guess(e: Evidence) -> Column:
     """It is such a code, whose short names are like many mentions."""
-    return e.unmatched(e.candidates.heading == Heading.DEFAULT)
+    return e.unmatched(e.candidates.is_heading(Heading.DEFAULT))
 
 
 @feature(-0.5)
 def residual_heading(e: Evidence) -> Column:
     """It is a classification's code for other kinds than those listed."""
-    return e.candidates.heading == Heading.RESIDUAL
+    return e.candidates.is_heading(Heading.RESIDUAL)

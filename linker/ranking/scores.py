@@ -109,6 +109,20 @@ class Ranking:
         }
         return replace(self._rows(rows), sizes=runs.sizes, **own)
 
+    def apart(self) -> list[Self]:
+        """A ranking for each mention, which holds nothing of the others."""
+        parts = []
+        for at in range(len(self.sizes)):
+            own = self.take(np.array([at]))
+            described = Described._make(column[own.row] for column in self.described)
+            parts.append(replace(own, row=np.arange(len(own.row)), described=described))
+        return parts
+
+    @property
+    def matched(self) -> Flags:
+        """Whether look-up accepts each mention."""
+        return self.runs.sum(self.described.found[self.row] <= Found.VARIANT) > 0
+
     def as_if_quick(self) -> Self:
         """Only the candidates that look-up would settle on, so other mentions have none."""
         settles = self.described.settles[self.row]

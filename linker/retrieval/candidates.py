@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from linker.index import NameTable
+from linker.index import Heading, NameTable
 from linker.retrieval.lexicon import Word
 from linker.retrieval.queries import Query
 from linker.types import Flags, Floats, Ints
@@ -91,11 +91,6 @@ class Matches:
         rows = self.hits.query[self.hits.found <= Found.VARIANT]
         return np.bincount(rows, minlength=len(self.queries)) > 0
 
-    def followed_by(self, other: "Matches") -> "Matches":
-        later = other.hits._replace(query=other.hits.query + len(self.queries))
-        settled = np.append(self.settled, other.settled)
-        return Matches([*self.queries, *other.queries], Hits.join([self.hits, later]), settled)
-
     def parts(self, size: int) -> Iterator["Matches"]:
         for start in range(0, len(self.queries), size):
             rows = slice(start, start + size)
@@ -141,11 +136,11 @@ class Candidates:
     def query(self) -> Ints:
         return self.hits.query[self.first_hit]
 
-    @cached_property
-    def heading(self) -> NDArray[np.int8]:
-        """Each candidate's `Heading`. `headings` has one for each concept of the release."""
-        concepts = self.facts["concept"][self.first_hit]
-        return np.zeros(len(self), np.int8) if self.headings is None else self.headings[concepts]
+    def is_heading(self, kind: Heading) -> Flags:
+        """`headings` has a kind for each concept of a release that has any."""
+        if self.headings is None:
+            return np.zeros(len(self), bool)
+        return np.asarray(self.headings[self.facts["concept"][self.first_hit]] == kind)
 
     def __len__(self) -> int:
         return len(self.first_hit)

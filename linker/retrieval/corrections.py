@@ -7,11 +7,12 @@ They can always be made again, so keys that are missing, damaged or of another v
 import base64
 import logging
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import cached_property
 
 import numpy as np
 
+from linker.errors import StoreError
 from linker.index import (
     Correction,
     Hashes,
@@ -48,15 +49,27 @@ class Corrections:
         self.terms = Equivalents([(entry.text, entry) for entry in entries], np.concatenate(parts))
 
     @classmethod
-    def read(cls, store: Reader, earlier: "Corrections | None" = None) -> "Corrections":
-        """Only the records that are new since `earlier` are read."""
-        records = read_records(store, earlier.records if earlier is not None else None)
+    def read(
+        cls,
+        store: Reader,
+        earlier: "Corrections | None" = None,
+        only: Collection[str] | None = None,
+    ) -> "Corrections":
+        """Only the records that are new since `earlier` are read. `only` names those to apply."""
+        whole = read_records(store, earlier.records if earlier is not None else None)
+        if only is not None and not whole.keys() >= set(only):
+            raise StoreError(
+                f"the index at {store.location} lacks corrections that the job began with; give "
+                f"every "
+                "machine a copy of the same index"
+            )
+        records = whole if only is None else {name: whole[name] for name in only}
         tables = dict(earlier.tables) if earlier is not None else {}
         for name in records.keys() - tables.keys():
             entries = records[name].entries
             table = _stored_keys(store, name) if len(entries) >= _FEWEST_ENTRIES_WITH_KEYS else None
             tables[name] = key_table(entry.text for entry in entries) if table is None else table
-        if missing := missing_records(store, records):
+        if missing := missing_records(store, whole):
             log.warning("%s", missing_message(store, missing))
         return cls(records, tables)
 
@@ -82,15 +95,20 @@ class Corrections:
 
 
 class FollowedCorrections:
-    """An index's corrections, read again soon after they change."""
+    """An index's corrections, read again soon after they change, unless the records are `fixed`."""
 
-    def __init__(self, store: Reader) -> None:
+    def __init__(self, store: Reader, fixed: Collection[str] | None = None) -> None:
+        self._fixed = fixed
         self._store = store
         self._current = Corrections({}, {})
         self._size = 0
         self._checked_at = -_RECHECK_SECONDS
 
     def current(self) -> Corrections:
+        if self._fixed is not None:
+            if self._fixed and not self._current.records:
+                self._current = Corrections.read(self._store, only=self._fixed)
+            return self._current
         if (now := time.monotonic()) - self._checked_at >= _RECHECK_SECONDS:
             if (size := log_size(self._store)) != self._size:
                 self._current, self._size = Corrections.read(self._store, self._current), size

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from linker.errors import InputError
-from linker.formats import FileOptions, corpus_files, read_corpus, read_sheet, read_table
+from linker.formats import Corpus, FileOptions, Note, Place, corpus_files, read_sheet, read_table
 
 AS_FOUND = FileOptions()
 
@@ -24,7 +24,8 @@ def terms(path):
 
 
 def notes(path):
-    return [tuple(note) for note in read_corpus(corpus_files([path]), AS_FOUND)]
+    read = Corpus([*corpus_files([path])], AS_FOUND).read(Place(0, 0))
+    return [note[:2] for _, note in read if isinstance(note, Note)]
 
 
 CELLS = st.lists(st.sampled_from([*'aя1 ",;|\t\n\r', "\r\n", ', "', '""']), max_size=8).map("".join)

@@ -11,11 +11,22 @@ from linker.formats.cells import Records
 _BATCH = 4096
 
 
-def names(path: Path) -> list[str]:
+def schema(path: Path) -> Any:
     from pyarrow import parquet
 
     with _opened(path) as file:
-        return list(parquet.ParquetFile(file).schema_arrow.names)
+        return parquet.ParquetFile(file).schema_arrow
+
+
+def names(path: Path) -> list[str]:
+    return list(schema(path).names)
+
+
+def count(path: Path) -> int:
+    from pyarrow import parquet
+
+    with _opened(path) as file:
+        return int(parquet.ParquetFile(file).metadata.num_rows)
 
 
 def records(path: Path, places: Sequence[int] | None) -> Records:
@@ -36,7 +47,10 @@ def batches(path: Path) -> Iterator[Any]:
     from pyarrow import parquet
 
     with _opened(path) as file:
-        table, size = parquet.ParquetFile(file), path.stat().st_size
+        table, size = (
+            parquet.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False),
+            path.stat().st_size,
+        )
         if not table.metadata.num_rows:
             yield pyarrow.RecordBatch.from_pylist([], table.schema_arrow)
         for batch in table.iter_batches(_BATCH):

@@ -1,5 +1,6 @@
 """Reading an index in a folder."""
 
+import os
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -178,8 +179,20 @@ class EmbeddedReader:
                 if (shard := self._shards.get(collection)) is None:
                     self._check_files(collection)
                     path = self._folder.collection(collection)
-                    shard = self._shards[collection] = edge.EdgeShard.load(str(path))
+                    shard = self._shards[collection] = self._loaded(path)
             yield shard
+
+    def _loaded(self, path: Path) -> edge.EdgeShard:
+        try:
+            return edge.EdgeShard.load(str(path))
+        except Exception:
+            if os.access(path, os.W_OK):
+                raise
+            raise StoreError(
+                f"the index {self.location} is read-only, and its engine must write to open it; "
+                f"copy "
+                "the folder to a local disk of each machine, or use a Qdrant server"
+            ) from None
 
     def _warm(self, collection: str) -> None:
         if collection not in self._read_ahead:

@@ -19,6 +19,12 @@ _MOST_KEYS = 12
 _ENDING = re.compile(r"(?<=...)[aeiouys]{1,4}$")
 _VOWELS_AND_S = str.maketrans("", "", "aeiouysаеиоуыэюяйьъ")
 _SHORTEST_SKELETON = 6
+_ORDINARY_RUSSIAN = re.compile(
+    "(?!перв|втор|трет|четв|пят|положит|отрицат|позитив|негатив|минус|процент|альфа|гамма|дельта"
+    "|омега|каппа|лямбда|неуточн)[а-яё]{5,}",
+    re.IGNORECASE,
+)
+"""A word that stands for no number, sign or letter."""
 
 
 class _Words(NamedTuple):
@@ -55,6 +61,9 @@ def _keys(text: str, is_name: bool) -> tuple[str, ...]:
 @lru_cache(maxsize=200_000)
 def key_parts(word: str) -> tuple[str, str]:
     """What a word of running text likeliest adds to the two kinds of key."""
+    if _ORDINARY_RUSSIAN.fullmatch(word):
+        # Lemmatising every word of a note would take longer than all the rest of finding mentions.
+        return (stem := russian.stem(word.lower().replace("ё", "е"))), stem
     own = _plain_word(word, False) or _words(terms(word), "")
     return " ".join(stems[0] for stems in own.stems), own.joined
 

@@ -1,0 +1,50 @@
+"""Annotating or coding a Spark DataFrame. Each executor opens the index for itself."""
+
+from typing import Any
+
+from linker.assistance import File
+from linker.bulk.annotator import Annotator, TableCoder
+from linker.errors import LinkerError
+from linker.mention_table import MentionTable
+
+try:
+    from pyspark.sql.functions import monotonically_increasing_id
+    from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
+    from pyspark.sql.types import StructType
+except ModuleNotFoundError as error:
+    raise LinkerError(
+        f'linker.spark needs {error.name}; in the project\'s folder, run pip install ".[spark]"'
+    ) from error
+
+__all__ = ["annotate", "link"]
+
+
+def annotate(frame: Any, column: str, *, index: File = None, **options: Any) -> Any:
+    """A DataFrame with a row for each mention. The `options` are those of `Annotator.of`."""
+    keep = options.pop("keep", ())
+    keep = (keep,) if isinstance(keep, str) else tuple(dict.fromkeys(keep))
+    ids = MentionTable(column, keep, options.get("id_column")).ids_in(frame.columns)
+    if ids is None:
+        frame = frame.withColumn(ids := "document_id", monotonically_increasing_id())
+    annotator = Annotator.of(column, index=index, keep=keep, **options)
+    documents = frame.select(*(_quoted(name) for name in dict.fromkeys((column, ids, *keep))))
+    schema = from_arrow_schema(annotator.schema(to_arrow_schema(documents.schema)))
+    # A kept column has the very type that it had, which Arrow's may not tell.
+    for field, name in zip(schema.fields[len(schema) - len(keep) :], keep, strict=True):
+        field.dataType = documents.schema[name].dataType
+    return documents.mapInArrow(annotator, schema)
+
+
+def link(frame: Any, column: str, *, index: File = None, **options: Any) -> Any:
+    """The DataFrame with a coded sheet's columns added.
+
+    The `options` are those of `Linker.open` and of `Linker.link_frame`.
+    """
+    coder = TableCoder(column, index, options)
+    coded = from_arrow_schema(coder.schema(to_arrow_schema(frame.schema)))
+    return frame.mapInArrow(coder, StructType([*frame.schema, *coded.fields[len(frame.columns) :]]))
+
+
+def _quoted(name: str) -> str:
+    """Spark would take a dot in a column's name for the way into a struct."""
+    return f"`{name.replace('`', '``')}`"
