@@ -19,7 +19,10 @@ import psutil
 import pyarrow
 from pyarrow import parquet
 
-START = "Кашель, аспирин, сердце, ишемическую болезнь сердца и печень. Headaches, aspirin, heart."
+START = (
+    "Кашель, аспирин, сердце, астма бронхиальная. Pains abdominal, aspirin, heart, pre-eclampsias."
+)
+"""It loads each collection, and the model too."""
 
 
 def table(path, texts):

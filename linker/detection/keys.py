@@ -10,11 +10,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from linker.detection.words import Words
-from linker.text import joined_key, key_parts, label_number
+from linker.text import KeyParts, joined_key, key_parts, label_number
 from linker.types import Ints
 
 _ORDINAL_ENDING = re.compile("[ое]?го|[оыие]?й|[ое]?му?|[аь]?я|[оыь]?е|[уь]?ю|ы?х")
-_SILENT = "", ""
+_SILENT = KeyParts("", "", "")
 
 
 def keys_of_runs(words: Words) -> tuple[list[int], list[str]]:
@@ -23,7 +23,7 @@ def keys_of_runs(words: Words) -> tuple[list[int], list[str]]:
     A long run of plain words seldom has a spelling that the gazetteer would miss.
     """
     parts = [_parts(words, at) for at in range(len(words.written))]
-    stems, pieces = [own for own, _ in parts], [own for _, own in parts]
+    stems, pieces, skeletons = ([own[at] for own in parts] for at in range(3))
     is_special = [len(word) < 4 or not word.isalpha() for word in words.written]
     special = np.append(0, np.cumsum(is_special))
     firsts, lasts = words.runs
@@ -32,7 +32,9 @@ def keys_of_runs(words: Words) -> tuple[list[int], list[str]]:
     has_special = (specials > 0) & (2 * specials <= sizes + 1)
     joined = np.flatnonzero(has_special | (sizes <= 4))
     ordered = np.flatnonzero((has_special & (sizes > 2)) | (specials + sizes == 1))
-    keys = [joined_key("".join(pieces[a:b])) for a, b in _ranges(words, joined)]
+    keys = [
+        joined_key("".join(pieces[a:b]), "".join(skeletons[a:b])) for a, b in _ranges(words, joined)
+    ]
     keys += [" ".join(sorted(" ".join(stems[a:b]).split())) for a, b in _ranges(words, ordered)]
     return [*joined.tolist(), *ordered.tolist()], keys
 
@@ -41,7 +43,7 @@ def _ranges(words: Words, runs: Ints) -> Iterator[tuple[int, int]]:
     return zip(words.runs[0][runs].tolist(), (words.runs[1][runs] + 1).tolist(), strict=True)
 
 
-def _parts(words: Words, at: int) -> tuple[str, str]:
+def _parts(words: Words, at: int) -> KeyParts:
     word = words.written[at]
     if len(word) > 5 or not at:
         return key_parts(word)
@@ -51,8 +53,9 @@ def _parts(words: Words, at: int) -> tuple[str, str]:
     if gap == "-" and before[-1] in "0123456789IVX" and _ORDINAL_ENDING.fullmatch(word):
         return _SILENT
     if gap in (".", ",") and word[0].isdigit() and before[-1].isdigit():
-        return key_parts(word)[0], gap + key_parts(word)[1]
+        own = key_parts(word)
+        return KeyParts(own.stem, gap + own.joined, gap + own.skeleton)
     if word in ("в", "с", "к", "и", "у") and words.gaps[at + 1] == " ":
-        return word, word
+        return KeyParts(word, word, word.strip("иу"))
     number = label_number(word, (before, *words.written[at + 1 : at + 2]))
     return key_parts(number or word)

@@ -9,6 +9,7 @@ import numpy as np
 
 from linker.document import Span, Text
 from linker.index import Hashes
+from linker.runs import Runs
 from linker.text import (
     FUNCTION_WORDS,
     WORD,
@@ -152,11 +153,11 @@ class Words:
 
     @staticmethod
     def _between(breaks: Flags, never_at_an_edge: Flags, most: int) -> tuple[Ints, Ints]:
-        first = np.repeat(np.flatnonzero(~never_at_an_edge), most)
-        last = first + np.resize(np.arange(most), len(first))
-        part = np.append(np.cumsum(breaks), [-1] * most)
-        unbroken = part[first] == part[last]
-        first, last = first[unbroken], last[unbroken]
+        part = np.cumsum(breaks[:-1])
+        starts = np.flatnonzero(~never_at_an_edge)
+        runs = Runs((np.searchsorted(part, part[starts], side="right") - starts).clip(max=most))
+        first = starts[runs.owner]
+        last = first + runs.place
         return first[~never_at_an_edge[last]], last[~never_at_an_edge[last]]
 
 

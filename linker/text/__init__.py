@@ -6,7 +6,7 @@ from linker.text.equivalence.equivalents import Equivalents, KeyTable, key_table
 from linker.text.equivalence.meaning import same_meaning
 from linker.text.headings import is_default, is_residual, names_in_heading, without_qualifiers
 from linker.text.lists import parts_of
-from linker.text.normalise.keys import JOINED_MARK, joined_key, key_parts
+from linker.text.normalise.keys import JOINED_MARK, KeyParts, joined_key, key_parts
 from linker.text.normalise.normalisers import (
     DEFAULT_NORMALISER,
     NORMALISERS,
@@ -46,6 +46,7 @@ __all__ = [
     "SOUND_MARK",
     "WORD",
     "Equivalents",
+    "KeyParts",
     "KeyTable",
     "Normaliser",
     "Sentence",

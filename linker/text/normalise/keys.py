@@ -58,14 +58,23 @@ def _keys(text: str, is_name: bool) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, (*keys, joined_key(joined), key_of_consonants(heard)))))
 
 
-@lru_cache(maxsize=200_000)
-def key_parts(word: str) -> tuple[str, str]:
+class KeyParts(NamedTuple):
     """What a word of running text likeliest adds to the two kinds of key."""
+
+    stem: str
+    joined: str
+    skeleton: str
+
+
+@lru_cache(maxsize=200_000)
+def key_parts(word: str) -> KeyParts:
     if _ORDINARY_RUSSIAN.fullmatch(word):
         # Lemmatising every word of a note would take longer than all the rest of finding mentions.
-        return (stem := russian.stem(word.lower().replace("ё", "е"))), stem
-    own = _plain_word(word, False) or _words(terms(word), "")
-    return " ".join(stems[0] for stems in own.stems), own.joined
+        stem = joined = russian.stem(word.lower().replace("ё", "е"))
+    else:
+        own = _plain_word(word, False) or _words(terms(word), "")
+        stem, joined = " ".join(stems[0] for stems in own.stems), own.joined
+    return KeyParts(stem, joined, joined.translate(_VOWELS_AND_S))
 
 
 @lru_cache(maxsize=200_000)
@@ -88,8 +97,8 @@ def _stem(form: str) -> str:
     return _ENDING.sub("", form) if form.isascii() else russian.stem(form)
 
 
-def joined_key(whole: str) -> str:
+def joined_key(whole: str, skeleton: str | None = None) -> str:
     """The words as one string. A long one drops its vowels and `s`, which joining may change."""
-    skeleton = whole.translate(_VOWELS_AND_S)
+    skeleton = skeleton or whole.translate(_VOWELS_AND_S)
     key = skeleton if len(skeleton) >= _SHORTEST_SKELETON else _stem(whole)
     return key and JOINED_MARK + key
