@@ -26,13 +26,17 @@ _COPIED = ("confidence", *Assertion._fields)
 class Component:
     """With `find` unset, it links a document's entities if an earlier step has looked for any."""
 
+    _cues: str | None = None  # for a pipeline that an earlier version pickled
+
     def __init__(
         self,
         index: str | None,
         find: bool | None,
         labels: Mapping[str, str],
         options: Mapping[str, Any],
+        cues: str | None = None,
     ) -> None:
+        self._cues = cues
         self._index, self._find, self._options = index, find, options
         self._labels = USUAL_LABELS | {label.lower(): group for label, group in labels.items()}
         defaults: dict[str, Any] = {"kb_ents": [], **dict.fromkeys(_COPIED)}
@@ -72,7 +76,7 @@ class Component:
 
     @cached_property
     def _linker(self) -> Linker:
-        return Linker.open(self._index)
+        return Linker.open(self._index, cues=self._cues)
 
     def _group(self, label: str) -> str | None:
         with suppress(InputError):
@@ -123,13 +127,16 @@ def make_component(
     find: bool | None,
     labels: dict[str, str],
     options: dict[str, Any],
+    cues: str | None,
 ) -> Component:
-    return Component(index, find, labels, {"min_confidence": ANNOTATING_MIN_CONFIDENCE, **options})
+    return Component(
+        index, find, labels, {"min_confidence": ANNOTATING_MIN_CONFIDENCE, **options}, cues
+    )
 
 
 Language.factory(
     "biomedical_linker",
-    default_config={"index": None, "find": None, "labels": {}, "options": {}},
+    default_config={"index": None, "find": None, "labels": {}, "options": {}, "cues": None},
     assigns=["doc.ents", "token.ent_kb_id"],
     func=make_component,
 )

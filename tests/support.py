@@ -4,17 +4,20 @@ import csv
 import json
 import logging
 import os
+import random
 import re
 import subprocess
 import sys
 import tarfile
 from contextlib import closing
+from datetime import date
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 import openpyxl
 import psutil
+import pyarrow
 from click.testing import CliRunner
 from openpyxl.utils.escape import unescape
 from pyarrow import parquet
@@ -220,3 +223,28 @@ def run_documented(heading, block, folder, **variables):
     script = re.findall("```sh\n(.*?)```", text, re.DOTALL)[block]
     variables["PATH"] = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
     subprocess.run(["bash", "-ec", script], cwd=folder, env=os.environ | variables, check=True)
+
+
+def notes_table(count, sentences=4):
+    """Seeded notes about the sample's concepts, with a patient and a day."""
+    rng, names = random.Random(0), [row[3] for row in sample_rows()]
+    frames = "Has {}.", "No {}.", "Mother had {}.", "Жалобы: {}.", "{}?"
+    texts = [
+        " ".join(rng.choice(frames).format(rng.choice(names)) for _ in range(sentences))
+        for _ in range(count)
+    ]
+    days = [date(2026, 1, 1 + at % 28) for at in range(count)]
+    return pyarrow.table(
+        {
+            "id": range(count),
+            "patient": [at // 3 for at in range(count)],
+            "day": days,
+            "text": texts,
+        }
+    )
+
+
+def in_order(table):
+    return sorted(
+        table.to_pylist(), key=lambda row: (int(row["document_id"]), row["start"], -row["end"])
+    )

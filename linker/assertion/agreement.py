@@ -11,6 +11,7 @@ Words = Sequence[str]
 
 _ANY_CASE = frozenset({"nomn", "gent", "datv", "accs", "ablt", "loct"})
 _GENITIVE = frozenset({"gent"})
+_DIRECT_CASES = frozenset({"nomn", "accs"})
 _PREDICATES = {"VERB", "INFN", "PRTS", "ADJS", "PRED"}
 _TAKE_THE_GENITIVE = ("без", "нет", "отсутствие", "отсутствии", "отсутствия", "отмечает", "отмечал")
 _IMPERSONAL = ("но", "ло", "лось", "явлено", "отмечала")
@@ -94,5 +95,8 @@ def _head(item: Words) -> str:
 
 
 def _cases(word: str) -> frozenset[str]:
-    """An unknown word and an acronym may be in any."""
-    return _ANY_CASE if word.isascii() else possible_grammar(word) & _ANY_CASE or _ANY_CASE
+    """An acronym may be in any, and so may an unknown word, unless it has no ending."""
+    if word.isascii():
+        return _ANY_CASE
+    is_bare = len(word) > 4 and word.endswith(("ит", "оз", "ин", "ол", "изм"))
+    return possible_grammar(word) & _ANY_CASE or (_DIRECT_CASES if is_bare else _ANY_CASE)

@@ -23,6 +23,7 @@ Marker = Literal["false", "ends", "verbs", "degrees", "settings", "closing", "li
 _LONGEST_PHRASE = 12
 _TOKEN = re.compile(r"[^\W_](?:[^\W_]|[\u0300-\u036f\xad]|['’](?=[tT]\b))*|[^\s¶_\"«»“”'’]")
 _PUNCTUATION = str.maketrans("–−‑‐’[]", "——--'()")
+_EDGES = {"^": r"\A", "$": r"(?=[,;.!)]|$)"}
 _GROUP = re.compile(r"\{(\w+)\}")
 
 _Phrases = dict[Kind, list[str]]
@@ -125,8 +126,8 @@ class Cues:
         for word in words:
             is_optional = word[0] + word[-1] == "[]"
             choices = [own for choice in word.strip("[]").split("|") if (own := _pieces(choice))]
-            if word == "$":
-                patterns.append(r"(?=[,;.!)]|$)")
+            if word in _EDGES:
+                patterns.append(_EDGES[word])
             elif choices:
                 either = "|".join(" ".join(pieces) for pieces in choices)
                 patterns.append(f"(?:(?:{either}) ){'?' * is_optional}")

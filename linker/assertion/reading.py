@@ -84,10 +84,15 @@ def denies_its_finding(term: str, cues: Cues) -> bool:
         _, tokens, _, phrases = _parsed(term, sentence, cues)
         scopes = Scopes(tokens, phrases, None)
         in_cues = {at for cue in scopes.cues for at in range(cue.first, cue.end)}
-        words = (at for at, token in enumerate(tokens) if token.isalpha() and at not in in_cues)
-        for at in words if scopes.cues else ():
-            if tokens[at] not in FUNCTION_WORDS and not scopes.is_subject(at):
-                return "negated" in scopes.flags(at, at + 1)
+        words = [
+            at
+            for at, token in enumerate(tokens if scopes.cues else ())
+            if token.isalpha()
+            and not (at in in_cues or token in FUNCTION_WORDS or scopes.is_subject(at))
+        ]
+        # In `non-productive cough` only the first word is denied.
+        opening = [at for at in words[:2] if at <= words[0] + 1]
+        return bool(opening) and all("negated" in scopes.flags(at, at + 1) for at in opening)
     return False
 
 

@@ -80,7 +80,7 @@ class LanguageModel:
             raise InputError("LINKER_LLM_KEY has a character that no key has; copy it again")
         self._place = f"the language model at {urlsplit(url).netloc.rpartition('@')[2]}"
         self._name, self._seconds = name, seconds
-        self._format: Any = {"type": "json_object"}
+        self._takes_a_schema = True
         self._client = openai.OpenAI(
             base_url=url,
             api_key=key or "none",
@@ -95,15 +95,16 @@ class LanguageModel:
         """Raises `ModelError` only if no other question would be answered either."""
         import openai
 
+        form = _answer_format(len(questions)) if self._takes_a_schema else openai.omit
         try:
-            return _parsed(self._completion(questions), questions)
+            return _parsed(self._completion(questions, form), questions)
         except openai.APIConnectionError as error:
             if type(error.__cause__).__name__.startswith(("Connect", "Proxy")):
                 raise ModelError(f"{self._place} is down; start it, or check --llm") from None
         except openai.APIStatusError as error:
             status = error.status_code
-            if status in (400, 422) and self._format:
-                self._format = openai.omit  # Not every server can be told to answer in JSON.
+            if status in (400, 422) and form:
+                self._takes_a_schema = False  # Not every server can hold a model to one.
                 return self.ask(questions)
             if status in (401, 403, 404, 405, *_DOWN) or status < 400:
                 remedy = (
@@ -114,7 +115,7 @@ class LanguageModel:
                 raise ModelError(f"{self._place} answers with status {status}; {remedy}") from None
         return Answers({}, 0)
 
-    def _completion(self, questions: Sequence[Question]) -> bytes:
+    def _completion(self, questions: Sequence[Question], form: Any) -> bytes:
         """The answer's body, or nothing if it is too long, too slow or cut off."""
         items = [
             {"id": number, "text": text, "type": group}
@@ -129,7 +130,7 @@ class LanguageModel:
             ],
             temperature=0,
             max_tokens=_TOKENS_FOR_A_TERM * (len(questions) + 1),
-            response_format=self._format,
+            response_format=form,
         ) as response:
             body, deadline = b"", time.monotonic() + self._seconds
             # In the middle of a body, the client passes on the errors of its own HTTP library.
@@ -138,6 +139,24 @@ class LanguageModel:
                     if len(body := body + block) > _LONGEST_ANSWER or time.monotonic() > deadline:
                         return b""
             return body
+
+
+def _answer_format(count: int) -> dict[str, Any]:
+    """A small model keeps to the answer's form only if the server holds it to that."""
+
+    def record(**fields: object) -> dict[str, Any]:
+        return {
+            "type": "object",
+            "properties": fields,
+            "required": [*fields],
+            "additionalProperties": False,
+        }
+
+    rewrite = record(id={"type": "integer"}, term={"type": "string", "maxLength": 100})
+    schema = record(
+        rewrites={"type": "array", "items": rewrite, "minItems": count, "maxItems": count}
+    )
+    return {"type": "json_schema", "json_schema": {"name": "rewrites", "schema": schema}}
 
 
 def _parsed(body: bytes, questions: Sequence[Question]) -> Answers:
@@ -157,5 +176,5 @@ def _parsed(body: bytes, questions: Sequence[Question]) -> Answers:
                     and term.isprintable()
                     and len(term) <= _LONGEST_TERM
                 ):
-                    terms[questions[rewrite.id - 1]] = term
+                    terms[questions[rewrite.id - 1]] = term if any(map(str.isalpha, term)) else ""
     return Answers(terms, tokens)

@@ -52,7 +52,7 @@ def names_in_heading(heading: str, parent: str) -> list[str]:
     """
     plain, above = (_bare(text) for text in (heading, parent))
     names = [plain, *_synonyms(_RANGE.sub("", heading))]
-    if above and _is_fragment(plain):
+    if above and (_is_fragment(plain) or _names_only_a_site(plain, above)):
         names.append(f"{above} {plain[:1].lower()}{plain[1:]}")
     names += [_RESIDUAL.sub("", _UNSPECIFIED.sub("", name)) for name in names]
     names += [own for name in names for own in _each_of_two(name)]
@@ -103,3 +103,11 @@ def _is_fragment(heading: str) -> bool:
         return words[:1] in (["with"], ["without"], ["of"], ["in"]) or len(words) == 1
     tags = [russian.possible_grammar(word) for word in words]
     return not any(not own or {"NOUN", "nomn"} <= own for own in tags)
+
+
+def _names_only_a_site(heading: str, parent: str) -> bool:
+    """`Шейки матки` could be a plural, but is short, in the genitive, and repeats nothing."""
+    words, above = ([*WORD.findall(text.lower())] for text in (heading, parent))
+    is_new = {word[:4] for word in words}.isdisjoint(word[:4] for word in above)
+    in_genitive = all({"gent", "sing"} <= russian.possible_grammar(word) for word in words)
+    return len(words) <= 3 and is_new and in_genitive

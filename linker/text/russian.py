@@ -8,7 +8,8 @@ from typing import Any
 
 _TERM_PARTS = {"NOUN", "ADJF", "PRTF"}
 _FUNCTION_PARTS = {"PREP", "CONJ", "PRCL", "NPRO"}
-_NOT_TERMS = {"Name", "Surn", "Patr", "Geox", "Orgn", "Abbr", "Apro"}
+_PROPER_NAMES = {"Name", "Surn", "Patr", "Geox", "Orgn"}
+_NOT_TERMS = {*_PROPER_NAMES, "Abbr", "Apro"}
 _ENDING = re.compile(
     r"(?<=.{5})(?:[ая]ми|[ое]го|[ое]му|[ыи]ми|[аяыи]х|[аяоеыи]м|[ое]в|[аеиоуыюяйь])$"
 )
@@ -135,4 +136,5 @@ def grammar(word: str) -> frozenset[str]:
 def possible_grammar(word: str) -> frozenset[str]:
     """The same for all of a word's parses together; empty if the dictionary lacks the word."""
     parses = parses_of(word) if analyse(word).known else ()
-    return frozenset(grammeme for parse in parses for grammeme in parse.tag.grammemes)
+    common = [parse for parse in parses if not parse.tag.grammemes & _PROPER_NAMES] or parses
+    return frozenset(grammeme for parse in common for grammeme in parse.tag.grammemes)

@@ -14,6 +14,7 @@ from support import MENTION_HEADER, ROOT, SAMPLE, annotations, command, run, run
 RESULT_FIELDS = {
     "decided_by",
     "decided_at",
+    *("uncertain", "hypothetical", "historical", "other_person", "present", "section", "rewrite"),
     "text",
     "type",
     "lang",

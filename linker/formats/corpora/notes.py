@@ -99,16 +99,20 @@ class Corpus:
                     yield Place(file, at + 1), item
 
     def count(self) -> int:
-        """About how many documents there are."""
-        total = 0
+        """About how many documents there are. If no table at all can be read, it says why."""
+        total, errors = 0, []
         for path, _ in self.files:
             rows = 1
-            with suppress(InputError):
+            try:
                 if _suffix(path) in _TABLE_SUFFIXES:
                     sheet = self._sheet(path)
                     is_parquet = sheet.format == "parquet"
                     rows = parquet.count(path) if is_parquet else sum(1 for _ in sheet.records([]))
+            except InputError as error:
+                errors.append(error)
             total += rows
+        if errors and len(errors) == len(self.files):
+            raise errors[0]
         return -(-total // self.shard[1])
 
     def kept_schema(self) -> Any:
@@ -124,12 +128,14 @@ class Corpus:
                 raise InputError(
                     f"{path}: --keep names columns, and this is no table; leave one out"
                 )
-            with suppress(InputError):  # `read` reports it
+            try:
                 sheet = self._sheet(path)
-                schema = parquet.schema(path) if sheet.format == "parquet" else None
-                for own, at in zip(types.values(), self._kept_places(sheet), strict=True):
-                    kind = schema.types[at] if schema else pyarrow.string()
-                    own.add(kind.value_type if pyarrow.types.is_dictionary(kind) else kind)
+            except InputError:
+                continue  # `read` reports it.
+            schema = parquet.schema(path) if sheet.format == "parquet" else None
+            for own, at in zip(types.values(), self._kept_places(sheet), strict=True):
+                kind = schema.types[at] if schema else pyarrow.string()
+                own.add(kind.value_type if pyarrow.types.is_dictionary(kind) else kind)
         known = {name: own - {pyarrow.null()} for name, own in types.items()}
         return pyarrow.schema(
             {n: own.pop() if len(own) == 1 else pyarrow.string() for n, own in known.items()}
