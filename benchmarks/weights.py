@@ -1,17 +1,18 @@
 """Learns the built-in fit, `linker/ranking/built_in.json`, on the indexes that accuracy.py builds.
 
 python benchmarks/weights.py DATA WORK
-python benchmarks/weights.py DATA WORK --classification INDEX
+python benchmarks/weights.py DATA WORK --classification INDEX INDEX
 
 It learns from the training abstracts and the domains alike, and reads no dev file. The second form
-learns `classification.json` from the history of МКБ-10 coding, in an index of МКБ-10 alone.
+learns `classification.json` from the history of МКБ-10 coding, in two indexes:
+one of МКБ-10 alone, and one that has ingested the history too.
 """
 
 import argparse
 import json
 import random
 import re
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 
 import msgspec
@@ -70,14 +71,14 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("work", type=Path)
-    parser.add_argument("--classification", type=Path, metavar="INDEX")
+    parser.add_argument("--classification", type=Path, nargs=2, metavar="INDEX")
     args = parser.parse_args()
     path = Path(linker.ranking.__file__).with_name("built_in.json")
     if args.classification:
         general = Model(msgspec.json.decode(path.read_bytes(), type=Fit), lexical=True)
         history = read_gold([args.data / "coding/mkb_history.tsv"], None, True)
-        alone = [replace(row, mention=Mention(row.mention.text, "DISO")) for row in history]
-        examples = make_examples(Release.live(open_reader(args.classification)), alone)
+        releases = (Release.live(open_reader(index)) for index in args.classification)
+        examples = [make_examples(release, history) for release in releases]
         fit, path = learn_for_classifications(examples, general), path.with_stem("classification")
     else:
         wide, small = (Release.live(open_reader(args.work / name)) for name in ("wide", "open"))

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from linker.index import Fit
-from linker.ranking import FEATURES, SETTLED_SIGNALS, SIGNALS, Model, signals
+from linker.ranking import FEATURES, SETTLED_SIGNALS, SIGNALS, Model, Ranking, signals
 from linker.runs import Runs
 from linker.text import LANGUAGES
 from linker.types import Floats
@@ -38,20 +38,21 @@ def learn_built_in(files: Sequence[Weighted], without: Collection[str] = ()) -> 
     return as_fit(weights, calibration, settled, {}, sum(len(examples) for examples, _ in files))
 
 
-def learn_for_classifications(examples: Examples, general: Model) -> Fit:
+def learn_for_classifications(files: Sequence[Examples], general: Model) -> Fit:
     """The general fit with its ranking moved towards the examples. What they never show stays."""
-    solvable = examples.where(examples.solvable)
+    solvable = [examples.where(examples.solvable) for examples in files]
     start = general.weights[LANGUAGES[0]]
     limits = [
         (weight, weight) if feature.name in {*_UNUSED, "name_listed"} else feature.limits(weight)
         for feature, weight in zip(FEATURES, start, strict=True)
     ]
-    ranking = solvable.ranking
+    ranking = Ranking.join([examples.ranking for examples in solvable])
+    right = np.concatenate([examples.right for examples in solvable])
     learned = regression.ranking_weights(
-        ranking.features, ranking.runs, solvable.right, np.ones(len(solvable)), start, limits
+        ranking.features, ranking.runs, right, np.ones(len(ranking.sizes)), start, limits
     )
     weights = dict.fromkeys(LANGUAGES, learned)
-    return as_fit(weights, general.calibration, general.settled_adjustment, {}, len(examples))
+    return as_fit(weights, general.calibration, general.settled_adjustment, {}, len(files[0]))
 
 
 def _ranking(files: Sequence[Weighted], unused: Collection[str]) -> Floats:
