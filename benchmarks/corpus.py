@@ -82,10 +82,8 @@ def main():
             # Each worker gets one piece to start on.
             start = measured([START.ljust(100_000)] * int(workers), "--workers", workers)[0]
             rates.append(len(texts) / (measured(texts, "--workers", workers)[0] - start))
-        print(
-            f"documents a second: {rates[0]:.1f} and {rates[1]:.1f}, {rates[1] / rates[0]:.2f} "
-            f"times"
-        )
+        one, two = rates
+        print(f"documents a second: {one:.1f} and {two:.1f}, {two / one:.2f} times")
     if "growth" in args.steps:
         rng = random.Random(0)
         sentences = [own for note in notes for own in note.split(". ") if 20 < len(own) < 80]

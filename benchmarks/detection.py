@@ -12,6 +12,7 @@ import sys
 import time
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +23,12 @@ from linker.detection import Detector
 from linker.document import Text
 from linker.index import GAZETTEER, Artifact, Release, checksums_of
 from linker.store import open_reader, open_writer
+
+KINDS = {
+    "Russian abstracts": "bionnel/texts/*_ru.txt",
+    "English abstracts": "bionnel/texts/*_en.txt",
+    "Russian notes": "domains/texts/ruccon*",
+}
 
 
 def run(program, *arguments):
@@ -48,25 +55,27 @@ def rate(work, texts):
     return sum(len(text.split()) for text in texts) / (time.process_time() - started)
 
 
-def speed(data, index, language):
-    texts = [p.read_text("utf-8") for p in sorted(data.glob(f"bionnel/texts/*_{language}.txt"))]
+def flagged_spans(detector, contents):
+    texts = list(map(Text, contents))
+    found = zip(texts, detector.find(texts), strict=True)
+    return [text.reading.of(*span[:3]) for text, spans in found for span in spans]
+
+
+def speed(data, index, kind):
+    texts = [path.read_text("utf-8") for path in sorted(data.glob(KINDS[kind]))]
     with closing(open_reader(index)) as store:
-        (detector := Detector(Release.live(store))).find([Text(texts[0])])
-        found = rate(lambda some: detector.find(list(map(Text, some))), texts[1:])
-        print(f"{language}, finding spans: {found:.0f} words a second")
+        flagged_spans(detector := Detector(Release.live(store)), texts[:1])
+        found = rate(partial(flagged_spans, detector), texts[1:])
+        print(f"{kind}, finding spans with their flags: {found:.0f} words a second")
     with Linker.open(index) as linker:
         linker.link("load the model")
-        print(
-            f"{language}, with linking: {rate(linker.annotate_many, texts[:60]):.0f} words a second"
-        )
+        print(f"{kind}, with linking: {rate(linker.annotate_many, texts[:60]):.0f} words a second")
     rates = []
-    for count in (10, 100):
+    for count in (7, 70):
         with Linker.open(index) as linker:
             linker.annotate(texts[-1]), linker.link("load the model")
             rates.append(rate(linker.annotate_many, ["\n\n".join(texts[:count])]))
-    print(
-        f"{language}, ten times the text: {10 * rates[0] / rates[1]:.1f} times as long", flush=True
-    )
+    print(f"{kind}, ten times the text: {10 * rates[0] / rates[1]:.1f} times as long", flush=True)
 
 
 def at_full_size(index, work):
@@ -92,8 +101,8 @@ def main():
     args = parser.parse_args()
     index = shutil.copytree(args.index, args.work / "detection")
     at_full_size(shutil.copytree(args.index, args.work / "full"), args.work)
-    for language in ("ru", "en"):
-        speed(args.data, index, language)
+    for kind in KINDS:
+        speed(args.data, index, kind)
     print("| Precision / recall / F1 | Span and type | Span and concept |\n|---|---|---|")
     score("no fit, longest", args.data / DOMAINS[2], index, "--longest")
     training = [args.data / name for name in TRAINING]

@@ -40,6 +40,16 @@ def one_context_in_many_documents(linker, size, _folder):
     return lambda: linker.link_many(mentions)
 
 
+def annotating(name, unit):
+    """A case of one text, with no sentence's end in it."""
+
+    def case(linker, size, _folder):
+        return lambda: linker.annotate(unit * size)
+
+    case.__name__ = name
+    return case
+
+
 def staged(path):
     """Every artifact, and the payloads that a server would get."""
     sources = open_sources([path], Selection())
@@ -96,6 +106,15 @@ def main():
     cases = [
         nested_mentions,
         one_context_in_many_documents,
+        annotating("denied_list", "no cough, "),
+        annotating("denied_russian_list", "кашля, хрипов нет, "),
+        annotating("open_brackets", "(cough "),
+        annotating("headings_on_one_line", "Family history: cough "),
+        annotating("conjuncts", "neck and back pain and "),
+        annotating("shortenings", "хр. о. г. "),
+        annotating("acronyms", "ПП АД ИМ (ПП) "),
+        annotating("white_space", " \t" * 10),
+        annotating("hyphens_at_line_ends", "co-\n"),
         codes_of_a_umls_concept,
         codes_of_an_obo_term,
         parts_in_a_nested_archive,

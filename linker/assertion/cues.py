@@ -157,8 +157,10 @@ def _pieces(choice: str) -> list[str]:
     """A pattern for each token of a word such as `h/o` or `выявл*`. Two stars are the most."""
     if choice.count("*") > 2:
         raise ValueError(f"{choice!r} has more than two stars")
-    tokens, _ = tokens_of(marked := choice.replace("*", "ǂ"), 0, len(marked))
-    return [r"\w+" if t == "ǂ" else re.escape(t).replace("ǂ", r"\w*") for t in tokens]
+    # Two rare letters stand in for the signs, so that these stay inside their tokens.
+    tokens, _ = tokens_of(marked := choice.replace("*", "ǂ").replace("#", "ǁ"), 0, len(marked))
+    wild = str.maketrans({"ǂ": r"\w*", "ǁ": r"\d"})
+    return [r"\w+" if token == "ǂ" else re.escape(token).translate(wild) for token in tokens]
 
 
 _compiled = cache(re.compile)

@@ -185,8 +185,7 @@ class Run:
             named = f" with --release {start.release}{' --corrections' * bool(start.corrections)}"
             raise InputError(
                 f"the {' and the '.join(differs) or 'program'} changed since this run began; "
-                f"resume it "
-                f"as it was{named * ('release' in differs)}, or {afresh}"
+                f"resume it as it was{named * ('release' in differs)}, or {afresh}"
             )
         return start
 

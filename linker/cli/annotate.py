@@ -111,7 +111,7 @@ def _is_flat(output: Path, omop: str | None, keep: tuple[str, ...]) -> bool:
     if suffix and suffix not in (*formats.FLAT_SUFFIXES, *formats.ANNOTATED_SUFFIXES):
         raise InputError(
             f"{output}: name the output .parquet, .csv, .jsonl, .html, .pubtator, or a folder "
-            f"for BRAT"
+            "for BRAT"
         )
     if omop and (suffix != ".csv" or keep):
         raise InputError("--format note-nlp has its own columns; write .csv, and leave out --keep")

@@ -60,8 +60,7 @@ class Corrections:
         if only is not None and not whole.keys() >= set(only):
             raise StoreError(
                 f"the index at {store.location} lacks corrections that the job began with; give "
-                f"every "
-                "machine a copy of the same index"
+                "every machine a copy of the same index"
             )
         records = whole if only is None else {name: whole[name] for name in only}
         tables = dict(earlier.tables) if earlier is not None else {}

@@ -229,6 +229,14 @@ def test_umls_gives_levels_as_far_as_its_files_tell(tmp_path, tables, path, warn
         assert ("C9000002" in linker.descendants("MDR:41")) == bool(tables)
 
 
+def test_umls_is_ingested_without_a_damaged_mrsat(tmp_path, caplog):
+    files = meddra_in_umls("MRREL") | {"MRSAT.RRF": b"not a row\n"}
+    load(index := tmp_path / "index", saved(tmp_path / "META", files))
+    assert "MRSAT is passed over" in caplog.text
+    rows, _ = coded_rows(index, tmp_path, ["Window ague"], *LEVELS)
+    assert cells(rows, "MDR_PT", "MDR_SOC") == [("11", "")]
+
+
 def test_a_table_brings_its_levels_and_retired_ids(tmp_path, caplog):
     header = "code", "name", "parent", "level", "current", "replaced_by"
     rows = [

@@ -174,6 +174,10 @@ historical: [Warfarin] was stopped.
 historical: PAST MEDICAL HISTORY:|1. Asthma|2. [Gout]
 historical: В анамнезе [язвенная болезнь].
 historical: [Инфаркт] в 2015 г.
+historical: [Инсульт] в 2023г.
+historical: [Stroke] in March 2024.
+: We found [asthma] in 200 children.
+: [Гематурия] в 19 случаях.
 historical: В детстве болела [корью].
 historical: [Варфарин] отменен.
 other_person: Father died of a [stroke].

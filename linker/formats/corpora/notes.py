@@ -173,8 +173,7 @@ class Corpus:
         if None in places:
             raise InputError(
                 f"{sheet.path}: no column is named {self.keep[places.index(None)]!r}; give "
-                f"--keep one "
-                f"of {', '.join(sheet.header[:30])}"
+                f"--keep one of {', '.join(sheet.header[:30])}"
             )
         return [at for at in places if at is not None]
 

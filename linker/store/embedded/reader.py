@@ -190,8 +190,7 @@ class EmbeddedReader:
                 raise
             raise StoreError(
                 f"the index {self.location} is read-only, and its engine must write to open it; "
-                f"copy "
-                "the folder to a local disk of each machine, or use a Qdrant server"
+                "copy the folder to a local disk of each machine, or use a Qdrant server"
             ) from None
 
     def _warm(self, collection: str) -> None:
