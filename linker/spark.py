@@ -1,5 +1,6 @@
 """Annotating or coding a Spark DataFrame. Each executor opens the index for itself."""
 
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from linker.assistance import File
@@ -32,7 +33,7 @@ def annotate(frame: Any, column: str, *, index: File = None, **options: Any) -> 
     # A kept column has the very type that it had, which Arrow's may not tell.
     for field, name in zip(schema.fields[len(schema) - len(keep) :], keep, strict=True):
         field.dataType = documents.schema[name].dataType
-    return documents.mapInArrow(annotator, schema)
+    return _mapped(documents, annotator, schema)
 
 
 def link(frame: Any, column: str, *, index: File = None, **options: Any) -> Any:
@@ -42,7 +43,17 @@ def link(frame: Any, column: str, *, index: File = None, **options: Any) -> Any:
     """
     coder = TableCoder(column, index, options)
     coded = from_arrow_schema(coder.schema(to_arrow_schema(frame.schema)))
-    return frame.mapInArrow(coder, StructType([*frame.schema, *coded.fields[len(frame.columns) :]]))
+    return _mapped(frame, coder, StructType([*frame.schema, *coded.fields[len(frame.columns) :]]))
+
+
+def _mapped(frame: Any, work: Callable[[Iterable[Any]], Iterator[Any]], schema: Any) -> Any:
+    """`mapInArrow` fails on a name with a dot, so the columns travel under plain names."""
+    names = frame.columns
+
+    def renaming(batches: Iterable[Any]) -> Iterator[Any]:
+        return work(batch.rename_columns(names) for batch in batches)
+
+    return frame.toDF(*(f"c{at}" for at in range(len(names)))).mapInArrow(renaming, schema)
 
 
 def _quoted(name: str) -> str:

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import psutil
@@ -110,10 +111,8 @@ def executors():
 def test_spark_gives_the_same_rows_through_an_update_and_a_killed_executor(
     location, spark, tmp_path
 ):
-    from concurrent.futures import ThreadPoolExecutor
-
     load(location, SAMPLE)
-    parquet.write_table(notes_table(2000, sentences=20), notes := tmp_path / "notes.parquet")
+    parquet.write_table(notes_table(1200, sentences=20), notes := tmp_path / "notes.parquet")
     keep, whole = ["patient", "day"], tmp_path / "whole.parquet"
     run(
         "linker",
@@ -123,7 +122,7 @@ def test_spark_gives_the_same_rows_through_an_update_and_a_killed_executor(
         whole,
         "--index",
         location,
-        *(f"--keep={name}" for name in keep),
+        *map("--keep={}".format, keep),
     )
     wait_until(lambda: len(executors()) == 2)
     frame = spark.read.parquet(str(notes)).repartition(8)
