@@ -80,25 +80,13 @@ class MentionTable:
             for result in results:
                 [(start, end)] = parse_spans(result.spans or "")
                 said = [getattr(result, name) for name in Assertion._fields]
-                near = [
-                    texts[at][max(start - _SNIPPET_REACH, 0) : end + _SNIPPET_REACH]
-                ] * self.snippets
+                before = ids[at], start, end, result.text
+                after = [result.confidence, result.abstained, *said, result.release]
+                if self.snippets:
+                    after.append(texts[at][max(start - _SNIPPET_REACH, 0) : end + _SNIPPET_REACH])
                 for concept in _concepts(result):
                     owners.append(at)
-                    sure = result.confidence, result.abstained
-                    rows.append(
-                        (
-                            ids[at],
-                            start,
-                            end,
-                            result.text,
-                            *concept,
-                            *sure,
-                            *said,
-                            result.release,
-                            *near,
-                        )
-                    )
+                    rows.append((*before, *concept, *after))
         schema = self.schema(documents.schema)
         own = [*zip(*rows, strict=True)] or [()] * (len(schema) - len(self.keep))
         kept = (documents.column(name).take(pyarrow.array(owners, "int64")) for name in self.keep)
@@ -126,7 +114,7 @@ def annotate_frame(table: MentionTable, annotate: Annotate, frame: Any) -> Any:
     texts = frame[table.column].to_numpy(dtype=object, na_value=None)
     labels = frame[ids] if ids else frame.index
     documents = {
-        "text": [text and str(text) for text in texts],
+        "text": [None if text is None else str(text) for text in texts],
         "id": [*map(str, labels)],
         "row": range(len(frame)),
     }

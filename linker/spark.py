@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+import pyarrow
+
 from linker.assistance import File
 from linker.bulk.annotator import Annotator, TableCoder
 from linker.errors import LinkerError
@@ -10,7 +12,7 @@ from linker.mention_table import MentionTable
 
 try:
     from pyspark.sql.functions import monotonically_increasing_id
-    from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
+    from pyspark.sql.pandas.types import from_arrow_schema
     from pyspark.sql.types import StructType
 except ModuleNotFoundError as error:
     raise LinkerError(
@@ -29,8 +31,7 @@ def annotate(frame: Any, column: str, *, index: File = None, **options: Any) -> 
         frame = frame.withColumn(ids := "document_id", monotonically_increasing_id())
     annotator = Annotator.of(column, index=index, keep=keep, **options)
     documents = frame.select(*(_quoted(name) for name in dict.fromkeys((column, ids, *keep))))
-    schema = from_arrow_schema(annotator.schema(to_arrow_schema(documents.schema)))
-    # A kept column has the very type that it had, which Arrow's may not tell.
+    schema = from_arrow_schema(annotator.schema(_as_text(documents)))
     for field, name in zip(schema.fields[len(schema) - len(keep) :], keep, strict=True):
         field.dataType = documents.schema[name].dataType
     return _mapped(documents, annotator, schema)
@@ -42,7 +43,7 @@ def link(frame: Any, column: str, *, index: File = None, **options: Any) -> Any:
     The `options` are those of `Linker.open` and of `Linker.link_frame`.
     """
     coder = TableCoder(column, index, options)
-    coded = from_arrow_schema(coder.schema(to_arrow_schema(frame.schema)))
+    coded = from_arrow_schema(coder.schema(_as_text(frame)))
     return _mapped(frame, coder, StructType([*frame.schema, *coded.fields[len(frame.columns) :]]))
 
 
@@ -54,6 +55,11 @@ def _mapped(frame: Any, work: Callable[[Iterable[Any]], Iterator[Any]], schema: 
         return work(batch.rename_columns(names) for batch in batches)
 
     return frame.toDF(*(f"c{at}" for at in range(len(names)))).mapInArrow(renaming, schema)
+
+
+def _as_text(frame: Any) -> pyarrow.Schema:
+    """Our columns depend only on the names of the frame's, which keep their Spark types."""
+    return pyarrow.schema([(name, pyarrow.string()) for name in frame.columns])
 
 
 def _quoted(name: str) -> str:

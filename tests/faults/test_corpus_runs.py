@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
 from pathlib import Path
 
 import psutil
@@ -136,10 +137,13 @@ def test_spark_gives_the_same_rows_through_an_update_and_a_killed_executor(
         load(location, vocabulary(tmp_path / "v.tsv", sample_rows()[2:]))
         invoke("loader", "correct", "cough", "none", "--index", location)
         assert in_order(coming.result()) == parquet.read_table(whole).to_pylist()
-    terms = spark.createDataFrame(
-        [(1, "кашель"), (2, None), (3, "no fever")], "id long, `a.b` string"
-    )
-    coded = (
-        linker.spark.link(terms, "a.b", index=location, min_confidence=0).orderBy("id").collect()
-    )
-    assert [(row.id, row.status) for row in coded] == [(1, "auto"), (2, "none"), (3, "review")]
+    # Spark itself trips over a dot in a column's name, and Arrow over a time with no zone.
+    seen = datetime(2026, 1, 2, 3, 4)
+    rows = [(1, "тошнота", seen), (2, None, seen), (3, "no fever", None)]
+    terms = spark.createDataFrame(rows, "id long, `a.b` string, seen timestamp")
+    coded = sorted(linker.spark.link(terms, "a.b", index=location, min_confidence=0).collect())
+    assert [row[:3] for row in coded] == rows
+    assert [row.status for row in coded] == ["auto", "none", "review"]
+    found = linker.spark.annotate(terms, "a.b", index=location, keep=["seen"]).collect()
+    said = [(row.text, row.negated, row.seen) for row in sorted(found)]
+    assert said == [("тошнота", False, seen), ("fever", True, None)]
