@@ -115,16 +115,8 @@ def test_spark_gives_the_same_rows_through_an_update_and_a_killed_executor(
     load(location, SAMPLE)
     parquet.write_table(notes_table(1200, sentences=20), notes := tmp_path / "notes.parquet")
     keep, whole = ["patient", "day"], tmp_path / "whole.parquet"
-    run(
-        "linker",
-        "annotate",
-        notes,
-        "-o",
-        whole,
-        "--index",
-        location,
-        *map("--keep={}".format, keep),
-    )
+    kept = [f"--keep={name}" for name in keep]
+    run("linker", "annotate", notes, "-o", whole, "--index", location, *kept)
     wait_until(lambda: len(executors()) == 2)
     frame = spark.read.parquet(str(notes)).repartition(8)
     mentions = linker.spark.annotate(frame, "text", index=location, keep=keep)
