@@ -80,8 +80,13 @@ def main():
         texts, rates = notes + read("bionnel/texts/*"), []
         for workers in ("1", "2"):
             # Each worker gets one piece to start on.
-            start = measured([START.ljust(100_000)] * int(workers), "--workers", workers)[0]
-            rates.append(len(texts) / (measured(texts, "--workers", workers)[0] - start))
+            pieces = [START.ljust(100_000)] * int(workers)
+            start, whole = (
+                min(measured(own, "--workers", workers)[0] for _ in range(2))
+                for own in (pieces, texts)
+            )
+            rates.append(len(texts) / (whole - start))
+            print(f"--workers {workers}: {whole:.1f} s, of which {start:.1f} are the start")
         one, two = rates
         print(f"documents a second: {one:.1f} and {two:.1f}, {two / one:.2f} times")
     if "growth" in args.steps:

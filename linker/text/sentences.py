@@ -25,7 +25,7 @@ _ANSWERED = re.compile(rf"[ \t]*{_ANSWER}\b(?![ ][a-zа-яё])")
 _LINE_BREAK = re.compile(r"(?:\r\n?|[\n\v\f\x85\u2028\u2029])\s*")
 _BULLET = re.compile(r"[•·▪●◦*]\s*|[-–—]+(?!\d)\s*|\(?(?:\d{1,2}|[a-zа-я])\)\s*|\d{1,2}\.(?!\d)\s*")
 _INLINE_ITEM = re.compile(r"(?<=[\s:;])(?:\d{1,2}\)|•)(?=\s*[^\W\d])")
-_WIDE_GAP = re.compile(r"(?:\t| {3})[ \t]*+(?=[A-ZА-ЯЁ])")
+_WIDE_GAP = re.compile(r"(?<![ \t])(?: ?\t|  [ \t])[ \t]*+(?=[A-ZА-ЯЁ])")
 _LABEL = re.compile(r"[^\W\d][^:.,;\n]{0,40}(?::(?!\d)|\s[-–—]\s)")
 _AFTER_ANSWER = re.compile(
     rf"(?::|\s[-–—])[ \t]*{_ANSWER}(?:[ \t]{{2,}}|[ \t](?=[A-ZА-ЯЁ][a-zа-яё]|[^\W\d]+:))"

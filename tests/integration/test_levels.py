@@ -229,8 +229,8 @@ def test_umls_gives_levels_as_far_as_its_files_tell(tmp_path, tables, path, warn
         assert ("C9000002" in linker.descendants("MDR:41")) == bool(tables)
 
 
-def test_umls_is_ingested_without_a_damaged_mrsat(tmp_path, caplog):
-    files = meddra_in_umls("MRREL") | {"MRSAT.RRF": b"not a row\n"}
+def test_umls_is_ingested_without_an_mrsat_that_lacks_a_part(tmp_path, caplog):
+    files = meddra_in_umls("MRREL") | {"MRSAT.RRF.ab": b""}
     load(index := tmp_path / "index", saved(tmp_path / "META", files))
     assert "MRSAT is passed over" in caplog.text
     rows, _ = coded_rows(index, tmp_path, ["Window ague"], *LEVELS)

@@ -8,7 +8,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from linker.errors import InputError
-from linker.formats import Corpus, FileOptions, Note, Place, corpus_files, read_sheet, read_table
+from linker.formats import (
+    Corpus,
+    FileOptions,
+    Note,
+    Place,
+    Unread,
+    corpus_files,
+    read_sheet,
+    read_table,
+)
 
 AS_FOUND = FileOptions()
 
@@ -23,9 +32,13 @@ def terms(path):
     return [*sheet.header], [values[sheet.term] for _, values in sheet.rows() if any(values)]
 
 
-def notes(path):
+def documents(path, kind):
     read = Corpus([*corpus_files([path])], AS_FOUND).read(Place(0, 0))
-    return [note[:2] for _, note in read if isinstance(note, Note)]
+    return [own[:2] for _, own in read if isinstance(own, kind)]
+
+
+def notes(path):
+    return documents(path, Note)
 
 
 CELLS = st.lists(st.sampled_from([*'aя1 ",;|\t\n\r', "\r\n", ', "', '""']), max_size=8).map("".join)
@@ -83,15 +96,15 @@ def test_a_cell_past_the_limit_is_refused_but_a_stray_quote_is_not(tmp_path):
         notes(saved(tmp_path, start + '3,shut"\n'))
 
 
-def test_rows_that_cannot_be_annotated_are_named(tmp_path, caplog):
+def test_rows_that_cannot_be_annotated_are_named(tmp_path):
     path = saved(tmp_path, "id,text\n1,cough\n2,cough, fever\n3\n\n4,#N/A\n")
     assert notes(path) == [("1", "cough")]
-    for said in ("row 3: skipped: more cells", "row 4: skipped", "row 6: skipped", "3 rows were"):
-        assert said in caplog.text
-    assert notes(saved(tmp_path, '{"text": [1]}\n{"text\n{"text": "a"}\n', "n.jsonl")) == [
-        ("n-3", "a")
-    ]
-    assert "row 2: skipped: not a valid JSON" in caplog.text
+    unread = dict(documents(path, Unread))
+    assert [*unread] == [f"{path}, row {number}" for number in (3, 4, 6)]
+    assert unread[f"{path}, row 3"].startswith("more cells")
+    path = saved(tmp_path, '{"text": [1]}\n{"text\n{"text": "a"}\n', "n.jsonl")
+    assert notes(path) == [("n-3", "a")]
+    assert dict(documents(path, Unread))[f"{path}, row 2"].startswith("not a valid JSON")
 
 
 def test_the_code_page_of_a_text_is_named(tmp_path, caplog):
