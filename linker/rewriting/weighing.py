@@ -1,5 +1,6 @@
 """Choosing between what a mention was linked to and what its rewrite was."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain, zip_longest
@@ -10,12 +11,13 @@ from linker.types import Candidate, Floats, Result
 
 CANDIDATES_WEIGHED = 5
 _DOUBTFUL_BELOW = 0.8
+_ACRONYM = re.compile(r"\b[A-ZА-ЯЁ]{2,5}\b")
 
 WEIGHTS = np.array(
     [
-        [-1.71, 0.89, 0.02, 0.77, 0.6, -0.01, 1.0],
-        [-1.88, 0.03, 0.68, 0.59, 0.78, 0.37, 0.37],
-        [-0.13, 0.33, 0.65, 0.15, 0.11, -0.11, -0.11],
+        [-1.79, 0.91, -0.05, -0.09, 0.86, 0.02, 0.97],
+        [-1.9, 0.04, 0.68, -0.03, 0.83, 0.3, 0.42],
+        [-0.17, 0.33, 0.63, 0.5, 0.11, -0.08, -0.08],
     ]
 )
 """Of `signals`, for three outcomes: the mention's own concept is right, the rewrite's is, and both
@@ -23,11 +25,11 @@ are, since they agree. benchmarks/rewrites.py learns them."""
 
 
 def is_doubtful(result: Result) -> bool:
-    return (
-        not result.corrected
-        and bool(result.candidates)
-        and (result.confidence or 0) < _DOUBTFUL_BELOW
-    )
+    """A name that a source lists outranks a paraphrase, but an acronym may have another sense."""
+    if result.corrected or not result.candidates:
+        return False
+    is_open = result.candidates[0].match == "search" or bool(_ACRONYM.search(result.text))
+    return is_open and (result.confidence or 0) < _DOUBTFUL_BELOW
 
 
 def signals(own: Result, rewritten: Result) -> list[float]:

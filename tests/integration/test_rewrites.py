@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import httpx
 import pytest
 from servers import free_port, service
-from support import coded_rows, invoke, write_table
+from support import coded_rows, invoke, load, vocabulary, write_table
 
 from linker import InputError, Linker, LinkerError, Mention
 
@@ -114,6 +114,14 @@ def test_python_gives_the_rewrite_and_sends_the_sentence_only_if_asked(sample_in
     assert [c.score for c in result.candidates] == sorted(
         (c.score for c in result.candidates), reverse=True
     )
+
+
+def test_a_listed_name_is_not_asked_about_unless_it_is_an_acronym(model, tmp_path):
+    rows = [(cui, "RUS", "DISO", name) for cui in (ASPIRIN, HEADACHE) for name in ("ПП", "герпес")]
+    load(index := tmp_path / "index", vocabulary(tmp_path / "names.tsv", rows))
+    with Linker.open(index, llm=model.url, llm_model="m") as linker:
+        assert all(result.confidence < 0.8 for result in linker.link_many(["ПП", "герпеса"]))
+    assert [item["text"] for items in model.asked for item in items] == ["ПП"]
 
 
 FAULTS = {
