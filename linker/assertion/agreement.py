@@ -3,6 +3,7 @@
 So `нет` denies both things in `кашля, хрипов нет`, and only the second in `кашель, хрипов нет`.
 """
 
+import re
 from collections.abc import Iterable, Sequence
 
 from linker.text import grammar, possible_grammar
@@ -12,6 +13,7 @@ Words = Sequence[str]
 _ANY_CASE = frozenset({"nomn", "gent", "datv", "accs", "ablt", "loct"})
 _GENITIVE = frozenset({"gent"})
 _DIRECT_CASES = frozenset({"nomn", "accs"})
+_NOMINATIVE_ENDING = re.compile("...(?:ит|оз|ин|ол)$|..изм$|(?:[^нтв]|пен|пат)ия$")
 _PREDICATES = {"VERB", "INFN", "PRTS", "ADJS", "PRED"}
 _TAKE_THE_GENITIVE = ("без", "нет", "отсутствие", "отсутствии", "отсутствия", "отмечает", "отмечал")
 _IMPERSONAL = ("но", "ло", "лось", "явлено", "отмечала")
@@ -95,8 +97,8 @@ def _head(item: Words) -> str:
 
 
 def _cases(word: str) -> frozenset[str]:
-    """An acronym may be in any, and so may an unknown word, unless it has no ending."""
+    """An acronym may be in any, and so may an unknown word, unless its ending tells."""
     if word.isascii():
         return _ANY_CASE
-    is_bare = len(word) > 4 and word.endswith(("ит", "оз", "ин", "ол", "изм"))
-    return possible_grammar(word) & _ANY_CASE or (_DIRECT_CASES if is_bare else _ANY_CASE)
+    is_direct = _NOMINATIVE_ENDING.search(word)
+    return possible_grammar(word) & _ANY_CASE or (_DIRECT_CASES if is_direct else _ANY_CASE)
