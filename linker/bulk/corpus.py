@@ -231,7 +231,8 @@ def _work(
             batches = list(annotator._rows(linker, [documents]))
             piece.mentions = sum(map(len, batches))
             with pyarrow.ipc.new_stream(stream, batches[0].schema) as writer:
-                writer.write_table(pyarrow.Table.from_batches(batches))
+                for batch in batches:
+                    writer.write_batch(batch)
     piece.content = sink.getvalue().to_pybytes()
     return piece
 

@@ -99,6 +99,17 @@ def test_an_annotator_keeps_to_its_release_and_corrections(location, tmp_path, m
         Annotator.of("text", index=location, min_confidence=3)
 
 
+@pytest.mark.parametrize("rows", ["", "1,\n", "1,All is well.\n"])
+def test_an_output_with_no_mention_still_has_its_columns(sample_index, tmp_path, rows):
+    (notes := tmp_path / "notes.csv").write_text(f"id,text\n{rows}")
+    for name in ("m.csv", "m.parquet"):
+        invoke(
+            "linker", "annotate", notes, "--keep=id", "-o", tmp_path / name, "--index", sample_index
+        )
+    [header], table = sheet_rows(tmp_path / "m.csv"), parquet.read_table(tmp_path / "m.parquet")
+    assert (table.num_rows, table.column_names, header[-1]) == (0, header, "id")
+
+
 def test_a_folder_of_tables_goes_on_past_what_cannot_be_read(sample_index, tmp_path):
     (folder := tmp_path / "notes").mkdir()
     parquet.write_table(

@@ -89,6 +89,6 @@ def of_roles(cells: Sequence[str], named: Named) -> list[int]:
 def no_header(path: Path) -> InputError:
     return InputError(
         f"{path}: found no header row; a vocabulary has the columns CUI, lang, semantic_type, "
-        "concept_name (name others with --column ROLE=HEADER), and a mention file document_id, "
-        "text, entity_type, spans, UMLS_CUI"
+        "concept_name (name others with --column ROLE=HEADER); a mention file document_id, text, "
+        "entity_type, spans, UMLS_CUI; aliases alias, target; and rewrites text, type, rewrite"
     )
