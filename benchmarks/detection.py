@@ -104,7 +104,7 @@ def main():
     for kind in KINDS:
         speed(args.data, index, kind)
     print("| Precision / recall / F1 | Span and type | Span and concept |\n|---|---|---|")
-    score("no fit, longest", args.data / DOMAINS[2], index, "--longest")
+    score("no fit, longest", args.data / DOMAINS[3], index, "--longest")
     training = [args.data / name for name in TRAINING]
     run("loader", "fit", *training, "--texts", training[0].with_name("texts"), "--index", index)
     for name in DEV:
