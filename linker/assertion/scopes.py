@@ -173,7 +173,12 @@ class Scopes:
 
     def _stands_alone(self, cue: Found, first: int, end: int) -> bool:
         others = [*self.tokens[cue.end : first], *self.tokens[end : cue.first]]
-        others += self.tokens[first - 1 : first] if end <= cue.first else []
+        if end <= cue.first:
+            # In `отеков на голенях нет` the site opens no item of its own.
+            earlier = reversed(self.tokens[max(first - _REACH_BACK, 0) : first])
+            words = (word for word in earlier if word != "the" and not agreement.is_modifier(word))
+            if (before := next(words, "")).isalpha() and before not in _CONJUNCTIONS:
+                return False
         return all(
             not word.isalpha() or agreement.is_modifier(word) or word in FUNCTION_WORDS
             for word in others

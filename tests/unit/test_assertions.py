@@ -214,8 +214,16 @@ def test_sections():
 
 
 def test_a_site_is_not_denied_with_what_is_absent_from_it():
-    assert not said("Без деформации костей [скелета].", group="ANATOMY").negated
-    assert said("[Селезенка] не пальпируется.", group="ANATOMY").negated
+    sites = (
+        "Без деформации костей [скелета].",
+        "Отеков на [голенях] нет.",
+        "Mass in the [liver] is absent.",
+    )
+    assert not any(
+        said(text, group="ANATOMY").negated for text in (*sites, "Кист правой [почки] нет.")
+    )
+    for text in ("Печень и [селезенка] не пальпируются.", "The [appendix] is not seen."):
+        assert said(text, group="ANATOMY").negated
 
 
 def test_a_users_cues_are_added():
