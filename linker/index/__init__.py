@@ -31,6 +31,7 @@ from linker.index.manifest import (
     Manifest,
     Pointer,
     Source,
+    oldest_first,
 )
 from linker.index.name_table import (
     NAME_TABLE,
@@ -127,6 +128,7 @@ __all__ = [
     "missing_message",
     "missing_records",
     "next_record_name",
+    "oldest_first",
     "point_id",
     "read_log",
     "read_records",

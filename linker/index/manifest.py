@@ -231,6 +231,20 @@ class Manifest:
         store.write(f"release/{self.release}", asdict(self))
 
 
+def oldest_first(releases: dict[str, Json]) -> list[str]:
+    """The order without a pointer. Times are in whole seconds, so parents settle a tie."""
+
+    def generation(name: str) -> int:
+        # A pruned release's name may be given again, so the parents can form a circle.
+        seen = set()
+        while name in releases and name not in seen:
+            seen.add(name)
+            name = str(releases[name].get("parent") or "")
+        return len(seen)
+
+    return sorted(releases, key=lambda name: (str(releases[name].get("created")), generation(name)))
+
+
 @dataclass(frozen=True)
 class Pointer:
     """`releases` holds every published release that is still kept, oldest first."""
@@ -249,7 +263,7 @@ class Pointer:
             # A first ingest may have published between the two reads.
             pointer = _checked(cls, store, store.read("live"))
             if pointer is None:
-                names = sorted(releases, key=lambda name: str(releases[name].get("created")))
+                names = oldest_first(releases)
                 raise LostPointerError(
                     f"the record of the live release at {store.location} is missing or damaged; "
                     f"restore it with `loader rollback {names[-1]}`, or name another of its "

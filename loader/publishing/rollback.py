@@ -3,7 +3,7 @@
 import logging
 
 from linker.errors import DamagedError, InputError, LostPointerError
-from linker.index import Manifest, Pointer
+from linker.index import Manifest, Pointer, oldest_first
 from linker.store import Writer
 from loader.publishing.publisher import locked
 from loader.publishing.records import readable, unpublished
@@ -69,7 +69,7 @@ def _is_whole(store: Writer, release: str) -> bool:
 
 def _recovered(store: Writer, name: str | None) -> tuple[Manifest, list[str]]:
     """Damaged collections are no obstacle here, since rebuilding them needs a pointer."""
-    manifests = sorted(readable(store, store.records("release")), key=lambda m: m.created)
+    manifests = readable(store, oldest_first(store.records("release")))
     releases = [manifest.release for manifest in manifests]
     if name not in releases:
         others = f"name one of {', '.join(releases)}, or " if releases else ""

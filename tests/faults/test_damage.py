@@ -173,6 +173,17 @@ def test_a_lost_pointer_stops_prune_and_ingest_until_rollback_restores_it(two, t
     assert edit(two, "rollback", None).release == whole_release(two) == "old"
 
 
+def test_releases_of_one_second_are_recovered_in_their_order(two):
+    for path in (two / "records/release").glob("*.json"):
+        manifest = json.loads(path.read_text())
+        path.write_text(json.dumps(manifest | {"created": "2026-01-02T03:04:05+00:00"}))
+    (two / "records/live.json").unlink()
+    with pytest.raises(LinkerError, match=r"`loader rollback new`.*\(old, new\)"):
+        edit(two, "prune", 0, False)
+    edit(two, "rollback", "new")
+    assert edit(two, "rollback", None).release == whole_release(two) == "old"
+
+
 def test_advice_leads_in_no_circle_when_the_pointer_and_a_collection_are_lost(two, tmp_path):
     live_file(two, "version.info").unlink()
     (two / "records/live.json").write_text("")
