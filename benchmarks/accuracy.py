@@ -13,13 +13,17 @@ from levers import Described, made_cases, switch_off, without_lay_words
 from scoring import DEV, DOMAINS, TRAINING, Remembering, Table, gold_of
 from weights import examples_by_file, learned
 
-from linker.encoder import LazyEncoder, approximate
-from linker.evaluation import link_gold, metrics
-from linker.index import Manifest, Release
+from linker.encoder.lazy import LazyEncoder, approximate
+from linker.evaluation import metrics
+from linker.evaluation.outcomes import link_gold
+from linker.index.manifest import Manifest
+from linker.index.release import Release
 from linker.pipeline import Pipeline
-from linker.ranking import Abstention, Model
+from linker.ranking.abstention import Abstention
+from linker.ranking.model import Model
 from linker.store import open_reader, open_writer
-from loader.fit import learn_from, make_examples
+from loader.fit.examples import make_examples
+from loader.fit.validation import learn_from
 from loader.ingest import ingest
 from loader.settings import Options
 

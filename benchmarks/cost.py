@@ -15,7 +15,7 @@ from scoring import DEV, DOMAINS, gold_of
 from synthetic import SyntheticEncoder, Vocabulary, real_embeddings
 
 from linker import Linker, Mention
-from linker.encoder import LazyEncoder
+from linker.encoder.lazy import LazyEncoder
 from linker.parallel import collect_seldom
 
 SYNTHETIC_MENTIONS = 4000

@@ -19,9 +19,12 @@ import numpy as np
 from scoring import DEV, DOMAINS, TRAINING, measured
 
 from linker import Linker
-from linker.detection import Detector
+from linker.detection.detector import Detector
 from linker.document import Text
-from linker.index import GAZETTEER, Artifact, Release, checksums_of
+from linker.index.artifacts import Artifact
+from linker.index.gazetteer import GAZETTEER
+from linker.index.pages import checksums_of
+from linker.index.release import Release
 from linker.store import open_reader, open_writer
 
 KINDS = {

@@ -23,7 +23,7 @@ from memory import watching
 from synthetic import column
 
 from linker import Linker
-from linker.encoder import describe
+from linker.encoder.files import describe
 from linker.store import open_writer
 from loader.ingest import ingest
 from loader.settings import Options

@@ -17,10 +17,11 @@ from plain import plain_loop
 from sentence_transformers import SentenceTransformer
 from synthetic import column
 
-from linker.encoder import LazyEncoder
 from linker.encoder.files import describe, locate
-from linker.encoder.runtime import best_devices, load_model
-from linker.text import newest_normaliser
+from linker.encoder.lazy import LazyEncoder
+from linker.encoder.runtime.devices import best_devices
+from linker.encoder.runtime.network import load_model
+from linker.text.normalise.normalisers import newest_normaliser
 
 
 def cpu_ms(encode, names, size):

@@ -22,7 +22,7 @@ import numpy as np
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 from servers import serving
 
-from linker.formats import read_mentions
+from linker.formats.mentions import read_mentions
 from linker.service import schemas
 
 ORDINARY_CLIENTS = 4

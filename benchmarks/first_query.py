@@ -21,9 +21,14 @@ import numpy as np
 from synthetic import SyntheticEncoder, Vocabulary, real_embeddings
 
 from linker import Linker
-from linker.encoder import LazyEncoder
-from linker.index import LEAN, NAME_TABLE, Artifact, Pointer, Release, checksums_of
-from linker.store import CollectionConfig, Layout, Point, open_reader, open_writer
+from linker.encoder.lazy import LazyEncoder
+from linker.index.artifacts import Artifact
+from linker.index.manifest import LEAN, Pointer
+from linker.index.name_table import NAME_TABLE
+from linker.index.pages import checksums_of
+from linker.index.release import Release
+from linker.store import open_reader, open_writer
+from linker.store.protocol import CollectionConfig, Layout, Point
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 from servers import READ_KEY, WRITE_KEY, Qdrant

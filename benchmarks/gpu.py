@@ -23,8 +23,10 @@ import transformers
 sys.path.insert(0, str(Path(__file__).parent.parent))
 from plain import plain_loop
 
-from linker.encoder import describe
-from linker.encoder.runtime import TransformerEncoder, best_devices, load_model
+from linker.encoder.files import describe
+from linker.encoder.runtime.devices import best_devices
+from linker.encoder.runtime.network import load_model
+from linker.encoder.runtime.transformer import TransformerEncoder
 from loader.tune.batches import SynonymSet, make_batch
 from loader.tune.model import TrainableEncoder
 from loader.tune.step import Optimiser

@@ -15,8 +15,10 @@ import numpy as np
 from scale import K, chunked_cosine, recall, timed
 from scoring import DEV, DOMAINS, Table
 
-from linker.index import FOLDER_INDEXES, Release
-from linker.store import CollectionConfig, graph, open_writer
+from linker.index.release import Release
+from linker.index.schema import FOLDER_INDEXES
+from linker.store import graph, open_writer
+from linker.store.protocol import CollectionConfig
 
 QUERIES = 1000
 LEAN_NAMES = 100

@@ -15,11 +15,13 @@ from tempfile import TemporaryDirectory
 import orjson
 
 from linker import Linker, Mention
-from linker.index import DOCUMENTED_FIELDS, Payloads
-from loader.artifacts import draft_artifacts
-from loader.indexing import drafted_table
+from linker.index.payloads import Payloads
+from linker.index.schema import DOCUMENTED_FIELDS
+from loader.artifacts.drafts import draft_artifacts
+from loader.indexing.writing import drafted_table
 from loader.settings import IngestSettings, Options
-from loader.sources import Selection, open_sources
+from loader.sources import open_sources
+from loader.sources.records import Selection
 
 TYPES = "C9000001|T047|B2|Disease|AT1||\n"
 

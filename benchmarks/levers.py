@@ -11,15 +11,17 @@ from unittest.mock import patch
 from weights import learned
 
 from linker import Mention
-from linker.formats import Gold, read_table
+from linker.formats.mentions import Gold
+from linker.formats.tables.roles import read_table
 from linker.pipeline import Pipeline
-from linker.ranking import Model
-from linker.retrieval import Lexicon
+from linker.ranking.model import Model
 from linker.retrieval.candidates import NO_HITS
-from loader.artifacts import draft_artifacts
-from loader.indexing import drafted_table
+from linker.retrieval.lexicon import Lexicon
+from loader.artifacts.drafts import draft_artifacts
+from loader.indexing.writing import drafted_table
 from loader.settings import IngestSettings, Options
-from loader.sources import Selection, open_sources
+from loader.sources import open_sources
+from loader.sources.records import Selection
 
 CASES = 500
 OPPOSITES = {

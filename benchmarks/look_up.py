@@ -17,8 +17,9 @@ from threadpoolctl import threadpool_limits
 
 from linker import Linker, Mention
 from linker.document import documents_of
-from linker.formats import read_table
-from linker.index import NO_FILTER, Release
+from linker.formats.tables.roles import read_table
+from linker.index.filters import NO_FILTER
+from linker.index.release import Release
 from linker.pipeline import Pipeline
 from linker.store import open_reader
 

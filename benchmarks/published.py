@@ -12,7 +12,7 @@ import numpy as np
 from scoring import DEV, TRAINING, Table
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from linker.index import Release
+from linker.index.release import Release
 from linker.pipeline import Pipeline
 from linker.store import open_writer
 from loader.ingest import ingest

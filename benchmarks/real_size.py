@@ -19,8 +19,9 @@ from memory import watching
 from scale import K, chunked_cosine, recall
 from scoring import DEV, DOMAINS, TRAINING, Remembering, Table
 
-from linker.encoder import LazyEncoder
-from linker.index import Manifest, Release
+from linker.encoder.lazy import LazyEncoder
+from linker.index.manifest import Manifest
+from linker.index.release import Release
 from linker.pipeline import Pipeline
 from linker.store import open_writer
 

@@ -14,7 +14,7 @@ from pathlib import Path
 from scoring import DOMAINS, TRAINING, gold_of
 
 from linker import Linker
-from linker.text import Equivalents
+from linker.text.equivalence.equivalents import Equivalents
 
 DECIDED = 100
 

@@ -16,7 +16,8 @@ from sklearn.linear_model import LogisticRegression
 from linker import Linker, Mention
 from linker.evaluation import metrics
 from linker.evaluation.outcomes import Outcome
-from linker.rewriting import Rewriter, is_doubtful, signals, weighed
+from linker.rewriting.rewriter import Rewriter
+from linker.rewriting.weighing import is_doubtful, signals, weighed
 
 
 def linked(linker, rewriter, gold):

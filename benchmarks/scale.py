@@ -15,10 +15,11 @@ import numpy as np
 from memory import watching
 from synthetic import SPEC, SyntheticEncoder, Vocabulary, real_embeddings
 
-from linker.index import NO_FILTER, Manifest
+from linker.index.filters import NO_FILTER
+from linker.index.manifest import Manifest
 from linker.parallel import collect_seldom
 from linker.store import open_reader
-from linker.text import newest_normaliser
+from linker.text.normalise.normalisers import newest_normaliser
 
 K = 20
 QUERIES = 2000

@@ -9,9 +9,10 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from linker.evaluation import link_gold, summarise
-from linker.formats import read_gold
-from linker.ranking import Abstention
+from linker.evaluation.metrics import summarise
+from linker.evaluation.outcomes import link_gold
+from linker.formats.mentions import read_gold
+from linker.ranking.abstention import Abstention
 
 TRAINING = ["bionnel/ru_train.tsv", "bionnel/en_train.tsv"]
 DEV = ["bionnel/ru_dev.tsv", "bionnel/en_dev.tsv"]

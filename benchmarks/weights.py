@@ -21,11 +21,13 @@ from scoring import DOMAINS, TRAINING, gold_of
 import linker.ranking
 from linker import Mention
 from linker.document import parallel_key
-from linker.formats import Gold, read_gold
-from linker.index import Fit, Release
-from linker.ranking import Model
+from linker.formats.mentions import Gold, read_gold
+from linker.index.manifest import Fit
+from linker.index.release import Release
+from linker.ranking.model import Model
 from linker.store import open_reader
-from loader.fit import learn_built_in, learn_for_classifications, make_examples
+from loader.fit.built_in import learn_built_in, learn_for_classifications
+from loader.fit.examples import make_examples
 
 
 def examples_by_file(wide, small, data):

@@ -6,27 +6,23 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, Self, TypeVar
 
-from linker.assertion import Cues
+from linker.assertion.cues import Cues
 from linker.assistance import NO_ASSISTANCE, Assistance, File
 from linker.document import checked, checked_texts
-from linker.encoder import PRESETS
+from linker.encoder.presets import PRESETS
 from linker.errors import InputError
-from linker.index import Release
+from linker.index.release import Release
 from linker.options import LinkOptions
 from linker.pipeline import Pipeline
-from linker.ranking import Abstention
+from linker.ranking.abstention import Abstention
 from linker.releases import CLOSED, OpenReleases
-from linker.retrieval import Corrections, FollowedCorrections
-from linker.rewriting import Rewriter
-from linker.store import Address, Reader, open_reader
-from linker.terminology import (
-    concept_of,
-    concepts_by_code,
-    descendants,
-    filter_of,
-    parse_cui,
-    parse_group,
-)
+from linker.retrieval.corrections import Corrections, FollowedCorrections
+from linker.rewriting.rewriter import Rewriter
+from linker.store import open_reader
+from linker.store.protocol import Address, Reader
+from linker.terminology.concepts import concept_of, concepts_by_code
+from linker.terminology.hierarchy import descendants, filter_of
+from linker.terminology.umls import parse_cui, parse_group
 from linker.types import Concept, Embedding, Mention, Mode, Result
 
 T = TypeVar("T")
@@ -260,7 +256,8 @@ class Linker:
         `codes`, `levels`, `levels_lang`, `split` and `audit` are as the options of `linker link`.
         The other `options` are those of `link_many`.
         """
-        from linker.coding import Coder, Report, code_frame
+        from linker.coding.answers import Coder, Report
+        from linker.coding.frames import code_frame
 
         shown = options.keys() & {"levels", "levels_lang", "split", "audit"}
         report = Report(codes, min_confidence=min_confidence, **{k: options.pop(k) for k in shown})

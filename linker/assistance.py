@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Self
 from urllib.parse import urlsplit
 
-from linker.assertion import Cues, cues_with
+from linker.assertion.cues import Cues, cues_with
 from linker.errors import InputError
 from linker.formats import charsets
-from linker.rewriting import LanguageModel, Rewriter
+from linker.rewriting.model import LanguageModel
+from linker.rewriting.rewriter import Rewriter
 from linker.types import Mode
 
 File = str | os.PathLike[str] | None

@@ -8,10 +8,13 @@ from math import isnan
 from numbers import Real
 from typing import Any, NamedTuple, Self
 
-from linker.assertion import Cues, Reading, built_in_cues
+from linker.assertion.cues import Cues, built_in_cues
+from linker.assertion.reading import Reading
 from linker.errors import InputError
-from linker.terminology import parse_group, parse_language
-from linker.text import Sentence, definitions, fingerprint, sentences
+from linker.terminology.umls import parse_group, parse_language
+from linker.text.abbreviations import definitions
+from linker.text.sentences import Sentence, sentences
+from linker.text.similarity.likeness import fingerprint
 from linker.types import MAX_NAME_LENGTH, Mention
 
 Spans = tuple[tuple[int, int], ...]

@@ -6,10 +6,10 @@ from typing import Any
 
 import pyarrow
 
-from linker.assertion import Assertion
+from linker.assertion.reading import Assertion
 from linker.document import parse_spans
 from linker.errors import InputError, brief
-from linker.terminology import shown_name
+from linker.terminology.concepts import shown_name
 from linker.types import Result
 
 Annotate = Callable[[list[str]], list[list[Result]]]

@@ -2,13 +2,22 @@
 
 from collections.abc import Sequence
 
-from linker import ranking, retrieval
 from linker.document import Document
 from linker.errors import InputError
-from linker.index import Filter, Release
+from linker.index.filters import Filter
+from linker.index.release import Release
 from linker.options import LinkOptions
-from linker.ranking import Model, Ranking
-from linker.retrieval import Candidates, Matches, Queries, Query, Searcher
+from linker.ranking import acronyms
+from linker.ranking.corrected import corrected
+from linker.ranking.drugs import doubting_drugs
+from linker.ranking.joint import with_joint_concepts
+from linker.ranking.model import Model
+from linker.ranking.results import results_of
+from linker.ranking.scores import ENTROPY_CONCEPTS, Ranking, by_cosine, in_context, with_features
+from linker.retrieval.candidates import Candidates, Matches
+from linker.retrieval.lookup import equal_norms, same_meanings, with_shortenings_read
+from linker.retrieval.queries import Queries, Query
+from linker.retrieval.searcher import Searcher
 from linker.types import Flags, Mode, Result
 from linker.untidy import Pieces
 
@@ -32,23 +41,23 @@ class PaperSteps:
         return Queries.of(documents, self.release.normaliser, spell_out=False)
 
     def look_up(self, queries: Sequence[Query], only: Filter, quick: bool = False) -> Matches:
-        return retrieval.equal_norms(self.release, queries, only)
+        return equal_norms(self.release, queries, only)
 
     def pieces(self, queries: Queries, matched: Flags) -> Pieces:
         return Pieces(len(queries.of_mention))
 
     def search(self, matches: Matches, top_k: int, only: Filter) -> Candidates:
-        return self.searcher.search(matches, max(top_k, ranking.ENTROPY_CONCEPTS), only)
+        return self.searcher.search(matches, max(top_k, ENTROPY_CONCEPTS), only)
 
     def describe(self, candidates: Candidates) -> Ranking:
-        return ranking.by_cosine(candidates)
+        return by_cosine(candidates)
 
     def rank(self, queries: Queries, described: Ranking) -> Ranking:
         return described.take(queries.of_mention)
 
     def results(self, ranked: Ranking, options: LinkOptions) -> list[Result]:
         confidence = self.model.confidence(ranked)
-        return ranking.results_of(ranked.top(options.top_k), confidence, self.searcher)
+        return results_of(ranked.top(options.top_k), confidence, self.searcher)
 
     def doubting_acronyms(
         self, results: list[Result], ranked: Ranking, queries: Queries
@@ -74,8 +83,8 @@ class BestSteps(PaperSteps):
         return Queries.of(documents, self.release.normaliser, spell_out=True)
 
     def look_up(self, queries: Sequence[Query], only: Filter, quick: bool = False) -> Matches:
-        matches = retrieval.same_meanings(self.release, queries, only, settle=quick)
-        return retrieval.with_shortenings_read(self.release, matches, only)
+        matches = same_meanings(self.release, queries, only, settle=quick)
+        return with_shortenings_read(self.release, matches, only)
 
     def pieces(self, queries: Queries, matched: Flags) -> Pieces:
         return Pieces.of(queries, matched, self.release.normaliser)
@@ -84,25 +93,23 @@ class BestSteps(PaperSteps):
         return self.searcher.search(matches, top_k, only)
 
     def describe(self, candidates: Candidates) -> Ranking:
-        return ranking.with_features(candidates, self.model.skipped)
+        return with_features(candidates, self.model.skipped)
 
     def rank(self, queries: Queries, described: Ranking) -> Ranking:
-        return ranking.in_context(queries, described, self.model.weights)
+        return in_context(queries, described, self.model.weights)
 
     def results(self, ranked: Ranking, options: LinkOptions) -> list[Result]:
-        results = ranking.doubting_drugs(super().results(ranked, options))
-        results = ranking.with_joint_concepts(results, self.release)
+        results = doubting_drugs(super().results(ranked, options))
+        results = with_joint_concepts(results, self.release)
         if not options.corrections:
             return results
         decided, queries = options.corrections, ranked.query.tolist()
-        return ranking.corrected(
-            results, queries, decided, self.release, options.only, options.top_k
-        )
+        return corrected(results, queries, decided, self.release, options.only, options.top_k)
 
     def doubting_acronyms(
         self, results: list[Result], ranked: Ranking, queries: Queries
     ) -> list[Result]:
-        return ranking.doubting_acronyms(results, ranked, queries.document_of_mention)
+        return acronyms.doubting_acronyms(results, ranked, queries.document_of_mention)
 
 
 MODES: dict[Mode, type[PaperSteps]] = {"paper": PaperSteps, "best": BestSteps}

@@ -4,12 +4,13 @@ from dataclasses import dataclass, field, replace
 from numbers import Integral
 from typing import Self
 
-from linker.assertion import Cues
+from linker.assertion.cues import Cues
 from linker.errors import InputError
-from linker.index import NO_FILTER, Filter
-from linker.ranking import Abstention
-from linker.retrieval import Corrections
-from linker.rewriting import CANDIDATES_WEIGHED, Rewriter
+from linker.index.filters import NO_FILTER, Filter
+from linker.ranking.abstention import Abstention
+from linker.retrieval.corrections import Corrections
+from linker.rewriting.rewriter import Rewriter
+from linker.rewriting.weighing import CANDIDATES_WEIGHED
 from linker.types import MAX_TOP_K
 
 

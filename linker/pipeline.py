@@ -5,16 +5,17 @@ from dataclasses import replace
 from functools import cached_property, partial
 from itertools import islice
 
-from linker.detection import Detector, longest_only
+from linker.detection.detector import Detector, longest_only
 from linker.document import Document, Text, documents_of, in_batches
-from linker.index import Release
+from linker.index.release import Release
 from linker.modes import MODES
 from linker.options import LinkOptions
 from linker.progress import progress
-from linker.ranking import Model, Ranking
+from linker.ranking.model import Model
+from linker.ranking.scores import Ranking
 from linker.recent import RecentResults, RecentTerms
-from linker.retrieval import Query
-from linker.rewriting import is_doubtful, weighed
+from linker.retrieval.queries import Query
+from linker.rewriting.weighing import is_doubtful, weighed
 from linker.types import Mention, Mode, Result
 
 QUERIES_AT_ONCE = 256

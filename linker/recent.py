@@ -7,8 +7,8 @@ import msgspec
 
 from linker.caches import SharedCache
 from linker.options import LinkOptions
-from linker.ranking import Ranking
-from linker.retrieval import Query
+from linker.ranking.scores import Ranking
+from linker.retrieval.queries import Query
 from linker.types import Mention, Result
 
 MOST_BYTES = 32 << 20

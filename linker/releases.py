@@ -7,11 +7,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
-from linker.encoder import LazyEncoder
+from linker.encoder.lazy import LazyEncoder
 from linker.errors import InputError, StoreError, UnavailableError
-from linker.index import Manifest, Pointer, Release
+from linker.index.manifest import Manifest, Pointer
+from linker.index.release import Release
 from linker.pipeline import Pipeline
-from linker.store import Reader
+from linker.store.protocol import Reader
 from linker.types import Mode
 
 log = logging.getLogger(__name__)

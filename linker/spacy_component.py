@@ -12,11 +12,11 @@ from spacy.tokens import Span
 from spacy.util import filter_spans
 
 from linker.api import ANNOTATING_MIN_CONFIDENCE, Linker
-from linker.assertion import Assertion
+from linker.assertion.reading import Assertion
 from linker.document import parse_spans
 from linker.errors import InputError
-from linker.formats import USUAL_LABELS
-from linker.terminology import parse_group
+from linker.formats.corpora.standoff import USUAL_LABELS
+from linker.terminology.umls import parse_group
 from linker.types import Mention, Result
 
 _SHARED_PLACE = "#mention"

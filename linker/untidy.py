@@ -9,8 +9,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from linker.retrieval import Queries, Query
-from linker.text import Normaliser, doses, parts_of, shorter_forms
+from linker.retrieval.queries import Queries, Query
+from linker.text.dosing import doses, shorter_forms
+from linker.text.lists import parts_of
+from linker.text.normalise.normalisers import Normaliser
 from linker.types import Candidate, Flags, Result
 
 _DRUG_UNITS = {"mg", "mcg", "iu"}

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 import orjson
 
 from linker.errors import StoreError
-from linker.index import Manifest, Release
+from linker.index.manifest import Manifest
+from linker.index.release import Release
 from linker.progress import progress
-from linker.store import Inspector, Json
-from linker.terminology import shown_name, successors
+from linker.store.protocol import Inspector, Json
+from linker.terminology.concepts import shown_name, successors
 
 KINDS = (
     "added",

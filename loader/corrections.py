@@ -7,13 +7,13 @@ from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from functools import cache, partial
 
-from linker.coding import Decision
+from linker.coding.decisions import Decision
 from linker.errors import DamagedError, InputError, StoreError
-from linker.formats import SHOWN_PROBLEMS, tidy
-from linker.index import (
+from linker.formats.cells import SHOWN_PROBLEMS
+from linker.formats.tables.roles import tidy
+from linker.index.corrections import (
     Choice,
     Correction,
-    Release,
     append_to_log,
     in_force,
     missing_message,
@@ -22,19 +22,14 @@ from linker.index import (
     read_log,
     read_records,
 )
-from linker.retrieval import Corrections, store_keys
-from linker.store import Json, Reader, Writer
-from linker.terminology import (
-    CUILESS,
-    PARTS,
-    choices_of,
-    followed,
-    parse_group,
-    shown_name,
-    successors,
-    written,
-)
-from linker.text import Equivalents, key_table, language
+from linker.index.release import Release
+from linker.retrieval.corrections import Corrections, store_keys
+from linker.store.protocol import Json, Reader, Writer
+from linker.terminology.choices import PARTS, choices_of, followed, written
+from linker.terminology.concepts import shown_name, successors
+from linker.terminology.umls import CUILESS, parse_group
+from linker.text.equivalence.equivalents import Equivalents, key_table
+from linker.text.script import language
 from linker.types import MAX_NAME_LENGTH, Mention
 
 log = logging.getLogger(__name__)

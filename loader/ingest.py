@@ -5,11 +5,15 @@ from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
-from linker.store import Writer
-from loader import publishing
-from loader.artifacts import draft_artifacts, earlier_forms, store_artifacts
+from linker.store.protocol import Writer
+from loader.artifacts.drafts import draft_artifacts
+from loader.artifacts.storing import earlier_forms, store_artifacts
 from loader.corrections import without_concept
-from loader.indexing import Builder, IngestReport, check_update, compare, drafted_table, report_of
+from loader.indexing.builder import Builder
+from loader.indexing.changes import IngestReport, check_update, compare, report_of
+from loader.indexing.writing import drafted_table
+from loader.publishing.publisher import check_name, differs, locked
+from loader.publishing.records import live_manifest, unpublished
 from loader.settings import ChosenEncoder, IngestSettings, Options
 from loader.sources import open_sources
 from loader.workspace import workspace
@@ -19,13 +23,13 @@ def ingest(
     store: Writer, paths: Sequence[Path], options: Options, model: ChosenEncoder | None = None
 ) -> IngestReport:
     """Make `paths` the whole new release. `model` stands in for the encoder in benchmarks."""
-    publishing.check_name(options.release)
+    check_name(options.release)
     sources = open_sources(paths, options.selection)
     with (
-        nullcontext() if options.dry_run else publishing.locked(store) as publisher,
+        nullcontext() if options.dry_run else locked(store) as publisher,
         workspace(store, locked=publisher is not None) as work,
     ):
-        live = publishing.live_manifest(store, or_newest=options.rebuild)
+        live = live_manifest(store, or_newest=options.rebuild)
         reusable = None if options.rebuild else live
         settings = IngestSettings(options, live, sources)
         # The encoder is found before the sources are read, so that a wrong name fails at once.
@@ -54,8 +58,8 @@ def ingest(
         manifest = settings.manifest(
             store.engine, spec, built.groups, artifacts, draft.sources, draft.filters
         )
-        if live is None or publishing.differs(manifest, live):
+        if live is None or differs(manifest, live):
             published = publisher.publish(manifest, options.release)
             report = replace(report, release=published.release, published=True)
-        publisher.drop(publishing.unpublished(store))
+        publisher.drop(unpublished(store))
         return replace(report, unapplied_corrections=without_concept(store))

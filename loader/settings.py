@@ -4,23 +4,18 @@ import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from linker.encoder import DEFAULT_PRESET, Encoder, EncoderSpec, LazyEncoder, Pooling, describe
+from linker.encoder.backends import Encoder
+from linker.encoder.files import describe
+from linker.encoder.lazy import LazyEncoder
+from linker.encoder.presets import DEFAULT_PRESET, EncoderSpec, Pooling
 from linker.errors import InputError
-from linker.index import (
-    FILTER_FIELDS,
-    FOLDER_INDEXES,
-    LEAN,
-    SERVER_INDEXES,
-    Artifact,
-    Collection,
-    FilterCounts,
-    Manifest,
-    Source,
-)
-from linker.store import CollectionConfig, Inspector, Json, Layout
-from linker.text import DEFAULT_NORMALISER, NORMALISERS, Normaliser
-from loader.sources import OpenSource, Selection, with_terminologies
-from loader.staging import given_trust
+from linker.index.artifacts import Artifact
+from linker.index.manifest import LEAN, Collection, FilterCounts, Manifest, Source
+from linker.index.schema import FILTER_FIELDS, FOLDER_INDEXES, SERVER_INDEXES
+from linker.store.protocol import CollectionConfig, Inspector, Json, Layout
+from linker.text.normalise.normalisers import DEFAULT_NORMALISER, NORMALISERS, Normaliser
+from loader.sources.records import OpenSource, Selection, with_terminologies
+from loader.staging.trust import given_trust
 
 log = logging.getLogger(__name__)
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from linker import scratch
 from linker.errors import StoreError
-from linker.store import Reader
+from linker.store.protocol import Reader
 
 
 @dataclass(frozen=True)

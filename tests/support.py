@@ -24,13 +24,17 @@ from pyarrow import parquet
 
 from linker import Linker
 from linker.cli import main as linker_command
-from linker.encoder import LazyEncoder, describe
-from linker.index import Manifest, Release
+from linker.encoder.files import describe
+from linker.encoder.lazy import LazyEncoder
+from linker.index.manifest import Manifest
+from linker.index.release import Release
 from linker.store import open_writer
-from loader import publishing
 from loader.cli import main as loader_command
-from loader.indexing import check_collection
+from loader.indexing.verify import check_collection
 from loader.ingest import ingest
+from loader.publishing.records import live_manifest
+from loader.publishing.removal import prune
+from loader.publishing.rollback import roll_back
 from loader.settings import Options
 
 _PROGRAMS = {"linker": linker_command, "loader": loader_command}
@@ -71,15 +75,13 @@ def load(location, *sources, **options):
 
 def edit(location, action, *arguments):
     with opened(location) as store:
-        return {"rollback": publishing.roll_back, "prune": publishing.prune}[action](
-            store, *arguments
-        )
+        return {"rollback": roll_back, "prune": prune}[action](store, *arguments)
 
 
 def whole_release(location):
     """The live release's name, once every point of it has been checked."""
     with opened(location) as store:
-        live = publishing.live_manifest(store)
+        live = live_manifest(store)
         for collection in live.collections:
             assert check_collection(store, collection, live.config(collection)).faults == []
         for artifact in live.artifacts.values():

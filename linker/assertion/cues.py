@@ -13,7 +13,7 @@ from typing import Literal, NamedTuple, get_args
 import msgspec
 
 from linker.errors import InputError
-from linker.text import plain_word
+from linker.text.normalise.phrases import plain_word
 
 Flag = Literal["negated", "uncertain", "hypothetical", "historical", "other_person"]
 FLAGS: tuple[Flag, ...] = get_args(Flag)

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from linker.assertion.cues import FLAGS, Cues, tokens_of
 from linker.assertion.scopes import Scopes
 from linker.assertion.sections import Parsed, Section, sections_of
-from linker.text import FUNCTION_WORDS, Sentence, sentences
+from linker.text.sentences import Sentence, sentences
+from linker.text.similarity.words import FUNCTION_WORDS
 
 _LONGEST_PLAIN_ITEM = 6
 """Tokens in a line that has no bullet, and yet belongs to a list."""

@@ -6,7 +6,7 @@ from itertools import groupby
 
 from linker.assertion import agreement
 from linker.assertion.cues import Found
-from linker.text import FUNCTION_WORDS
+from linker.text.similarity.words import FUNCTION_WORDS
 
 _REACH = 120
 """Tokens after a cue."""

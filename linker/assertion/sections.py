@@ -5,7 +5,7 @@ from collections.abc import Container, Iterator, Sequence
 from typing import NamedTuple
 
 from linker.assertion.cues import Found
-from linker.text import Sentence
+from linker.text.sentences import Sentence
 
 _SHORT_SENTENCE = 5
 _UNKNOWN_HEADING = re.compile(r"[A-ZА-ЯЁ][A-ZА-ЯЁ /&]{5,60}:|[^\W\d][^:.,]{3,60}:$")

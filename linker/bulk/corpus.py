@@ -18,9 +18,10 @@ from linker.api import Linker, on_release
 from linker.bulk.annotator import Annotator
 from linker.bulk.journal import Journal
 from linker.bulk.source import Source
-from linker.encoder import is_shared
+from linker.encoder.lazy import is_shared
 from linker.errors import InputError
-from linker.formats import Corpus, Note, Place, Unread, as_text
+from linker.formats.cells import as_text
+from linker.formats.corpora.notes import Corpus, Note, Place, Unread
 from linker.mention_table import CHARACTERS_AT_ONCE, MentionTable
 from linker.parallel import Workers, usable_cores
 from linker.progress import progress

@@ -11,10 +11,10 @@ from linker.api import on_release
 from linker.assistance import Assistance
 from linker.bulk.source import Source
 from linker.document import documents_of, in_batches
-from linker.encoder import is_shared
+from linker.encoder.lazy import is_shared
 from linker.parallel import Workers, usable_cores
 from linker.progress import progress
-from linker.ranking import Abstention
+from linker.ranking.abstention import Abstention
 from linker.types import Mention, Mode, Result
 
 BATCH = 1024

@@ -6,7 +6,7 @@ from contextlib import closing
 from typing import TypeVar
 
 from linker.errors import LinkerError, UnavailableError
-from linker.index import Pointer
+from linker.index.manifest import Pointer
 from linker.store import open_reader
 
 log = logging.getLogger(__name__)

@@ -1,4 +1,4 @@
-"""The `linker` command, and the conventions that `loader` shares with it."""
+"""The `linker` command."""
 
 import atexit
 import os
@@ -9,38 +9,8 @@ from typing import Any
 import click
 
 from linker.cli import annotate, evaluate, link, query, serve
-from linker.cli.conventions import (
-    PATH,
-    Commands,
-    echo_json,
-    encoder_copy_option,
-    file_options,
-    index_option,
-    json_option,
-    labels_option,
-    options,
-    texts_option,
-)
-from linker.cli.display import table, threshold_table
-from linker.cli.flags import check_output
-from linker.store import keep_cached
-
-__all__ = [
-    "PATH",
-    "Commands",
-    "check_output",
-    "echo_json",
-    "encoder_copy_option",
-    "file_options",
-    "index_option",
-    "json_option",
-    "labels_option",
-    "main",
-    "options",
-    "table",
-    "texts_option",
-    "threshold_table",
-]
+from linker.cli.conventions import Commands
+from linker.store.page_cache import keep_cached
 
 
 class _Program(Commands):

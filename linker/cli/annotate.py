@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from linker import formats
 from linker.api import on_release
 from linker.assistance import Assistance
-from linker.bulk import Source, outlasting_prunes
+from linker.bulk.prunes import outlasting_prunes
+from linker.bulk.source import Source
 from linker.cli.conventions import PATH, file_options, options
 from linker.cli.flags import (
     assistance_options,
@@ -27,9 +27,13 @@ from linker.cli.flags import (
     linker_options,
     top_k_option,
 )
-from linker.coding import check_is_athena
+from linker.coding.omop import check_is_athena
 from linker.errors import InputError
-from linker.formats import Corpus, Note, Place
+from linker.formats.cells import FileOptions, guarded
+from linker.formats.corpora.notes import Corpus, Note, Place, Unread, corpus_files
+from linker.formats.outputs import replacing
+from linker.formats.results.annotated import ANNOTATED_SUFFIXES, write_annotated
+from linker.formats.results.flat import FLAT_SUFFIXES, note_id, write_flat, write_note_nlp
 from linker.types import Mode
 
 if TYPE_CHECKING:
@@ -91,11 +95,9 @@ def annotate(
     from linker.bulk.corpus import Run  # It imports Arrow, which the other commands do without.
 
     flat = _is_flat(output, omop, keep)
-    files = list(formats.corpus_files(paths))
+    files = list(corpus_files(paths))
     check_output(output, [path for path, _ in files], None, index, encoder)
-    corpus = Corpus(
-        files, formats.FileOptions(encoding, sheet, columns), tuple(dict.fromkeys(keep)), shard
-    )
+    corpus = Corpus(files, FileOptions(encoding, sheet, columns), tuple(dict.fromkeys(keep)), shard)
     if flat:
         del settings["top_k"]
 
@@ -108,16 +110,16 @@ def annotate(
 
 def _is_flat(output: Path, omop: str | None, keep: tuple[str, ...]) -> bool:
     suffix = output.suffix.lower()
-    if suffix and suffix not in (*formats.FLAT_SUFFIXES, *formats.ANNOTATED_SUFFIXES):
+    if suffix and suffix not in (*FLAT_SUFFIXES, *ANNOTATED_SUFFIXES):
         raise InputError(
             f"{output}: name the output .parquet, .csv, .jsonl, .html, .pubtator, or a folder "
             "for BRAT"
         )
     if omop and (suffix != ".csv" or keep):
         raise InputError("--format note-nlp has its own columns; write .csv, and leave out --keep")
-    if keep and suffix not in formats.FLAT_SUFFIXES:
+    if keep and suffix not in FLAT_SUFFIXES:
         raise InputError("--keep adds columns to a table; name the output .parquet or .csv")
-    return suffix in formats.FLAT_SUFFIXES
+    return suffix in FLAT_SUFFIXES
 
 
 def _annotate(run: "Run", output: Path, resume: bool) -> None:
@@ -130,7 +132,7 @@ def _annotate(run: "Run", output: Path, resume: bool) -> None:
         if run.snippets:
             on_release(linker, None, check_is_athena)
             for _, first in islice(run.corpus.read(Place(0, 0)), 100):
-                formats.note_id(first.id if isinstance(first, Note) else "0")
+                note_id(first.id if isinstance(first, Note) else "0")
         if resume:
             pieces = run.resumed(linker, stack.enter_context(journal_of(output)))
         else:
@@ -138,11 +140,11 @@ def _annotate(run: "Run", output: Path, resume: bool) -> None:
         pieces = stack.enter_context(closing(_reported(pieces, output, counts)))
         batches = (batch for piece in pieces for batch in piece.batches())
         if run.snippets:
-            formats.write_note_nlp(output, batches, run.corpus.shard)
+            write_note_nlp(output, batches, run.corpus.shard)
         elif run.flat:
-            formats.write_flat(output, batches)
+            write_flat(output, batches)
         else:
-            formats.write_annotated(output, (own for piece in pieces for own in piece.annotated()))
+            write_annotated(output, (own for piece in pieces for own in piece.annotated()))
     log.info(
         "found %d mentions in %d documents: %s", counts["mentions"], counts["documents"], output
     )
@@ -153,7 +155,7 @@ def _reported(
 ) -> Generator["Piece", None, None]:
     """Names the documents that could not be read. Past the first few, they all go to a file."""
     listing = output.absolute().with_name(f"{output.absolute().name}.skipped.tsv")
-    waiting: list[formats.Unread] = []
+    waiting: list[Unread] = []
     with ExitStack() as stack:
         writer = None
         for piece in pieces:
@@ -165,11 +167,9 @@ def _reported(
             waiting += piece.unread
             if counts["unread"] > _UNREAD_SHOWN:
                 if writer is None:
-                    writer = csv.writer(
-                        stack.enter_context(formats.replacing(listing)), "excel-tab"
-                    )
-                    writer.writerow(formats.Unread._fields)
-                writer.writerows([*map(formats.guarded, unread)] for unread in waiting)
+                    writer = csv.writer(stack.enter_context(replacing(listing)), "excel-tab")
+                    writer.writerow(Unread._fields)
+                writer.writerows([*map(guarded, unread)] for unread in waiting)
                 waiting = []
             yield piece
     if counts["unread"]:

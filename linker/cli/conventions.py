@@ -16,7 +16,7 @@ from linker.errors import InputError, LinkerError
 from linker.parallel import collect_seldom
 from linker.store import DEFAULT_LOCATION
 from linker.terminal import printable, printable_json
-from linker.terminology import parse_group
+from linker.terminology.umls import parse_group
 
 Decorator = Callable[[Callable[..., Any]], Any]
 

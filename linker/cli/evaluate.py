@@ -6,7 +6,6 @@ from pathlib import Path
 
 import click
 
-from linker import formats
 from linker.api import Linker
 from linker.assistance import Assistance
 from linker.cli import display
@@ -29,13 +28,19 @@ from linker.cli.flags import (
     linker_options,
 )
 from linker.errors import InputError
-from linker.evaluation import follow_merges, link_gold, score_detection, summarise, with_types
-from linker.index import Release
+from linker.evaluation.detection import score_detection
+from linker.evaluation.metrics import summarise
+from linker.evaluation.outcomes import follow_merges, link_gold, with_types
+from linker.formats.cells import FileOptions
+from linker.formats.mentions import read_gold
+from linker.formats.outputs import replacing
+from linker.index.release import Release
 from linker.pipeline import Pipeline
-from linker.ranking import Abstention
-from linker.retrieval import FollowedCorrections
+from linker.ranking.abstention import Abstention
+from linker.retrieval.corrections import FollowedCorrections
 from linker.store import open_reader
-from linker.terminology import filter_of, parse_group
+from linker.terminology.hierarchy import filter_of
+from linker.terminology.umls import parse_group
 from linker.types import Mode
 
 
@@ -83,15 +88,15 @@ def evaluate(
         check_output(report, gold, texts, index, encoder)
     with (
         closing(open_reader(index)) as store,
-        formats.replacing(report) if report else nullcontext() as page,
+        replacing(report) if report else nullcontext() as page,
     ):
         chosen = Release.live(store, encoder, release)
         only = filter_of(chosen, source, tui, under)
-        labelled = formats.read_gold(
+        labelled = read_gold(
             gold,
             texts,
             chosen.manifest.ontology_ids,
-            formats.FileOptions(encoding, sheet, labels=labels),
+            FileOptions(encoding, sheet, labels=labels),
             chosen.manifest.only_prefix,
         )
         placed = (row.mention.context and row.mention.spans for row in labelled)

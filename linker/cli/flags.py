@@ -10,7 +10,7 @@ import click
 from linker.assistance import Assistance
 from linker.cli.conventions import PATH, encoder_copy_option, index_option, options
 from linker.errors import InputError
-from linker.formats import refuse_overwriting
+from linker.formats.outputs import refuse_overwriting
 from linker.store import resolve_location
 from linker.types import MAX_TOP_K
 

@@ -10,10 +10,11 @@ from typing import Any, TypeVar
 
 import click
 
-from linker import formats
 from linker.api import on_release
 from linker.assistance import Assistance
-from linker.bulk import Pool, outlasting_prunes, spooled
+from linker.bulk.pool import Pool
+from linker.bulk.prunes import outlasting_prunes
+from linker.bulk.spool import spooled
 from linker.cli.conventions import PATH, echo_json, file_options, json_option, options, texts_option
 from linker.cli.display import table
 from linker.cli.flags import (
@@ -27,23 +28,21 @@ from linker.cli.flags import (
     quick_option,
     top_k_option,
 )
-from linker.coding import (
-    FORMATS,
-    LONGEST_VOCABULARY,
-    RECHECK_HEADER,
-    CodedSheet,
-    Coder,
-    Report,
-    changed_rows,
-    check_is_athena,
-    earlier_work,
-    queue_of,
-    unapplied,
-    write_mapping,
-    write_queue,
-)
+from linker.coding.answers import Coder, Report
+from linker.coding.omop import FORMATS, LONGEST_VOCABULARY, check_is_athena, write_mapping
+from linker.coding.recheck import RECHECK_HEADER, changed_rows
+from linker.coding.review import earlier_work, queue_of, unapplied, write_queue
+from linker.coding.sheets import CodedSheet
 from linker.errors import InputError
-from linker.terminology import parse_group
+from linker.formats import streams
+from linker.formats.cells import FileOptions
+from linker.formats.mentions import Texts, read_mentions
+from linker.formats.outputs import replacing, replacing_bytes
+from linker.formats.results.extending import CODED_SUFFIXES
+from linker.formats.results.grids import SHEET_SUFFIXES, check_suffix, write_table
+from linker.formats.results.linked import write_json_lines, write_submission
+from linker.formats.tables.sheets import read_sheet
+from linker.terminology.umls import parse_group
 from linker.types import Mode
 
 log = logging.getLogger(__name__)
@@ -107,11 +106,11 @@ class _Task:
         return cls(**own, settings=given)
 
     @property
-    def files(self) -> formats.FileOptions:
-        return formats.FileOptions(self.encoding, self.sheet, self.columns)
+    def files(self) -> FileOptions:
+        return FileOptions(self.encoding, self.sheet, self.columns)
 
     def check(self, output: Path, suffixes: tuple[str, ...]) -> None:
-        formats.check_suffix(output, suffixes)
+        check_suffix(output, suffixes)
         check_output(output, [self.file], self.texts, self.index, self.encoder)
 
     def run(self, work: Callable[[], T]) -> T:
@@ -123,8 +122,8 @@ class _Task:
 
     @contextmanager
     def coding(self) -> Iterator[tuple[Pool, Coder, CodedSheet]]:
-        sheet = formats.read_sheet(self.file, self.files)
-        texts = formats.Texts(self.texts, self.encoding) if self.texts else None
+        sheet = read_sheet(self.file, self.files)
+        texts = Texts(self.texts, self.encoding) if self.texts else None
         with self.open(min_confidence=None) as pool:
             shown = self.codes, self.levels, self.levels_lang, self.split, self.audit
             reading = partial(on_release, pool.linker, pool.release)
@@ -158,8 +157,8 @@ def link(
 ) -> None:
     """Code a sheet of terms, or link a table of mentions."""
     task = _Task.of(given)
-    task.check(output, (".csv",) if omop else (*formats.CODED_SUFFIXES, ".jsonl", ".tsv"))
-    vocabulary = source_vocabulary or formats.streams.spelt(task.file.stem)[:LONGEST_VOCABULARY]
+    task.check(output, (".csv",) if omop else (*CODED_SUFFIXES, ".jsonl", ".tsv"))
+    vocabulary = source_vocabulary or streams.spelt(task.file.stem)[:LONGEST_VOCABULARY]
     if len(vocabulary) > LONGEST_VOCABULARY:
         raise InputError(f"--source-vocabulary takes up to {LONGEST_VOCABULARY} characters")
     if review:
@@ -167,7 +166,7 @@ def link(
         if review.resolve() == output.resolve():
             raise InputError(f"{review} is also the output; choose another name for --review")
         earlier_work(review)  # refuses a file that must not be replaced, before any work
-    if output.suffix.lower() in formats.CODED_SUFFIXES:
+    if output.suffix.lower() in CODED_SUFFIXES:
         task.run(partial(_code_sheet, task, output, review, omop, vocabulary))
     elif review or task.codes:
         raise InputError("--review and --codes go with a sheet; write .xlsx, .csv or .parquet")
@@ -184,8 +183,8 @@ def _code_sheet(
         if omop:
             coder.reading(check_is_athena)
         coded.check(output.suffix, coder)
-        sheet_file = files.enter_context(formats.replacing_bytes(output))
-        review_file = review and files.enter_context(formats.replacing_bytes(review))
+        sheet_file = files.enter_context(replacing_bytes(output))
+        review_file = review and files.enter_context(replacing_bytes(review))
         coded.link(coder)
         if omop:
             write_mapping(sheet_file, omop, coded, coder, task.columns.get("code"), vocabulary)
@@ -212,16 +211,16 @@ def _code_sheet(
 
 def _link_mentions(task: _Task, output: Path) -> None:
     submission = output.suffix.lower() == ".tsv"
-    mentions = formats.read_mentions(task.file, task.texts, submission, task.files)
+    mentions = read_mentions(task.file, task.texts, submission, task.files)
     if task.group is not None:
         group = parse_group(task.group)
         mentions = (m if m.type else replace(m, type=group) for m in mentions)
-    with spooled(mentions) as spool, task.open() as pool, formats.replacing(output) as out:
+    with spooled(mentions) as spool, task.open() as pool, replacing(output) as out:
         linked = spool.linked(pool)
         if submission:
-            formats.write_submission(out, linked, task.settings["top_k"])
+            write_submission(out, linked, task.settings["top_k"])
         else:
-            formats.write_json_lines(out, linked)
+            write_json_lines(out, linked)
     log.info("linked %d mentions into %s", spool.count, output)
 
 
@@ -233,7 +232,7 @@ def recheck(output: Path | None, as_json: bool, **given: Any) -> None:
     """List the rows of a coded FILE whose concept is gone, or whose answer would now differ."""
     task = _Task.of(given)
     if output:
-        task.check(output, (*formats.SHEET_SUFFIXES, ".tsv"))
+        task.check(output, (*SHEET_SUFFIXES, ".tsv"))
 
     def compare() -> tuple[list[list[object]], int]:
         with task.coding() as (pool, coder, coded):
@@ -241,8 +240,8 @@ def recheck(output: Path | None, as_json: bool, **given: Any) -> None:
 
     rows, total = task.run(compare)
     if output:
-        with formats.replacing_bytes(output) as file:
-            formats.write_table(file, output.suffix, RECHECK_HEADER, rows)
+        with replacing_bytes(output) as file:
+            write_table(file, output.suffix, RECHECK_HEADER, rows)
     if as_json:
         for row in rows:
             echo_json(dict(zip(RECHECK_HEADER, row, strict=True)))

@@ -11,7 +11,6 @@ import click
 import msgspec
 import numpy as np
 
-from linker import formats
 from linker.api import Linker, opened
 from linker.assistance import Assistance
 from linker.cli import display
@@ -26,17 +25,14 @@ from linker.cli.flags import (
     top_k_option,
 )
 from linker.errors import InputError
-from linker.index import Release
+from linker.formats import charsets, streams
+from linker.formats.results import linked
+from linker.index.release import Release
 from linker.store import open_reader
 from linker.terminal import printable, printable_json
-from linker.terminology import (
-    descendants,
-    identified,
-    parse_group,
-    parse_language,
-    preferred_names,
-    shown_name,
-)
+from linker.terminology.concepts import identified, preferred_names, shown_name
+from linker.terminology.hierarchy import descendants
+from linker.terminology.umls import parse_group, parse_language
 from linker.types import Mention, Mode
 
 log = logging.getLogger(__name__)
@@ -81,7 +77,7 @@ def query(
         ]
         for result in linker.link_many(mentions, **settings):
             click.echo(
-                formats.as_json(result) if as_json else display.result(result, settings["source"])
+                linked.as_json(result) if as_json else display.result(result, settings["source"])
             )
 
 
@@ -130,6 +126,6 @@ def _input_lines(encoding: str | None) -> list[str]:
     if sys.stdin.isatty():
         log.info("type one mention a line, then Ctrl-D")
     content, name = sys.stdin.buffer.read(), "standard input"
-    encoding = formats.charsets.of_bytes([content], name, encoding)
-    lines = map(str.strip, formats.streams.lines(iter([content]), name, encoding))
+    encoding = charsets.of_bytes([content], name, encoding)
+    lines = map(str.strip, streams.lines(iter([content]), name, encoding))
     return [line for line in lines if line]

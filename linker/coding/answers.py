@@ -6,12 +6,17 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal
 
-from linker.assertion import Cues, built_in_cues, denies_its_finding
+from linker.assertion.cues import Cues, built_in_cues
+from linker.assertion.reading import denies_its_finding
 from linker.coding.places import Places
-from linker.formats import plain
-from linker.index import Release, listed
-from linker.ranking import Abstention, is_drug_by_likeness
-from linker.terminology import levels_of, parse_language, shown_name
+from linker.formats.tables.columns import plain
+from linker.index.filters import listed
+from linker.index.release import Release
+from linker.ranking.abstention import Abstention
+from linker.ranking.drugs import is_drug_by_likeness
+from linker.terminology.concepts import shown_name
+from linker.terminology.levels import levels_of
+from linker.terminology.umls import parse_language
 from linker.types import Candidate, Mention, Result
 
 DEFAULT_MIN_CONFIDENCE = 0.8

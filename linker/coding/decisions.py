@@ -9,9 +9,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from linker.errors import InputError
-from linker.formats import FileOptions, Sheet, Values, as_text, plain, read_sheet, tidy
-from linker.terminology import NONE, PARTS
-from linker.text import parts_of
+from linker.formats.cells import FileOptions, Values, as_text
+from linker.formats.tables.columns import plain
+from linker.formats.tables.roles import tidy
+from linker.formats.tables.sheets import Sheet, read_sheet
+from linker.terminology.choices import NONE, PARTS
+from linker.text.lists import parts_of
 
 BETWEEN = " | "
 """It follows the identifier in a candidate's cell."""

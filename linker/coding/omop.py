@@ -12,9 +12,11 @@ from typing import IO, NamedTuple
 from linker.coding.answers import Answer, Coder
 from linker.coding.sheets import CodedSheet
 from linker.errors import InputError
-from linker.formats import Margin, Values, as_text, guarded, tidy
-from linker.index import Release, Term
-from linker.terminology import shown_name
+from linker.formats.cells import Margin, Values, as_text, guarded
+from linker.formats.tables.roles import tidy
+from linker.index.release import Release
+from linker.index.terms import Term
+from linker.terminology.concepts import shown_name
 from linker.types import Result
 
 FORMATS = ("usagi", "source-to-concept-map")

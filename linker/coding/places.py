@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from linker.index import Levels, Release
-from linker.terminology import MEDDRA, MEDDRA_TERM_TYPES, Leveller, Place
+from linker.index.release import Release
+from linker.index.terms import Levels
+from linker.terminology.levels import MEDDRA, MEDDRA_TERM_TYPES, Leveller, Place
 from linker.types import Candidate
 
 _NO_TERM = "the concept has no current {} term, so it needs review; --source {} avoids that"

@@ -12,10 +12,15 @@ from typing import IO, NamedTuple
 from linker.coding.answers import Answer, Coder, name_of, parts_cell
 from linker.coding.decisions import BETWEEN, Decision, open_review, review_rows
 from linker.errors import InputError
-from linker.formats import AS_FOUND, as_text, plain, write_table
-from linker.index import Choice, Release
-from linker.terminology import PARTS, choices_of, parse_group
-from linker.text import Equivalents
+from linker.formats.cells import as_text
+from linker.formats.results.grids import write_table
+from linker.formats.tables.columns import plain
+from linker.formats.tables.roles import AS_FOUND
+from linker.index.corrections import Choice
+from linker.index.release import Release
+from linker.terminology.choices import PARTS, choices_of
+from linker.terminology.umls import parse_group
+from linker.text.equivalence.equivalents import Equivalents
 from linker.types import MAX_NAME_LENGTH, Candidate, Mention, Result
 
 _OUR_HEADERS = re.compile(

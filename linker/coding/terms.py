@@ -7,17 +7,11 @@ from typing import Any
 
 from linker.document import parse_spans
 from linker.errors import InputError
-from linker.formats import (
-    SPREADSHEET_ERRORS,
-    Margin,
-    Texts,
-    Values,
-    as_text,
-    plain,
-    positions,
-    tidy,
-)
-from linker.terminology import parse_group
+from linker.formats.cells import Margin, Values, as_text
+from linker.formats.mentions import Texts
+from linker.formats.tables.columns import plain, positions
+from linker.formats.tables.roles import SPREADSHEET_ERRORS, tidy
+from linker.terminology.umls import parse_group
 from linker.types import MAX_NAME_LENGTH, Mention
 
 _LEAST_GROUPS = 0.8

@@ -6,7 +6,8 @@ from linker.detection.dictionary import Match
 from linker.detection.ordinary import is_acronym
 from linker.detection.words import Words
 from linker.document import Span
-from linker.text import initials, phrase_hash, short_key
+from linker.text.abbreviations import initials, short_key
+from linker.text.normalise.phrases import phrase_hash
 
 _LONGEST_SHORT_FORM = 13
 _WELL_ATTESTED = 5

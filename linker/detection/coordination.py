@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from linker.detection.words import Words
 from linker.document import Span
-from linker.text import plain_word
+from linker.text.normalise.phrases import plain_word
 
 _CONJUNCTIONS = frozenset({"and", "or", "и", "или"})
 _LONGEST_CONJUNCT = 2

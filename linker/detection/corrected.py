@@ -7,10 +7,10 @@ import numpy as np
 from linker.detection.ordinary import is_acronym
 from linker.detection.words import Words, places
 from linker.document import Span
-from linker.index import Release
-from linker.retrieval import Corrections
-from linker.terminology import followed
-from linker.text import short_key
+from linker.index.release import Release
+from linker.retrieval.corrections import Corrections
+from linker.terminology.choices import followed
+from linker.text.abbreviations import short_key
 
 
 def with_corrections(

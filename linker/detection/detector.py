@@ -10,9 +10,9 @@ from linker.detection.ordinary import is_ordinary
 from linker.detection.tagger import Tagger
 from linker.detection.words import Words
 from linker.document import Span, Text
-from linker.index import Release
-from linker.retrieval import Corrections
-from linker.terminology import GROUP_TITLES
+from linker.index.release import Release
+from linker.retrieval.corrections import Corrections
+from linker.terminology.umls import GROUP_TITLES
 
 
 class Detector:

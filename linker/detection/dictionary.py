@@ -9,8 +9,12 @@ from linker.caches import SharedCache
 from linker.detection.keys import keys_of_runs
 from linker.detection.ordinary import LONGEST_ACRONYM
 from linker.detection.words import Words, places
-from linker.index import NORM_MARK, Release
-from linker.text import SOUND_MARK, possible_grammar, same_meaning, short_key
+from linker.index.name_table import NORM_MARK
+from linker.index.release import Release
+from linker.text.abbreviations import short_key
+from linker.text.equivalence.meaning import same_meaning
+from linker.text.normalise.sounds import SOUND_MARK
+from linker.text.russian import possible_grammar
 
 _CACHED_PHRASES = 100_000
 

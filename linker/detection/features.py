@@ -9,8 +9,10 @@ import numpy as np
 
 from linker.detection.dictionary import Support
 from linker.detection.words import MOST_WORDS, Words, places
-from linker.index import Hashes
-from linker.text import grammar, language, plain_word, word_hash
+from linker.index.gazetteer import Hashes
+from linker.text.normalise.phrases import plain_word, word_hash
+from linker.text.russian import grammar
+from linker.text.script import language
 from linker.types import Floats, Ints, Vectors
 
 _GRAMMEMES = ("NOUN", "ADJF", "PRTF", "VERB", "ADVB", "PREP", "CONJ", "nomn", "gent", "plur")

@@ -4,15 +4,9 @@ import re
 from functools import cache, lru_cache
 from importlib.resources import files
 
-from linker.text import (
-    WORD,
-    grammar,
-    language,
-    parses_of,
-    phrase_hash,
-    plain_word,
-    possible_grammar,
-)
+from linker.text.normalise.phrases import WORD, phrase_hash, plain_word
+from linker.text.russian import grammar, parses_of, possible_grammar
+from linker.text.script import language
 
 # These are Zipf frequencies: 3 is once in a million words, and 6 once in a thousand.
 _NEVER_A_NAME = 5.55

@@ -11,8 +11,9 @@ from linker.detection.dictionary import Support
 from linker.detection.features import Memory, SpanFeatures, remembered
 from linker.detection.words import Words
 from linker.document import Span
-from linker.index import Release, StoredTagger
-from linker.text import plain_word
+from linker.index.release import Release
+from linker.index.tagger import StoredTagger
+from linker.text.normalise.phrases import plain_word
 from linker.types import Vectors
 
 _LEAST_PROBABILITY = 0.4

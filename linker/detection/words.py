@@ -8,17 +8,11 @@ from functools import cached_property
 import numpy as np
 
 from linker.document import Span, Text
-from linker.index import Hashes
+from linker.index.gazetteer import Hashes
 from linker.runs import Runs
-from linker.text import (
-    FUNCTION_WORDS,
-    WORD,
-    known_shortening,
-    phrase_hash,
-    plain_word,
-    word_hash,
-    written_out,
-)
+from linker.text.normalise.phrases import WORD, phrase_hash, plain_word, word_hash
+from linker.text.shortenings import known_shortening, written_out
+from linker.text.similarity.words import FUNCTION_WORDS
 from linker.types import Flags, Ints
 
 MOST_WORDS = 8

@@ -95,7 +95,7 @@ class Backends:
         return OnnxEncoder(session, self._tokenizer, prompt, self._spec, record.may_pad)
 
     def _torch(self) -> Encoder:
-        from linker.encoder.runtime import TransformerEncoder
+        from linker.encoder.runtime.transformer import TransformerEncoder
 
         if "torch" not in self._loaded:
             self._loaded["torch"] = TransformerEncoder.load(self._folder, self._spec)
@@ -125,7 +125,7 @@ def _wants_onnx() -> bool:
         return device == "cpu"
     if not _may_have_gpu():
         return True
-    from linker.encoder.runtime import best_devices
+    from linker.encoder.runtime.devices import best_devices
 
     return best_devices()[0].type == "cpu"
 

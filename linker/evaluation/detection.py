@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence, Set
 
 from linker.document import parse_spans
-from linker.formats import Gold
+from linker.formats.mentions import Gold
 from linker.types import Result
 
 _TEXTS_AT_ONCE = 64

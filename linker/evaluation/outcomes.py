@@ -7,15 +7,16 @@ from functools import cache, partial
 import numpy as np
 
 from linker.document import document_language
-from linker.formats import Gold
-from linker.index import NO_FILTER, Filter, Release
+from linker.formats.mentions import Gold
+from linker.index.filters import NO_FILTER, Filter
+from linker.index.release import Release
 from linker.options import LinkOptions
 from linker.pipeline import Pipeline
-from linker.ranking import Abstention
-from linker.retrieval import Corrections
-from linker.rewriting import Rewriter
-from linker.terminology import concept_of, identified, successors
-from linker.text import same_meaning
+from linker.ranking.abstention import Abstention
+from linker.retrieval.corrections import Corrections
+from linker.rewriting.rewriter import Rewriter
+from linker.terminology.concepts import concept_of, identified, successors
+from linker.text.equivalence.meaning import same_meaning
 from linker.types import Concept, Mention, Result, Vectors
 
 RANKS = 5

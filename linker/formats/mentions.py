@@ -12,8 +12,8 @@ from linker.errors import InputError
 from linker.formats import charsets
 from linker.formats.cells import SHOWN_PROBLEMS, FileOptions, Remarks
 from linker.formats.streams import spelt
-from linker.formats.tables import AS_FOUND, Row, read_table, tidy
-from linker.terminology import is_cuiless, parse_group, parse_label, with_prefix
+from linker.formats.tables.roles import AS_FOUND, Row, read_table, tidy
+from linker.terminology.umls import is_cuiless, parse_group, parse_label, with_prefix
 from linker.types import MAX_NAME_LENGTH, Mention
 
 log = logging.getLogger(__name__)

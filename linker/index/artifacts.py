@@ -18,7 +18,7 @@ import numpy as np
 from linker.errors import REPAIR, DamagedError, StoreError
 from linker.index.cache import cache_entry, cache_failure
 from linker.index.pages import Checksums, PagedFile, checksums_of
-from linker.store import PAGE_BYTES, Reader, Writer
+from linker.store.protocol import PAGE_BYTES, Reader, Writer
 
 KIND = "artifact"
 

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from linker.errors import InputError
 from linker.index.pages import PagedFile
 from linker.runs import Runs
-from linker.store import PAGE_BYTES, Json
+from linker.store.protocol import PAGE_BYTES, Json
 from linker.types import Ints
 
 _TYPES = {"U8": "u1", "I32": "<i4", "U32": "<u4", "F32": "<f4"}

@@ -16,7 +16,7 @@ from typing import NamedTuple
 import msgspec
 
 from linker.errors import DamagedError, StoreError
-from linker.store import Json, Reader, Writer
+from linker.store.protocol import Json, Reader, Writer
 
 KIND = "corrections"
 VERSION = 1

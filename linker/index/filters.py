@@ -7,7 +7,7 @@ from linker.errors import InputError
 from linker.index.manifest import Manifest
 from linker.index.name_table import NameTable
 from linker.index.schema import IndexedName
-from linker.store import Where
+from linker.store.protocol import Where
 
 _TITLES = {"sources": "source", "semantic_types": "semantic type"}
 

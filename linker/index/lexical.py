@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
-from linker.text import trigrams, words_of
+from linker.text.similarity.spelling import trigrams, words_of
 
 LEXICON = "lexicon2"
 """The artifact that holds the entries, with the version of its columns."""

@@ -5,7 +5,7 @@ from typing import Self, TypeVar
 
 import msgspec
 
-from linker.encoder import EncoderSpec
+from linker.encoder.presets import EncoderSpec
 from linker.errors import (
     REPAIR,
     DamagedError,
@@ -17,8 +17,8 @@ from linker.errors import (
 from linker.index.artifacts import Artifact
 from linker.index.lexical import LEXICON
 from linker.index.schema import FORMAT_1_INDEXES, OLD_LEXICON, OLD_SPELLINGS
-from linker.store import CollectionConfig, Json, Layout, Reader, Writer
-from linker.text import NORMALISERS, Normaliser
+from linker.store.protocol import CollectionConfig, Json, Layout, Reader, Writer
+from linker.text.normalise.normalisers import NORMALISERS, Normaliser
 
 FORMAT = 1
 FIT_VERSION = 1

@@ -21,8 +21,9 @@ from linker.index.columns import ColumnFile, hashes_of
 from linker.index.lexical import Entry
 from linker.index.postings import Postings
 from linker.index.schema import IndexedName
-from linker.store import Where
-from linker.text import family, headword, trigrams
+from linker.store.protocol import Where
+from linker.text.similarity.spelling import headword, trigrams
+from linker.text.similarity.words import family
 from linker.types import Flags, Ints
 
 NAME_TABLE = "names2"

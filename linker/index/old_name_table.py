@@ -24,7 +24,10 @@ from linker.index.name_table import (
 from linker.index.postings import PostingsWriter
 from linker.index.schema import FILTER_FIELDS, OLD_LEXICON, IndexedName
 from linker.progress import progress
-from linker.text import FUNCTION_WORDS, headword, marks, sides_of, words_of
+from linker.text.similarity.likeness import marks
+from linker.text.similarity.opposites import sides_of
+from linker.text.similarity.spelling import headword, words_of
+from linker.text.similarity.words import FUNCTION_WORDS
 
 _BATCH = 32_768
 _LONGEST_ACRONYM = 5

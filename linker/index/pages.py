@@ -9,7 +9,7 @@ from typing import BinaryIO, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from linker.store import PAGE_BYTES
+from linker.store.protocol import PAGE_BYTES
 from linker.types import Ints
 
 Checksums = NDArray[np.uint32]

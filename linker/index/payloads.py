@@ -13,7 +13,7 @@ import orjson
 from linker.index.columns import hashes_of
 from linker.index.name_table import ConceptRecord, NameRecord, NameTable
 from linker.index.schema import code_key
-from linker.store import Json, Point
+from linker.store.protocol import Json, Point
 from linker.types import Ints
 
 CODES_ON_EVERY_POINT = 50

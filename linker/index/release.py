@@ -10,7 +10,8 @@ from typing import BinaryIO, Self
 
 import numpy as np
 
-from linker.encoder import Encoder, LazyEncoder, approximate
+from linker.encoder.backends import Encoder
+from linker.encoder.lazy import LazyEncoder, approximate
 from linker.index.artifacts import cached_file
 from linker.index.columns import ColumnFile
 from linker.index.gazetteer import GAZETTEER, Hashes
@@ -22,7 +23,7 @@ from linker.index.payloads import Payloads
 from linker.index.schema import NAME_FIELDS, OLD_GAZETTEER, OLD_LEXICON, IndexedName
 from linker.index.tagger import StoredTagger
 from linker.index.terms import TERMS, TermTable
-from linker.store import Json, Point, Reader, Scored, Where
+from linker.store.protocol import Json, Point, Reader, Scored, Where
 from linker.types import Vectors
 
 log = logging.getLogger(__name__)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from linker.errors import DamagedError, StoreError
-from linker.store import Reader, Writer
+from linker.store.protocol import Reader, Writer
 
 KIND = "tagger"
 VERSION = 1

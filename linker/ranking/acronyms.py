@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from linker.ranking.scores import FEATURES, Ranking
-from linker.text import initials
+from linker.text.abbreviations import initials
 from linker.types import Ints, Result
 
 _LONGEST = 5

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from linker.compiled import compiled
-from linker.index import NameTable, keys_of_word
-from linker.retrieval import Word, importance
+from linker.index.name_table import NameTable, keys_of_word
+from linker.retrieval.lexicon import Word, importance
 from linker.runs import Runs
 from linker.types import Floats, Ints
 

@@ -8,8 +8,9 @@ import numpy as np
 
 from linker.ranking.feature import Column, Feature, FeatureList
 from linker.ranking.scores import FEATURES, Ranking
-from linker.retrieval import Found, Query
-from linker.text import fingerprint
+from linker.retrieval.candidates import Found
+from linker.retrieval.queries import Query
+from linker.text.similarity.likeness import fingerprint
 from linker.types import Flags, Floats
 
 

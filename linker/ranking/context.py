@@ -7,7 +7,8 @@ import numpy as np
 
 from linker.document import Spans
 from linker.ranking.feature import Column, FeatureList
-from linker.retrieval import Queries, within
+from linker.retrieval.candidates import within
+from linker.retrieval.queries import Queries
 from linker.runs import Runs
 from linker.types import Floats, Ints
 

@@ -6,10 +6,16 @@ from dataclasses import replace
 
 from msgspec.structs import asdict
 
-from linker.index import Choice, Correction, Filter, IndexedName, Release, concept_record
-from linker.retrieval import Corrections, Query
-from linker.terminology import followed, shown_name
-from linker.text import language
+from linker.index.corrections import Choice, Correction
+from linker.index.filters import Filter
+from linker.index.name_table import concept_record
+from linker.index.release import Release
+from linker.index.schema import IndexedName
+from linker.retrieval.corrections import Corrections
+from linker.retrieval.queries import Query
+from linker.terminology.choices import followed
+from linker.terminology.concepts import shown_name
+from linker.text.script import language
 from linker.types import Candidate, Result
 
 

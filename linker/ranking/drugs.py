@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from linker.text import is_typo_of, without_dosing
+from linker.text.dosing import without_dosing
+from linker.text.typos import is_typo_of
 from linker.types import Result
 
 _MOST_CONFIDENCE = 0.75

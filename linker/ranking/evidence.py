@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from linker.index import whole_fact
+from linker.index.name_table import whole_fact
 from linker.ranking.alignment import Alignment, aligned
-from linker.retrieval import Candidates, Found, Query, Route
+from linker.retrieval.candidates import Candidates, Found, Route
+from linker.retrieval.queries import Query
 from linker.runs import Runs
-from linker.text import sides_of, trigram_overlap, word_overlap
+from linker.text.similarity.likeness import trigram_overlap, word_overlap
+from linker.text.similarity.opposites import sides_of
 from linker.types import Flags, Floats, Ints
 
 _FLOOR_NAME = 100

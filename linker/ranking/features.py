@@ -5,11 +5,12 @@ A fit may move some weights one way only, so that no gold can make a match count
 
 import numpy as np
 
-from linker.index import Heading
+from linker.index.terms import Heading
 from linker.ranking.evidence import Evidence
 from linker.ranking.feature import Column, FeatureList
-from linker.retrieval import Found
-from linker.text import doses, opposite_sides
+from linker.retrieval.candidates import Found
+from linker.text.dosing import doses
+from linker.text.similarity.opposites import opposite_sides
 from linker.types import Flags
 
 OWN_FEATURES = FeatureList[Evidence]()

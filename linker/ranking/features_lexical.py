@@ -4,11 +4,12 @@ from functools import partial
 
 import numpy as np
 
-from linker.index import marks_hash
+from linker.index.name_table import marks_hash
 from linker.ranking.evidence import Evidence
 from linker.ranking.feature import Column, FeatureList
 from linker.runs import Runs
-from linker.text import language, marks
+from linker.text.script import language
+from linker.text.similarity.likeness import marks
 
 LEXICAL_FEATURES = FeatureList[Evidence]()
 feature = partial(LEXICAL_FEATURES.add, lexical=True)

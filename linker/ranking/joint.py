@@ -5,8 +5,9 @@ from dataclasses import replace
 
 from msgspec.structs import asdict
 
-from linker.index import Release, concept_record
-from linker.terminology import current_concepts, shown_name
+from linker.index.name_table import concept_record
+from linker.index.release import Release
+from linker.terminology.concepts import current_concepts, shown_name
 from linker.types import Result
 
 

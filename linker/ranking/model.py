@@ -8,10 +8,10 @@ from typing import Self
 import msgspec
 import numpy as np
 
-from linker.index import Fit, Manifest
+from linker.index.manifest import Fit, Manifest
 from linker.ranking.confidence import SIGNALS, no_match_keys, signals
 from linker.ranking.scores import FEATURES, Ranking, Weights
-from linker.text import LANGUAGES
+from linker.text.script import LANGUAGES
 from linker.types import Floats
 
 

@@ -6,7 +6,8 @@ from math import isnan
 import numpy as np
 
 from linker.ranking.scores import Ranking
-from linker.retrieval import Found, Route, Searcher
+from linker.retrieval.candidates import Found, Route
+from linker.retrieval.searcher import Searcher
 from linker.types import Candidate, Floats, Match, Result
 
 _MATCHES: dict[int, Match] = {Found.EXACT: "exact", Found.VARIANT: "variant"}

@@ -15,7 +15,9 @@ from linker.ranking.feature import Feature, FeatureList
 from linker.ranking.features import OWN_FEATURES
 from linker.ranking.features_lexical import LEXICAL_FEATURES
 from linker.ranking.features_v1 import OLDER_FEATURES
-from linker.retrieval import Candidates, Found, Queries, gloss_of
+from linker.retrieval.candidates import Candidates, Found
+from linker.retrieval.lexicon import gloss_of
+from linker.retrieval.queries import Queries
 from linker.runs import Runs
 from linker.types import Flags, Floats, Ints, Objects
 

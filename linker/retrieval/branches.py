@@ -5,8 +5,9 @@ from math import ceil
 
 import numpy as np
 
-from linker.index import UNDER, Release
-from linker.store import Scored, Where
+from linker.index.name_table import UNDER
+from linker.index.release import Release
+from linker.store.protocol import Scored, Where
 from linker.types import Flags, Ints, Vectors
 
 MOST_SCANNED = 20_000

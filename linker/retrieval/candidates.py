@@ -9,7 +9,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from linker.index import Heading, NameTable
+from linker.index.name_table import NameTable
+from linker.index.terms import Heading
 from linker.retrieval.lexicon import Word
 from linker.retrieval.queries import Query
 from linker.types import Flags, Floats, Ints

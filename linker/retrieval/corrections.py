@@ -13,9 +13,8 @@ from functools import cached_property
 import numpy as np
 
 from linker.errors import StoreError
-from linker.index import (
+from linker.index.corrections import (
     Correction,
-    Hashes,
     Log,
     entries_of,
     in_force,
@@ -25,8 +24,11 @@ from linker.index import (
     read_records,
     with_checksum,
 )
-from linker.store import Json, Reader, Writer
-from linker.text import Equivalents, KeyTable, key_table, newest_normaliser, phrase_hash
+from linker.index.gazetteer import Hashes
+from linker.store.protocol import Json, Reader, Writer
+from linker.text.equivalence.equivalents import Equivalents, KeyTable, key_table
+from linker.text.normalise.normalisers import newest_normaliser
+from linker.text.normalise.phrases import phrase_hash
 
 log = logging.getLogger(__name__)
 

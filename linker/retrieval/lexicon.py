@@ -7,20 +7,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from linker.caches import SharedCache
-from linker.index import Entry, Release, spelling_query
+from linker.index.lexical import Entry, spelling_query
+from linker.index.release import Release
 from linker.retrieval.queries import Query
-from linker.text import (
-    FUNCTION_WORDS,
+from linker.text.script import language
+from linker.text.similarity.spelling import (
     headword,
     is_everyday,
-    language,
-    lay_translations,
     romanised,
     roots,
     sound_likeness,
     splits,
     words_of,
 )
+from linker.text.similarity.words import FUNCTION_WORDS, lay_translations
 from linker.types import Floats
 
 _CACHED_WORDS = 100_000

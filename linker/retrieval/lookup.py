@@ -4,17 +4,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from linker.index import NORM_MARK, Filter, NameTable, Release
+from linker.index.filters import Filter
+from linker.index.name_table import NORM_MARK, NameTable
+from linker.index.release import Release
 from linker.retrieval.candidates import NO_HITS, Found, Hits, Matches, Route
 from linker.retrieval.queries import Query
-from linker.text import (
-    JOINED_MARK,
-    SOUND_MARK,
-    newest_normaliser,
-    same_meaning,
-    with_acronyms_written_out,
-    without_qualifiers,
-)
+from linker.text.equivalence.meaning import same_meaning
+from linker.text.headings import without_qualifiers
+from linker.text.normalise.keys import JOINED_MARK
+from linker.text.normalise.normalisers import newest_normaliser
+from linker.text.normalise.sounds import SOUND_MARK
+from linker.text.shortenings import with_acronyms_written_out
 from linker.types import Flags
 
 _FOUND_BY_MARK = {NORM_MARK: Found.EXACT, SOUND_MARK: Found.SOUND, JOINED_MARK: Found.JOINED}

@@ -8,8 +8,10 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from linker.document import Document
-from linker.terminology import parse_group, parse_language
-from linker.text import Normaliser, expand, language
+from linker.terminology.umls import parse_group, parse_language
+from linker.text.abbreviations import expand
+from linker.text.normalise.normalisers import Normaliser
+from linker.text.script import language
 from linker.types import Ints
 
 

@@ -9,7 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from linker.caches import SharedCache
-from linker.index import Filter, Heading, Release
+from linker.index.filters import Filter
+from linker.index.release import Release
+from linker.index.terms import Heading
 from linker.retrieval.branches import Branches
 from linker.retrieval.candidates import Candidates, Found, Hits, Matches
 from linker.retrieval.lexicon import Lexicon, Word

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from linker.index import NameTable, spelling_query
+from linker.index.lexical import spelling_query
+from linker.index.name_table import NameTable
 from linker.retrieval.candidates import NO_HITS, Found, Hits, Route
 from linker.retrieval.lexicon import Word, gloss_of
-from linker.store import Where
-from linker.text import words_of
+from linker.store.protocol import Where
+from linker.text.similarity.spelling import words_of
 
 _NAMES = 40
 _SURE_TRANSLATION = 0.3

@@ -5,10 +5,11 @@ from itertools import chain
 
 import numpy as np
 
-from linker.index import NORM_MARK, Release
+from linker.index.name_table import NORM_MARK
+from linker.index.release import Release
 from linker.retrieval.branches import Branches
 from linker.retrieval.candidates import Found, Hits, Route
-from linker.store import Scored, Where
+from linker.store.protocol import Scored, Where
 from linker.types import Floats, Ints, Vectors
 
 _NAMES_PER_CONCEPT = 3

@@ -7,8 +7,9 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from linker.errors import InputError
-from linker.formats import guarded, read_table, tidy
-from linker.terminology import parse_group
+from linker.formats.cells import guarded
+from linker.formats.tables.roles import read_table, tidy
+from linker.terminology.umls import parse_group
 
 Key = tuple[str, str | None]
 

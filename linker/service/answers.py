@@ -6,13 +6,16 @@ from typing import NamedTuple
 
 import msgspec
 
-from linker import terminology
 from linker.api import Linker, on_release
 from linker.errors import InputError
-from linker.formats import highlighted
-from linker.index import Release
+from linker.formats.results.annotated import highlighted
+from linker.index.release import Release
 from linker.service.schemas import AnnotateBody, BatchResult, FindBody, Findings, Found, SheetBody
 from linker.service.sheets import code_sheet
+from linker.terminology import hierarchy
+from linker.terminology.choices import choices_of, followed, written
+from linker.terminology.concepts import identified, shown_name
+from linker.terminology.hierarchy import path_above
 from linker.types import Result
 
 
@@ -46,9 +49,9 @@ def descendants(cui: str, release: str | None, linker: Linker) -> bytes | None:
     """None if the release does not know the concept."""
 
     def work(own: Release) -> bytes | None:
-        if not terminology.identified(own, cui):
+        if not identified(own, cui):
             return None
-        return msgspec.json.encode({"descendants": sorted(terminology.descendants(own, cui))})
+        return msgspec.json.encode({"descendants": sorted(hierarchy.descendants(own, cui))})
 
     return on_release(linker, release, work)
 
@@ -56,13 +59,13 @@ def descendants(cui: str, release: str | None, linker: Linker) -> bytes | None:
 def findings(body: FindBody, linker: Linker) -> Findings:
     def found(release: Release, text: str) -> Iterator[Found]:
         with suppress(InputError):
-            choices = terminology.choices_of(release, text)
-            for choice, concept in terminology.followed(release, choices).items():
+            choices = choices_of(release, text)
+            for choice, concept in followed(release, choices).items():
                 terms = release.terms.of_codes([key := choice.code.upper()])[key]
-                name = terminology.shown_name(concept.preferred, concept.names[0])
+                name = shown_name(concept.preferred, concept.names[0])
                 names = [*(t.text for t in terms[:1]), name]
-                above = names[1:] + terminology.path_above(release, concept.cui)
-                decision = terminology.written([choice])
+                above = names[1:] + path_above(release, concept.cui)
+                decision = written([choice])
                 yield Found(decision=decision, cui=concept.cui, name=names[0], above=above)
 
     def work(release: Release) -> Findings:

@@ -20,13 +20,13 @@ from prometheus_client import CONTENT_TYPE_LATEST
 from linker.api import Linker
 from linker.document import checked
 from linker.errors import InputError, LinkerError, NoIndexError, NoRoomError, UnavailableError
-from linker.formats import LEGEND, highlight_style
+from linker.formats.results.annotated import LEGEND, highlight_style
 from linker.service import answers, schemas
 from linker.service.background import STOPPING
 from linker.service.batcher import Batcher
 from linker.service.guard import Guard
 from linker.service.monitoring import Measured, Metrics
-from linker.terminology import GROUP_TITLES
+from linker.terminology.umls import GROUP_TITLES
 from linker.types import Concept, Embedding, Mention, Result
 
 log = logging.getLogger(__name__)

@@ -9,15 +9,23 @@ from functools import partial
 from itertools import chain
 from pathlib import Path
 
-from linker import formats, scratch
+from linker import scratch
 from linker.api import Linker, applies_corrections, cues_of, on_release
-from linker.coding import CodedSheet, Coder, Doubt, Report, queue_of
+from linker.coding.answers import Coder, Report
+from linker.coding.review import Doubt, queue_of
+from linker.coding.sheets import CodedSheet
 from linker.errors import InputError
-from linker.index import Choice, Correction, Release
-from linker.ranking import decided
+from linker.formats import streams
+from linker.formats.cells import FileOptions, as_text
+from linker.formats.results.extending import own_suffix
+from linker.formats.results.grids import write_table
+from linker.formats.tables.sheets import read_sheet
+from linker.index.corrections import Choice, Correction
+from linker.index.release import Release
+from linker.ranking.corrected import decided
 from linker.service import schemas
 from linker.service.schemas import QueuedTerm, SheetAnswer, SheetBody
-from linker.terminology import NONE, PARTS, choices_of, followed, written
+from linker.terminology.choices import NONE, PARTS, choices_of, followed, written
 from linker.types import Mention
 
 _TOO_LARGE = "the sheet has {}; code it with `linker link`, which has no such limit"
@@ -47,7 +55,7 @@ def _code(path: Path, body: SheetBody, linker: Linker) -> SheetAnswer:
     report = Report(*shown, body.min_confidence)
     coder = Coder(link, partial(on_release, linker, release), report, cues_of(linker))
     coded = _within_limits(path, body)
-    coded.check(suffix := formats.own_suffix(coded.sheet), coder)
+    coded.check(suffix := own_suffix(coded.sheet), coder)
     coded.link(coder)
     statuses = ("review", "auto") if body.with_auto or body.decisions else ("review",)
     queues = {status: queue_of(coded.terms.rows, coded.answers, status) for status in statuses}
@@ -55,7 +63,7 @@ def _code(path: Path, body: SheetBody, linker: Linker) -> SheetAnswer:
     sheet, decisions = io.BytesIO(), io.BytesIO()
     coded.write(sheet, suffix, coder)
     header = ["text", "type", "decision", "note", "who", "when"]
-    formats.write_table(decisions, ".csv", header, decided, coded.sheet.delimiter)
+    write_table(decisions, ".csv", header, decided, coded.sheet.delimiter)
     examples = _examples(coded)
     terms = [
         QueuedTerm(d.text, d.type, d.rows, d.result, status, _first(examples, d.mentions), d.reason)
@@ -72,7 +80,7 @@ def _examples(coded: CodedSheet) -> dict[Mention | None, list[list[str]]]:
     found: dict[Mention | None, list[list[str]]] = {}
     for _, values in coded.sheet.rows():
         if len(own := found.setdefault(coded.terms.of_row(values), [])) < _EXAMPLES:
-            own.append([formats.as_text(v)[:_EXAMPLE_LENGTH] for v in values[:_EXAMPLE_COLUMNS]])
+            own.append([as_text(v)[:_EXAMPLE_LENGTH] for v in values[:_EXAMPLE_COLUMNS]])
     return found
 
 
@@ -86,13 +94,13 @@ def _within_limits(path: Path, body: SheetBody) -> CodedSheet:
     if body.content.startswith((b"\x1f\x8b", b"PAR1")):
         raise InputError("send xlsx or CSV; `linker link` reads gzip and Parquet too")
     if body.content.startswith(b"PK\x03\x04"):
-        with formats.streams.reading(path), zipfile.ZipFile(path) as archive:
+        with streams.reading(path), zipfile.ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > schemas.MAX_WORKBOOK_BYTES:
                 raise InputError(
                     _TOO_LARGE.format(f"over {schemas.MAX_WORKBOOK_BYTES >> 20} MB of XML")
                 )
     named = {"text": body.column} if body.column else {}
-    sheet = formats.read_sheet(path, formats.FileOptions(None, body.sheet, named))
+    sheet = read_sheet(path, FileOptions(None, body.sheet, named))
     width, rows = len(sheet.header), []
     for row in sheet.records(None):
         rows.append(row)

@@ -3,39 +3,7 @@
 import os
 from pathlib import Path
 
-from linker.store.page_cache import keep_cached
-from linker.store.protocol import (
-    PAGE_BYTES,
-    Address,
-    CollectionConfig,
-    Inspector,
-    Json,
-    Layout,
-    Point,
-    Reader,
-    Scored,
-    Where,
-    Writer,
-)
-
-__all__ = [
-    "DEFAULT_LOCATION",
-    "PAGE_BYTES",
-    "Address",
-    "CollectionConfig",
-    "Inspector",
-    "Json",
-    "Layout",
-    "Point",
-    "Reader",
-    "Scored",
-    "Where",
-    "Writer",
-    "keep_cached",
-    "open_reader",
-    "open_writer",
-    "resolve_location",
-]
+from linker.store.protocol import Reader, Writer
 
 DEFAULT_LOCATION = "linker-index"
 
@@ -46,10 +14,11 @@ def open_reader(location: _Location, api_key: str | None = None, patience: float
     """A folder or a server URL. `patience` is the seconds for which a failing call is retried."""
     place = resolve_location(location)
     if isinstance(place, Path):
-        from linker.store.embedded import EmbeddedReader
+        from linker.store.embedded.reader import EmbeddedReader
 
         return EmbeddedReader(place)
-    from linker.store.server import Connection, ServerReader
+    from linker.store.server.connection import Connection
+    from linker.store.server.reader import ServerReader
 
     return ServerReader(Connection.open(place, api_key, patience))
 
@@ -57,10 +26,11 @@ def open_reader(location: _Location, api_key: str | None = None, patience: float
 def open_writer(location: _Location, api_key: str | None = None, patience: float = 3.0) -> Writer:
     place = resolve_location(location)
     if isinstance(place, Path):
-        from linker.store.embedded import EmbeddedWriter
+        from linker.store.embedded.writer import EmbeddedWriter
 
         return EmbeddedWriter(place)
-    from linker.store.server import Connection, ServerWriter
+    from linker.store.server.connection import Connection
+    from linker.store.server.writer import ServerWriter
 
     return ServerWriter(Connection.open(place, api_key, patience))
 

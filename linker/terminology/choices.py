@@ -3,7 +3,9 @@
 from collections.abc import Iterable, Sequence
 
 from linker.errors import InputError
-from linker.index import Choice, IndexedName, Release
+from linker.index.corrections import Choice
+from linker.index.release import Release
+from linker.index.schema import IndexedName
 from linker.terminology.concepts import current_concepts, one_concept
 from linker.terminology.umls import is_cuiless, with_prefix
 

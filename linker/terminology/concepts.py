@@ -4,7 +4,8 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from linker.errors import InputError
-from linker.index import CONCEPT_FIELDS, NAME_FIELDS, IndexedName, Release, code_key
+from linker.index.release import Release
+from linker.index.schema import CONCEPT_FIELDS, NAME_FIELDS, IndexedName, code_key
 from linker.terminology.umls import parse_cui, with_prefix
 from linker.types import Concept
 

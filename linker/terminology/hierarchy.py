@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 
-from linker.index import Filter, Release, known_values, listed
+from linker.index.filters import Filter, known_values, listed
+from linker.index.release import Release
 from linker.terminology.concepts import concept_of, one_concept, preferred_names
 from linker.terminology.levels import Leveller
 

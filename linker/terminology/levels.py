@@ -5,8 +5,11 @@ from functools import cache
 from typing import NamedTuple
 
 from linker.errors import InputError
-from linker.index import Levels, Release, Term, code_key, known_values
-from linker.text import same_meaning
+from linker.index.filters import known_values
+from linker.index.release import Release
+from linker.index.schema import code_key
+from linker.index.terms import Levels, Term
+from linker.text.equivalence.meaning import same_meaning
 
 MEDDRA = Levels("MDR", ("LLT", "PT", "HLT", "HLGT", "SOC"), ("HLT", "HLGT", "SOC"))
 MEDDRA_TERM_TYPES = {"LLT": "LLT", "OL": "LLT", "PT": "PT", "HT": "HLT", "HG": "HLGT", "OS": "SOC"}

@@ -5,26 +5,26 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from linker.index import GAZETTEER, LEXICON, NAME_TABLE, TERMS, FilterCounts, Source
+from linker.index.gazetteer import GAZETTEER
+from linker.index.lexical import LEXICON
+from linker.index.manifest import FilterCounts, Source
+from linker.index.name_table import NAME_TABLE
+from linker.index.terms import TERMS
 from linker.scratch import reporting_no_room
 from linker.types import Ints
 from loader.artifacts.lexicon import write_lexicon
 from loader.artifacts.names import write_name_table
 from loader.artifacts.terms import write_terms
-from loader.lexicon import learn_lexicon
+from loader.lexicon.entries import learn_lexicon
 from loader.settings import IngestSettings
-from loader.sources import OpenSource
-from loader.staging import (
-    FORMS,
-    WORD_FORMS,
-    Merged,
-    Staging,
-    Words,
-    connect,
-    gazetteer_hashes,
-    judge_sources,
-    resolve_aliases,
-)
+from loader.sources.records import OpenSource
+from loader.staging.aliases import resolve_aliases
+from loader.staging.columns import connect
+from loader.staging.database import Staging
+from loader.staging.forms import FORMS, WORD_FORMS
+from loader.staging.merging import Merged, gazetteer_hashes
+from loader.staging.trust import judge_sources
+from loader.staging.words import Words
 
 
 @dataclass(frozen=True)

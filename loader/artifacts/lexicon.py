@@ -6,11 +6,13 @@ from typing import BinaryIO
 import msgspec
 import numpy as np
 
-from linker.index import ColumnWriter, PostingsWriter, hashes_of, spelling_trigrams
-from linker.text import headword
-from loader.lexicon import Lexicon
-from loader.staging import Words
+from linker.index.columns import ColumnWriter, hashes_of
+from linker.index.lexical import spelling_trigrams
+from linker.index.postings import PostingsWriter
+from linker.text.similarity.spelling import headword
+from loader.lexicon.entries import Lexicon
 from loader.staging.columns import text_hashes
+from loader.staging.words import Words
 
 
 def write_lexicon(file: BinaryIO, lexicon: Lexicon, words: Words) -> None:

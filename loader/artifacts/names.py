@@ -9,21 +9,15 @@ import pyarrow
 import pyarrow.compute
 from numpy.typing import NDArray
 
-from linker.index import (
-    CODES_ON_EVERY_POINT,
-    FILTER_FIELDS,
-    ColumnWriter,
-    Facts,
-    FilterCounts,
-    PostingsWriter,
-    code_key,
-    hashes_of,
-    point_id,
-)
+from linker.index.columns import ColumnWriter, hashes_of
+from linker.index.manifest import FilterCounts
+from linker.index.name_table import Facts
+from linker.index.payloads import CODES_ON_EVERY_POINT
+from linker.index.postings import PostingsWriter
+from linker.index.schema import FILTER_FIELDS, code_key, point_id
 from linker.runs import Runs
-from linker.text import FUNCTION_WORDS
+from linker.text.similarity.words import FUNCTION_WORDS
 from linker.types import Ints
-from loader.staging import Merged, Words
 from loader.staging.columns import (
     column,
     flat,
@@ -33,6 +27,8 @@ from loader.staging.columns import (
     text_bytes,
     text_hashes,
 )
+from loader.staging.merging import Merged
+from loader.staging.words import Words
 
 _BATCH = 65_536
 

@@ -6,20 +6,17 @@ from contextlib import suppress
 from pathlib import Path
 
 from linker.errors import DamagedError
-from linker.index import (
-    GAZETTEER,
-    LEXICON,
-    NAME_TABLE,
-    TERMS,
-    Artifact,
-    Manifest,
-    checksums_of,
-    digest_of,
-)
+from linker.index.artifacts import Artifact, digest_of
+from linker.index.gazetteer import GAZETTEER
+from linker.index.lexical import LEXICON
+from linker.index.manifest import Manifest
+from linker.index.name_table import NAME_TABLE
+from linker.index.pages import checksums_of
+from linker.index.terms import TERMS
 from linker.scratch import reporting_no_room
-from linker.store import Layout, Reader, Writer
-from loader.indexing import check_artifact
-from loader.staging import FORMS, WORD_FORMS
+from linker.store.protocol import Layout, Reader, Writer
+from loader.indexing.verify import check_artifact
+from loader.staging.forms import FORMS, WORD_FORMS
 
 log = logging.getLogger(__name__)
 

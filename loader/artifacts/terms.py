@@ -4,9 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
-from linker.index import ColumnWriter
-from loader.staging import Staging
+from linker.index.columns import ColumnWriter
 from loader.staging.columns import column, has_rows, text_bytes, text_hashes
+from loader.staging.database import Staging
 
 _GROUPINGS = """
 SELECT DISTINCT cui FROM terms WHERE source = ? AND level IN ? AND upper(cui) = key ORDER BY cui

@@ -2,7 +2,7 @@
 
 import click
 
-from linker.cli import Commands
+from linker.cli.conventions import Commands
 from loader.cli import corrections, diff, ingest, releases, training
 
 _COMMANDS = [

@@ -4,10 +4,9 @@ from contextlib import closing
 
 import click
 
-from linker.cli import (
-    echo_json,
-)
-from linker.store import Writer, open_writer
+from linker.cli.conventions import echo_json
+from linker.store import open_writer
+from linker.store.protocol import Writer
 
 _PATIENCE_SECONDS = 180.0  # long enough for a server to restart
 

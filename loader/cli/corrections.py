@@ -6,19 +6,24 @@ from pathlib import Path
 
 import click
 
-from linker import formats
-from linker.cli import PATH, check_output, file_options, index_option, json_option, options, table
-from linker.coding import Decision, read_decisions
+from linker.cli.conventions import PATH, file_options, index_option, json_option, options
+from linker.cli.display import table
+from linker.cli.flags import check_output
+from linker.coding.decisions import Decision, read_decisions
 from linker.errors import InputError
-from linker.index import (
-    Release,
+from linker.formats.cells import FileOptions
+from linker.formats.outputs import replacing_bytes
+from linker.formats.results.grids import check_suffix, write_table
+from linker.formats.tables.roles import tidy
+from linker.index.corrections import (
     entries_of,
     in_force,
     missing_message,
     missing_records,
     read_records,
 )
-from linker.terminology import NONE
+from linker.index.release import Release
+from linker.terminology.choices import NONE
 from loader.cli.conventions import opened, show
 from loader.corrections import HEADER, UNDO, accept_loss, correct, described
 
@@ -57,10 +62,10 @@ def correct_command(
     """
     choices = [choice for choice in (concept, NONE * none, UNDO * undo) if choice]
     if review and text is None and not choices:
-        read = read_decisions(review, formats.FileOptions(encoding, sheet))
+        read = read_decisions(review, FileOptions(encoding, sheet))
         decisions = [d._replace(type=d.type or group, note=d.note or note) for d in read]
     elif text is not None and len(choices) == 1 and not review:
-        decisions = [Decision(repr(text[:40]), formats.tidy(text), group, choices[0], note)]
+        decisions = [Decision(repr(text[:40]), tidy(text), group, choices[0], note)]
     else:
         raise InputError("give TEXT with one of a concept, --none and --undo; or only --from FILE")
     with opened(index) as store:
@@ -82,7 +87,7 @@ def corrections_command(
 ) -> None:
     """List the corrections, oldest first."""
     if output:
-        formats.check_suffix(output, (".xlsx", ".csv", ".tsv"))
+        check_suffix(output, (".xlsx", ".csv", ".tsv"))
         check_output(output, [], None, index, None)
     with opened(index) as store:
         if give_up:
@@ -93,7 +98,7 @@ def corrections_command(
         entries = entries_of(records)
         rows = described(release, entries if history else in_force(entries))
     if output:
-        with formats.replacing_bytes(output) as file:
-            formats.write_table(file, output.suffix, HEADER, ([r[c] for c in HEADER] for r in rows))
+        with replacing_bytes(output) as file:
+            write_table(file, output.suffix, HEADER, ([r[c] for c in HEADER] for r in rows))
     listing = table([_SHOWN, *([row[column] for column in _SHOWN] for row in rows)])
     show(as_json, rows, listing if rows and not output else f"{len(rows)} corrections")

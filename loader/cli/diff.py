@@ -8,9 +8,12 @@ from typing import Any, TextIO
 
 import click
 
-from linker import formats
-from linker.cli import PATH, check_output, index_option, json_option, options, table
-from linker.index import Manifest
+from linker.cli.conventions import PATH, index_option, json_option, options
+from linker.cli.display import table
+from linker.cli.flags import check_output
+from linker.formats.outputs import replacing, replacing_bytes
+from linker.formats.results.grids import check_suffix, write_table
+from linker.index.manifest import Manifest
 from linker.terminal import printable_json
 from loader.cli.conventions import opened
 from loader.comparison import KINDS, Comparison, Difference, compared
@@ -28,19 +31,19 @@ _SHOWN = 5
 def diff_command(old: str, new: str, output: Path | None, index: str | None, as_json: bool) -> None:
     """List the concepts and names that changed from release OLD to release NEW."""
     if output:
-        formats.check_suffix(output, (".json", ".csv", ".tsv", ".xlsx"))
+        check_suffix(output, (".json", ".csv", ".tsv", ".xlsx"))
         check_output(output, [], None, index, None)
     with (
         opened(index) as store,
         compared(store, Manifest.kept(store, old), Manifest.kept(store, new)) as found,
     ):
         if output and output.suffix.lower() == ".json":
-            with formats.replacing(output) as text:
+            with replacing(output) as text:
                 _write_json(text, old, new, found)
         elif output:
             rows = ((kind, *_cells(change)) for kind in KINDS for change in found.changes(kind))
-            with formats.replacing_bytes(output) as file:
-                formats.write_table(file, output.suffix, ["change", *Difference._fields], rows)
+            with replacing_bytes(output) as file:
+                write_table(file, output.suffix, ["change", *Difference._fields], rows)
         if as_json:
             _write_json(sys.stdout, old, new, found)
         else:

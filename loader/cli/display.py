@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from linker.cli import table, threshold_table
-from linker.index import Manifest, Source
+from linker.cli.display import table, threshold_table
+from linker.index.manifest import Manifest, Source
 from linker.terminal import printable
-from loader.indexing import CollectionCheck, IngestReport
+from loader.indexing.changes import IngestReport
+from loader.indexing.verify import CollectionCheck
 
 if TYPE_CHECKING:
     from loader.fit import FitReport

@@ -7,18 +7,15 @@ from typing import Any
 
 import click
 
-from linker.cli import (
-    PATH,
-    file_options,
-    labels_option,
-    options,
-)
-from linker.encoder import DEFAULT_PRESET, PRESETS
+from linker.cli.conventions import PATH, file_options, labels_option, options
+from linker.encoder.presets import DEFAULT_PRESET, PRESETS
 from linker.errors import InputError
-from linker.formats import FileOptions, parse_role
-from linker.terminology import GROUP_TITLES, parse_group, parse_language
-from linker.text import NORMALISERS
-from loader.sources import Selection, source_name
+from linker.formats.cells import FileOptions
+from linker.formats.tables.columns import parse_role
+from linker.terminology.umls import GROUP_TITLES, parse_group, parse_language
+from linker.text.normalise.normalisers import NORMALISERS
+from loader.sources import source_name
+from loader.sources.records import Selection
 
 
 def _listed(parse: Callable[[str], str], everything: Any = ()) -> Any:

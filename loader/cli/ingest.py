@@ -6,11 +6,7 @@ from typing import Any
 
 import click
 
-from linker.cli import (
-    index_option,
-    json_option,
-    options,
-)
+from linker.cli.conventions import index_option, json_option, options
 from loader.cli import display
 from loader.cli.conventions import opened, show
 from loader.cli.flags import release_option, selection_from, source_options

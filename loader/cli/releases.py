@@ -6,18 +6,16 @@ from typing import Any
 
 import click
 
-from linker.cli import (
-    index_option,
-    json_option,
-    options,
-)
+from linker.cli.conventions import index_option, json_option, options
 from linker.errors import REPAIR, StoreError
-from linker.index import Manifest, Pointer
-from loader import publishing
+from linker.index.manifest import Manifest, Pointer
 from loader.cli import display
 from loader.cli.conventions import opened, show
 from loader.corrections import log_faults
-from loader.indexing import check_artifact, check_collection
+from loader.indexing.verify import check_artifact, check_collection
+from loader.publishing import removal
+from loader.publishing.records import collection_records, kept, stale_aliases, unpublished
+from loader.publishing.rollback import roll_back
 
 log = logging.getLogger(__name__)
 
@@ -35,8 +33,8 @@ def status(index: str | None, as_json: bool) -> None:
             "preprocess": live.preprocess,
             "sources": [asdict(source) for source in live.sources],
             "format": live.format,
-            "unpublished": publishing.unpublished(store),
-            "stale_aliases": sorted(publishing.stale_aliases(store, live)),
+            "unpublished": unpublished(store),
+            "stale_aliases": sorted(stale_aliases(store, live)),
         }
     show(as_json, facts, display.status(live, facts))
 
@@ -47,7 +45,7 @@ def releases_command(index: str | None, as_json: bool) -> None:
     """List the releases that are kept, oldest first."""
     with opened(index) as store:
         live = Pointer.require(store).live
-        rows = [_summary(m) | {"live": m.release == live} for m in publishing.kept(store)]
+        rows = [_summary(m) | {"live": m.release == live} for m in kept(store)]
     show(as_json, rows, display.releases(rows))
 
 
@@ -60,7 +58,7 @@ def rollback(release: str | None, index: str | None, as_json: bool) -> None:
     With RELEASE, this also restores a lost record of which release is live.
     """
     with opened(index) as store:
-        live = publishing.roll_back(store, release)
+        live = roll_back(store, release)
     show(as_json, _summary(live), f"{live.release} is live")
 
 
@@ -73,7 +71,7 @@ def rollback(release: str | None, index: str | None, as_json: bool) -> None:
 def prune(keep: int, dry_run: bool, index: str | None, as_json: bool) -> None:
     """Remove old releases, and what interrupted runs left behind."""
     with opened(index) as store:
-        names, collections = publishing.prune(store, keep, dry_run)
+        names, collections = removal.prune(store, keep, dry_run)
     verb = "would remove" if dry_run else "removed"
     text = f"{verb} {len(collections)} collections; releases: {', '.join(names) or 'none'}"
     show(as_json, {"releases": names, "collections": collections}, text)
@@ -86,8 +84,8 @@ def verify_command(index: str | None, as_json: bool) -> None:
     with opened(index) as store:
         live = Manifest.live(store)
         found = [check_collection(store, c, live.config(c)) for c in live.collections]
-        stale = sorted(publishing.stale_aliases(store, live))
-        records = publishing.collection_records(store)
+        stale = sorted(stale_aliases(store, live))
+        records = collection_records(store)
         for check in found:
             if not (check.collection in records and records[check.collection].verified):
                 check.faults.append("its record is missing or damaged")

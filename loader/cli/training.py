@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from linker.cli import (
+from linker.cli.conventions import (
     PATH,
     encoder_copy_option,
     file_options,
@@ -16,7 +16,7 @@ from linker.cli import (
     options,
     texts_option,
 )
-from linker.formats import FileOptions
+from linker.formats.cells import FileOptions
 from loader.cli import display
 from loader.cli.conventions import opened, show
 from loader.cli.flags import columns_option, release_option, selection_from, source_options

@@ -4,25 +4,17 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from linker.formats import AS_FOUND, FileOptions, read_gold
-from linker.index import Pointer, Release
-from linker.ranking import Model
-from linker.store import Writer
-from loader import publishing
-from loader.fit.built_in import learn_built_in, learn_for_classifications
-from loader.fit.examples import Examples, make_examples
+from linker.formats.cells import FileOptions
+from linker.formats.mentions import read_gold
+from linker.formats.tables.roles import AS_FOUND
+from linker.index.manifest import Pointer
+from linker.index.release import Release
+from linker.ranking.model import Model
+from linker.store.protocol import Writer
+from loader.fit.examples import make_examples
 from loader.fit.tagging import learn_tagger
 from loader.fit.validation import learn_from
-
-__all__ = [
-    "Examples",
-    "FitReport",
-    "fit",
-    "learn_built_in",
-    "learn_for_classifications",
-    "learn_from",
-    "make_examples",
-]
+from loader.publishing.publisher import check_name, locked
 
 
 @dataclass(frozen=True)
@@ -48,9 +40,9 @@ def fit(
     files: FileOptions = AS_FOUND,
     detection: bool = True,
 ) -> FitReport:
-    publishing.check_name(name)
+    check_name(name)
     Pointer.require(store)
-    with publishing.locked(store) as publisher:
+    with locked(store) as publisher:
         release = Release.live(store, encoder)
         publisher.check_free(name)
         own_ids, prefix = release.manifest.ontology_ids, release.manifest.only_prefix

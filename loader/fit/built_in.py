@@ -5,10 +5,12 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from linker.index import Fit
-from linker.ranking import FEATURES, SETTLED_SIGNALS, SIGNALS, Model, Ranking, signals
+from linker.index.manifest import Fit
+from linker.ranking.confidence import SETTLED_SIGNALS, SIGNALS, signals
+from linker.ranking.model import Model
+from linker.ranking.scores import FEATURES, Ranking
 from linker.runs import Runs
-from linker.text import LANGUAGES
+from linker.text.script import LANGUAGES
 from linker.types import Floats
 from loader.fit import regression
 from loader.fit.examples import Examples

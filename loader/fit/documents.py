@@ -5,9 +5,10 @@ from collections.abc import Sequence
 
 from linker.document import parallel_key
 from linker.errors import InputError
-from linker.formats import Gold
-from linker.index import Manifest
-from linker.text import Normaliser, fingerprint
+from linker.formats.mentions import Gold
+from linker.index.manifest import Manifest
+from linker.text.normalise.normalisers import Normaliser
+from linker.text.similarity.likeness import fingerprint
 from loader.fit.holdout import Holdout
 from loader.sources import source_name
 

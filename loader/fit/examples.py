@@ -12,13 +12,16 @@ import numpy as np
 
 from linker.document import documents_of, in_batches
 from linker.errors import InputError
-from linker.evaluation import RANKS, follow_merges
-from linker.formats import Gold
-from linker.index import NO_FILTER, NameTable, Release
+from linker.evaluation.outcomes import RANKS, follow_merges
+from linker.formats.mentions import Gold
+from linker.index.filters import NO_FILTER
+from linker.index.name_table import NameTable
+from linker.index.release import Release
 from linker.pipeline import QUERIES_AT_ONCE, Pipeline
 from linker.progress import progress
-from linker.ranking import Model, Ranking, Weights
-from linker.retrieval import Candidates
+from linker.ranking.model import Model
+from linker.ranking.scores import Ranking, Weights
+from linker.retrieval.candidates import Candidates
 from linker.runs import Runs
 from linker.types import Flags, Floats, Ints, Objects
 from loader.fit.documents import documents_of_rows, refuse_vocabularies

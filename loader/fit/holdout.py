@@ -6,9 +6,10 @@ from typing import Self
 
 import numpy as np
 
-from linker.index import Release, whole_fact
-from linker.retrieval import Candidates
-from linker.store import Json
+from linker.index.name_table import whole_fact
+from linker.index.release import Release
+from linker.retrieval.candidates import Candidates
+from linker.store.protocol import Json
 
 
 class Holdout:

@@ -2,10 +2,12 @@
 
 import numpy as np
 
-from linker.index import FIT_VERSION, Fit
-from linker.ranking import FEATURES, SIGNALS, Model, Weights, no_match_keys, signals
+from linker.index.manifest import FIT_VERSION, Fit
+from linker.ranking.confidence import SIGNALS, no_match_keys, signals
+from linker.ranking.model import Model
+from linker.ranking.scores import FEATURES, Weights
 from linker.runs import Runs
-from linker.text import LANGUAGES
+from linker.text.script import LANGUAGES
 from linker.types import Floats
 from loader.fit import regression
 from loader.fit.examples import Examples

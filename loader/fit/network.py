@@ -7,7 +7,8 @@ import numpy as np
 import torch
 from torch.nn.functional import cross_entropy
 
-from linker.detection import SpanClassifier, SpanFeatures
+from linker.detection.features import SpanFeatures
+from linker.detection.tagger import SpanClassifier
 from linker.progress import progress
 from linker.types import Ints, Vectors
 

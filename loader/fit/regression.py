@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from linker.ranking import SIGNALS
+from linker.ranking.confidence import SIGNALS
 from linker.runs import Runs
 from linker.types import Flags, Floats
 

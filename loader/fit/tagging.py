@@ -5,20 +5,16 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from linker.detection import (
-    Dictionary,
-    Memory,
-    SpanClassifier,
-    SpanFeatures,
-    Words,
-    remembered,
-    supports_of_runs,
-)
+from linker.detection.dictionary import Dictionary, supports_of_runs
+from linker.detection.features import Memory, SpanFeatures, remembered
+from linker.detection.tagger import SpanClassifier
+from linker.detection.words import Words
 from linker.document import Text, parse_spans
-from linker.formats import Gold
-from linker.index import Release, StoredTagger
+from linker.formats.mentions import Gold
+from linker.index.release import Release
+from linker.index.tagger import StoredTagger
 from linker.progress import progress
-from linker.text import plain_word
+from linker.text.normalise.phrases import plain_word
 from linker.types import Ints, Vectors
 
 log = logging.getLogger(__name__)

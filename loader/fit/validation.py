@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from linker.evaluation import thresholds
-from linker.index import Fit
-from linker.ranking import SETTLED_SIGNALS, Model
+from linker.evaluation.metrics import thresholds
+from linker.index.manifest import Fit
+from linker.ranking.confidence import SETTLED_SIGNALS
+from linker.ranking.model import Model
 from linker.types import Flags
 from loader.fit import regression
 from loader.fit.examples import FEWEST_MENTIONS, Examples, too_few

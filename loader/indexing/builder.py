@@ -15,20 +15,20 @@ from dataclasses import dataclass
 import numpy as np
 from msgspec.structs import replace
 
-from linker.encoder import Encoder, EncoderSpec
+from linker.encoder.backends import Encoder
+from linker.encoder.presets import EncoderSpec
 from linker.errors import StoreError, UnavailableError
-from linker.index import Collection, Manifest
+from linker.index.manifest import Collection, Manifest
 from linker.parallel import usable_cores
 from linker.progress import progress
-from linker.store import CollectionConfig, Writer
+from linker.store.protocol import CollectionConfig, Writer
 from linker.types import Ints
-from loader import publishing
 from loader.indexing import writing
 from loader.indexing.changes import Plan
 from loader.indexing.vectors import Embedder, StoredVectors, VectorFile
 from loader.indexing.verify import check_collection
 from loader.indexing.writing import StepRunner
-from loader.publishing import CollectionRecord
+from loader.publishing.records import CollectionRecord, collection_records, kept, unpublished
 from loader.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -74,7 +74,7 @@ class Builder:
         self._spec = spec
         self._config = config
         self._rebuild = rebuild
-        self._records = publishing.collection_records(store)
+        self._records = collection_records(store)
 
     @contextmanager
     def building(
@@ -172,9 +172,9 @@ class Builder:
 
         Older releases serve only for a repair.
         """
-        older = reversed(publishing.kept(self._store)) if self._rebuild else ()
+        older = reversed(kept(self._store)) if self._rebuild else ()
         releases = [m for m in (live, *older) if m and m.encoder.space == self._spec.space]
-        leftovers = (name for name in publishing.unpublished(self._store) if name in self._records)
+        leftovers = (name for name in unpublished(self._store) if name in self._records)
         return {c.name: True for manifest in releases for c in manifest.groups.values()} | {
             name: self._records[name].verified
             for name in leftovers

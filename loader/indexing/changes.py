@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from linker.encoder import LazyEncoder
+from linker.encoder.lazy import LazyEncoder
 from linker.errors import DamagedError, InputError, StoreError, UnavailableError
-from linker.index import Collection, FilterCounts, Manifest, NameTable, Release, Source
-from linker.store import Inspector
-from linker.text import Normaliser
+from linker.index.manifest import Collection, FilterCounts, Manifest, Source
+from linker.index.name_table import NameTable
+from linker.index.release import Release
+from linker.store.protocol import Inspector
+from linker.text.normalise.normalisers import Normaliser
 from loader.indexing.diff import Contents, Diff, diff
 
 log = logging.getLogger(__name__)

@@ -8,8 +8,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from linker.index import NameTable
-from linker.store import Inspector
+from linker.index.name_table import NameTable
+from linker.store.protocol import Inspector
 
 _PAIR = np.dtype([("id", "<u8"), ("digest", "<u8")])
 

@@ -16,11 +16,12 @@ from typing import Self
 
 import numpy as np
 
-from linker.encoder import Encoder, EncoderSpec
+from linker.encoder.backends import Encoder
+from linker.encoder.presets import EncoderSpec
 from linker.errors import StoreError, UnavailableError
-from linker.index import NameTable
+from linker.index.name_table import NameTable
 from linker.scratch import reporting_no_room
-from linker.store import Reader
+from linker.store.protocol import Reader
 from linker.types import Ints, Vectors
 from loader.indexing.verify import is_unit
 

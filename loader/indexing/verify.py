@@ -6,8 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from linker.errors import REPAIR, StoreError, UnavailableError
-from linker.index import FILTER_FIELDS, Artifact, Collection
-from linker.store import PAGE_BYTES, CollectionConfig, Inspector, Point, Reader
+from linker.index.artifacts import Artifact
+from linker.index.manifest import Collection
+from linker.index.schema import FILTER_FIELDS
+from linker.store.protocol import PAGE_BYTES, CollectionConfig, Inspector, Point, Reader
 from linker.types import Vectors
 from loader.indexing.diff import Contents
 

@@ -4,18 +4,15 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from linker.index import (
-    DOCUMENTED_FIELDS,
-    LEXICON,
-    NAME_TABLE,
-    Collection,
-    ColumnFile,
-    NameTable,
-    PagedFile,
-    Payloads,
-)
+from linker.index.columns import ColumnFile
+from linker.index.lexical import LEXICON
+from linker.index.manifest import Collection
+from linker.index.name_table import NAME_TABLE, NameTable
+from linker.index.pages import PagedFile
+from linker.index.payloads import Payloads
+from linker.index.schema import DOCUMENTED_FIELDS
 from linker.parallel import Workers
-from linker.store import CollectionConfig, Point, Writer
+from linker.store.protocol import CollectionConfig, Point, Writer
 from linker.types import Ints
 from loader.indexing.vectors import VectorFile
 from loader.indexing.verify import check_collection

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from linker.runs import Runs
 from linker.types import Floats, Ints
-from loader.staging import Lists
+from loader.staging.words import Lists
 
 _ROUNDS = 5
 _COGNATE_BOOST = 30.0

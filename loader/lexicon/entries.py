@@ -6,15 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow.compute
 
-from linker.index import Entry
+from linker.index.lexical import Entry
 from linker.runs import Runs
-from linker.text import language
+from linker.text.script import language
 from linker.types import Flags, Ints
 from loader.lexicon.alignment import NamePairs, translations
 from loader.lexicon.parts import first_parts
 from loader.lexicon.synonyms import synonyms
-from loader.staging import Lists, Words
 from loader.staging.columns import floor_power_of_two, numbered
+from loader.staging.words import Lists, Words
 
 _WORDS_KEPT = 4
 # These bound the work that one concept can make.

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 
-from linker.text import splits
+from linker.text.similarity.spelling import splits
 
 _FEWEST_WORDS = 2
 

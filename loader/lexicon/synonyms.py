@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from linker.runs import Runs
 from linker.types import Floats, Ints
-from loader.staging import Lists, distinct_owners
+from loader.staging.words import Lists, distinct_owners
 
 _MOST_NAMES = 12
 _MOST_DIFFERENT = 2

@@ -11,8 +11,8 @@ from secrets import token_hex
 import msgspec
 
 from linker.errors import DamagedError, FullError, InputError, LostPointerError
-from linker.index import Manifest, Pointer
-from linker.store import Writer
+from linker.index.manifest import Manifest, Pointer
+from linker.store.protocol import Writer
 from loader.publishing.records import collection_records, live_manifest, stale_aliases
 
 log = logging.getLogger(__name__)

@@ -6,8 +6,8 @@ from contextlib import suppress
 import msgspec
 
 from linker.errors import DamagedError
-from linker.index import Manifest, Pointer
-from linker.store import Inspector, Json, Layout, Writer
+from linker.index.manifest import Manifest, Pointer
+from linker.store.protocol import Inspector, Json, Layout, Writer
 
 
 class CollectionRecord(msgspec.Struct, frozen=True, omit_defaults=True):

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from linker.index import Pointer
-from linker.store import Inspector, Writer
+from linker.index.manifest import Pointer
+from linker.store.protocol import Inspector, Writer
 from loader.publishing.publisher import locked
 from loader.publishing.records import kept, live_manifest
 from loader.workspace import remove_workspace

@@ -3,8 +3,8 @@
 import logging
 
 from linker.errors import DamagedError, InputError, LostPointerError
-from linker.index import Manifest, Pointer, oldest_first
-from linker.store import Writer
+from linker.index.manifest import Manifest, Pointer, oldest_first
+from linker.store.protocol import Writer
 from loader.publishing.publisher import locked
 from loader.publishing.records import readable, unpublished
 

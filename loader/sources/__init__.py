@@ -7,35 +7,12 @@ from pathlib import Path
 from types import ModuleType
 
 from linker.errors import InputError
-from linker.formats import is_brat, read_table, streams
+from linker.formats import streams
+from linker.formats.corpora.standoff import is_brat
+from linker.formats.tables.roles import read_table
 from loader.sources import aliases, athena, meddra, obo, rf2, tables, umls, umls_files
 from loader.sources.downloads import members_of
-from loader.sources.records import (
-    HeadingKind,
-    Kind,
-    Name,
-    OpenSource,
-    Record,
-    Relation,
-    Retirement,
-    Selection,
-    Skip,
-    with_terminologies,
-)
-
-__all__ = [
-    "HeadingKind",
-    "Name",
-    "OpenSource",
-    "Record",
-    "Relation",
-    "Retirement",
-    "Selection",
-    "Skip",
-    "open_sources",
-    "source_name",
-    "with_terminologies",
-]
+from loader.sources.records import Kind, OpenSource, Selection, with_terminologies
 
 _OTHER: list[Kind] = ["vocabulary"]
 _TERMINOLOGIES: dict[Kind, tuple[str, ModuleType]] = {

@@ -9,10 +9,11 @@ import pyarrow
 import pyarrow.compute
 
 from linker.errors import InputError
-from linker.index import PREFIXES, Term
+from linker.index.manifest import PREFIXES
+from linker.index.terms import Term
 from linker.runs import Runs
-from linker.terminology import parse_language
-from linker.text import language
+from linker.terminology.umls import parse_language
+from linker.text.script import language
 from linker.types import Flags, Ints
 from loader.sources.batches import BatchReader, ints, is_one_of, rows
 from loader.sources.downloads import Member

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from linker.errors import InputError
 from linker.formats import streams
-from linker.index import Term
-from linker.terminology import MEDDRA, parse_language
+from linker.index.terms import Term
+from linker.terminology.levels import MEDDRA
+from linker.terminology.umls import parse_language
 from linker.types import MAX_NAME_LENGTH
 from loader.sources.downloads import Member
 from loader.sources.records import Name, Record, Relation, Retirement, Selection, Skip, too_long

@@ -12,9 +12,9 @@ from functools import cached_property
 from pathlib import Path
 from statistics import fmean
 
-from linker.formats import Remarks
-from linker.index import Heading, Levels, Term
-from linker.text import is_default, is_residual, names_in_heading
+from linker.formats.cells import Remarks
+from linker.index.terms import Heading, Levels, Term
+from linker.text.headings import is_default, is_residual, names_in_heading
 from loader.sources.records import HeadingKind, Name, Record, Relation, Retirement
 
 log = logging.getLogger(__name__)

@@ -10,8 +10,8 @@ import numpy as np
 import pyarrow
 
 from linker.errors import InputError
-from linker.index import PREFIXES
-from linker.terminology import parse_language
+from linker.index.manifest import PREFIXES
+from linker.terminology.umls import parse_language
 from loader.sources.batches import BatchReader, ints, is_one_of, rows
 from loader.sources.downloads import Member
 from loader.sources.records import Name, Record, Relation, Retirement, Selection, Skip

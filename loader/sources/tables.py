@@ -8,10 +8,11 @@ from functools import lru_cache, partial
 
 from linker.document import parallel_key
 from linker.errors import InputError
-from linker.formats import Row, Table, streams
-from linker.terminology import (
+from linker.formats import streams
+from linker.formats.tables.roles import Row, Table
+from linker.terminology.levels import MEDDRA
+from linker.terminology.umls import (
     GROUP_OF_TYPE,
-    MEDDRA,
     is_cuiless,
     parse_cui,
     parse_group,
@@ -19,7 +20,7 @@ from linker.terminology import (
     parse_language,
     with_prefix,
 )
-from linker.text import language
+from linker.text.script import language
 from linker.types import MAX_NAME_LENGTH
 from loader.sources import outlines
 from loader.sources.records import Name, Record, Selection, Skip, too_long

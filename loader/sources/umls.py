@@ -6,7 +6,8 @@ from collections.abc import Callable, Generator, Iterator
 from functools import cache
 
 from linker.errors import InputError
-from linker.terminology import GROUP_OF_TYPE, MEDDRA
+from linker.terminology.levels import MEDDRA
+from linker.terminology.umls import GROUP_OF_TYPE
 from linker.types import MAX_NAME_LENGTH
 from loader.sources.records import Name, Record, Relation, Retirement, Selection, Skip, too_long
 from loader.sources.umls_files import RrfFiles

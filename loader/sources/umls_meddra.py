@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise, product
 from typing import NamedTuple
 
-from linker.index import Term
-from linker.terminology import MEDDRA, MEDDRA_TERM_TYPES
+from linker.index.terms import Term
+from linker.terminology.levels import MEDDRA, MEDDRA_TERM_TYPES
 from loader.sources.records import Record, Relation
 
 _HEIGHT = {level: height for height, level in enumerate(MEDDRA.names)}

@@ -9,10 +9,14 @@ from typing import NamedTuple
 
 import pyarrow
 
-from linker.formats import SHOWN_PROBLEMS
-from linker.index import NORM_MARK, Term, hashes_of
-from linker.text import SOUND_MARK, Normaliser, same_meaning
-from loader.sources import Name
+from linker.formats.cells import SHOWN_PROBLEMS
+from linker.index.columns import hashes_of
+from linker.index.name_table import NORM_MARK
+from linker.index.terms import Term
+from linker.text.equivalence.meaning import same_meaning
+from linker.text.normalise.normalisers import Normaliser
+from linker.text.normalise.sounds import SOUND_MARK
+from loader.sources.records import Name
 from loader.staging.columns import has_rows
 from loader.staging.database import Staging
 from loader.staging.forms import FORMS

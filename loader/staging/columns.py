@@ -12,7 +12,7 @@ import pyarrow.compute
 from numpy.typing import NDArray
 
 from linker.errors import StoreError, brief
-from linker.index import hashes_of
+from linker.index.columns import hashes_of
 from linker.parallel import usable_cores
 from linker.runs import Runs
 from linker.scratch import no_room

@@ -14,12 +14,12 @@ import numpy as np
 import pyarrow
 
 from linker.errors import InputError
-from linker.formats import SHOWN_PROBLEMS
-from linker.index import Levels, Term
+from linker.formats.cells import SHOWN_PROBLEMS
+from linker.index.terms import Levels, Term
 from linker.progress import progress
-from linker.terminology import LEVEL_TYPES
-from linker.text import Normaliser
-from loader.sources import (
+from linker.terminology.umls import LEVEL_TYPES
+from linker.text.normalise.normalisers import Normaliser
+from loader.sources.records import (
     HeadingKind,
     Name,
     OpenSource,

@@ -16,20 +16,16 @@ from typing import Any
 import numpy as np
 import pyarrow
 
-from linker.index import NORM_MARK, hashes_of, keys_of_word, marks_hash
+from linker.index.columns import hashes_of
+from linker.index.name_table import NORM_MARK, keys_of_word, marks_hash
 from linker.parallel import Workers, usable_cores
 from linker.progress import progress
-from linker.text import (
-    MOST_WORDS,
-    Normaliser,
-    headword,
-    language,
-    marks,
-    phrase_hash,
-    sides_of,
-    trigrams,
-    words_of,
-)
+from linker.text.normalise.normalisers import Normaliser
+from linker.text.normalise.phrases import phrase_hash
+from linker.text.script import language
+from linker.text.similarity.likeness import marks
+from linker.text.similarity.opposites import sides_of
+from linker.text.similarity.spelling import MOST_WORDS, headword, trigrams, words_of
 from loader.staging.columns import Column, Database, column, insert
 
 FORMS, WORD_FORMS = "forms1", "words1"

@@ -9,10 +9,10 @@ from importlib.resources import files
 import numpy as np
 import pyarrow
 
-from linker.index import Hashes
+from linker.index.gazetteer import Hashes
 from linker.progress import progress
 from linker.runs import Runs
-from linker.terminology import TERM_TYPES
+from linker.terminology.umls import TERM_TYPES
 from loader.staging.columns import MEMORY_AFTER_MERGING, Column, column
 from loader.staging.database import Staging
 from loader.staging.forms import FORMS

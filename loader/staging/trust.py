@@ -10,8 +10,8 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import groupby
 
 from linker.errors import InputError
-from linker.index import Source
-from loader.sources import OpenSource
+from linker.index.manifest import Source
+from loader.sources.records import OpenSource
 from loader.staging.database import Label, Staging
 
 # With little overlap, a source is taken to be as good as sound annotation usually is.

@@ -9,7 +9,7 @@ import pyarrow
 import pyarrow.compute
 from numpy.typing import NDArray
 
-from linker.index import trigram_hash
+from linker.index.lexical import trigram_hash
 from linker.runs import Runs
 from linker.types import Ints
 from loader.staging.columns import Column, flat, numbered, text_bytes

@@ -8,7 +8,7 @@ import numpy as np
 from cachetools import LRUCache
 from numpy.typing import NDArray
 
-from linker.text import language
+from linker.text.script import language
 from linker.types import Vectors
 
 _BATCHES_A_ROUND = 32

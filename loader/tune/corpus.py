@@ -11,9 +11,12 @@ from pathlib import Path
 
 from linker import scratch
 from linker.errors import InputError
-from linker.text import DEFAULT_NORMALISER, fingerprint, newest_normaliser
+from linker.text.normalise.normalisers import DEFAULT_NORMALISER, newest_normaliser
+from linker.text.similarity.likeness import fingerprint
 from loader.sources import open_sources
-from loader.staging import StagedName, Staging, connect, given_trust, judge_sources
+from loader.staging.columns import connect
+from loader.staging.database import StagedName, Staging
+from loader.staging.trust import given_trust, judge_sources
 from loader.tune.batches import SynonymSet
 from loader.tune.settings import TuneOptions
 

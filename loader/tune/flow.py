@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from linker.encoder import DEFAULT_PRESET, describe
+from linker.encoder.files import describe
+from linker.encoder.presets import DEFAULT_PRESET
 from loader.tune import output
 from loader.tune.corpus import read_corpus
 from loader.tune.settings import Budget, TuneOptions, TuneReport

@@ -11,8 +11,10 @@ from typing import Any
 import numpy as np
 import torch
 
-from linker.encoder import EncoderSpec, locate
-from linker.encoder.runtime import Network, best_devices, is_out_of_memory, precision_name
+from linker.encoder.files import locate
+from linker.encoder.presets import EncoderSpec
+from linker.encoder.runtime.devices import best_devices, is_out_of_memory, precision_name
+from linker.encoder.runtime.network import Network
 from linker.types import Vectors
 
 log = logging.getLogger(__name__)

@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from linker.encoder import TUNING_FILE, EncoderSpec, Recipe
+from linker.encoder.files import TUNING_FILE
+from linker.encoder.presets import EncoderSpec
+from linker.encoder.recipe import Recipe
 from linker.errors import InputError, brief
 from loader.tune.settings import TuneOptions
 

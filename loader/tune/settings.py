@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from linker.encoder import Pooling
-from loader.sources import Selection
+from linker.encoder.presets import Pooling
+from loader.sources.records import Selection
 
 
 @dataclass(frozen=True)

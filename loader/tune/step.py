@@ -4,7 +4,7 @@ import logging
 
 import torch
 
-from linker.encoder.runtime import is_out_of_memory, out_of_memory
+from linker.encoder.runtime.devices import is_out_of_memory, out_of_memory
 from linker.types import Vectors
 from loader.tune.batches import Batch
 from loader.tune.model import TrainableEncoder

@@ -12,8 +12,8 @@ import safetensors
 import torch
 from safetensors.torch import save_file
 
-from linker.encoder import EncoderSpec
-from linker.encoder.runtime import best_devices, is_out_of_memory, out_of_memory
+from linker.encoder.presets import EncoderSpec
+from linker.encoder.runtime.devices import best_devices, is_out_of_memory, out_of_memory
 from linker.errors import InputError
 from linker.progress import progress
 from loader.tune import output

@@ -14,8 +14,8 @@ from support import (
 from linker import Linker
 from linker.document import parallel_key
 from linker.formats.mentions import read_gold
-from linker.index import Release
-from loader.fit import make_examples
+from linker.index.release import Release
+from loader.fit.examples import make_examples
 
 
 def heed_interrupts():

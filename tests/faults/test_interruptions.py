@@ -32,9 +32,10 @@ from support import (
 from linker import Linker
 from linker.errors import StoreError, UnavailableError
 from linker.store import open_writer
-from linker.text import newest_normaliser
-from loader import publishing
+from linker.text.normalise.normalisers import newest_normaliser
 from loader.ingest import ingest
+from loader.publishing.publisher import locked
+from loader.publishing.records import live_manifest, stale_aliases, unpublished
 from loader.settings import Options
 
 ROWS = [row for row in sample_rows() if row[2] != "ANATOMY"]
@@ -63,8 +64,8 @@ def finish(location, update):
     assert whole_release(location) == "new"
     assert top(location, "glass fever").cui == "C9000001"
     with opened(location) as store:
-        assert publishing.unpublished(store) == []
-        assert publishing.stale_aliases(store, publishing.live_manifest(store)) == {}
+        assert unpublished(store) == []
+        assert stale_aliases(store, live_manifest(store)) == {}
     return report
 
 
@@ -157,10 +158,10 @@ def test_a_second_loader_is_refused_while_the_first_lives(location, update):
 @rest_only
 def test_a_loader_that_lost_its_lease_cannot_publish(location, update, short_lease):
     start(location, update)
-    with opened(location) as store, publishing.locked(store) as publisher:
+    with opened(location) as store, locked(store) as publisher:
         store.write("lease", {"owner": "other", "holder": "elsewhere", "beat": "1"})
         with pytest.raises(StoreError, match="elsewhere"):
-            publisher.go_live(publishing.live_manifest(store), ["old"])
+            publisher.go_live(live_manifest(store), ["old"])
 
 
 @rest_only

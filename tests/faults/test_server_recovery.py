@@ -21,7 +21,7 @@ from support import (
 )
 
 from linker.errors import FullError, StoreError
-from linker.index import Manifest
+from linker.index.manifest import Manifest
 
 ROWS = [row for row in sample_rows() if row[2] == "DISO"]
 QUIET_SECONDS = 7

@@ -21,8 +21,8 @@ from support import (
 )
 
 from linker.errors import StoreError
-from loader import publishing
 from loader.indexing.writing import StepRunner
+from loader.publishing.records import live_manifest, unpublished
 
 ROWS = sample_rows()
 
@@ -46,7 +46,7 @@ def test_a_killed_worker_is_reported_and_the_rerun_finishes(location, tmp_path, 
     load(location, update, release="new")
     assert whole_release(location) == "new"
     with opened(location) as store:
-        assert publishing.unpublished(store) == []
+        assert unpublished(store) == []
 
 
 @pytest.mark.parametrize("location", ["rest"], indirect=True)
@@ -59,7 +59,7 @@ def test_a_refusal_while_indexing_in_the_background_publishes_nothing(location, 
     ):
         load(f"{proxy}#{namespace}", SAMPLE)
     with opened(location) as store:
-        assert publishing.live_manifest(store) is None
+        assert live_manifest(store) is None
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="elsewhere a worker finishes its call first")

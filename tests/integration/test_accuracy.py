@@ -8,10 +8,12 @@ from collections import Counter
 
 from support import live_release, load, opened, vocabulary
 
-from linker.evaluation import link_gold, summarise
-from linker.formats import read_gold, read_table
+from linker.evaluation.metrics import summarise
+from linker.evaluation.outcomes import link_gold
+from linker.formats.mentions import read_gold
+from linker.formats.tables.roles import read_table
 from linker.pipeline import Pipeline
-from linker.ranking import Abstention
+from linker.ranking.abstention import Abstention
 
 NAMES_A_CONCEPT = 3
 MARGIN = 0.005

@@ -8,9 +8,10 @@ from support import SAMPLE, edit, load, opened, run_json, top, whole_release
 
 from linker import Linker
 from linker.errors import StoreError
-from linker.index import FOLDER_INDEXES, SERVER_INDEXES, Manifest
-from linker.text import newest_normaliser
+from linker.index.manifest import Manifest
+from linker.index.schema import FOLDER_INDEXES, SERVER_INDEXES
 from linker.text.normalise import normalisers
+from linker.text.normalise.normalisers import newest_normaliser
 from loader.fit import fit
 
 

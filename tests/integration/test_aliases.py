@@ -7,8 +7,9 @@ import pytest
 from support import SAMPLE, coded_rows, invoke, load, sample_rows, top, vocabulary, write_table
 
 from linker import Linker
-from linker.text import is_typo_of, names_in_heading
-from loader.sources import Selection
+from linker.text.headings import names_in_heading
+from linker.text.typos import is_typo_of
+from loader.sources.records import Selection
 
 ASPIRIN, WARFARIN, HEPARIN = "C0004057", "C0043031", "C0019134"
 MORE = [

@@ -10,9 +10,12 @@ import torch
 from support import SAMPLE, mini, run
 
 from linker import Linker
-from linker.encoder import LazyEncoder, Recipe, describe, locate
-from linker.encoder.runtime import Network, TransformerEncoder, best_devices, load_model
-from linker.encoder.runtime.network import padded_length
+from linker.encoder.files import describe, locate
+from linker.encoder.lazy import LazyEncoder
+from linker.encoder.recipe import Recipe
+from linker.encoder.runtime.devices import best_devices
+from linker.encoder.runtime.network import Network, load_model, padded_length
+from linker.encoder.runtime.transformer import TransformerEncoder
 from linker.errors import ModelError
 
 CUBLAS_FULL = RuntimeError("CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate`")

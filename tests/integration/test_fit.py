@@ -19,7 +19,8 @@ from support import (
 from linker import InputError, Linker
 from linker.document import parallel_key
 from linker.formats.mentions import read_gold
-from loader.fit import fit, make_examples
+from loader.fit import fit
+from loader.fit.examples import make_examples
 from loader.fit.holdout import Holdout
 
 

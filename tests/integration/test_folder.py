@@ -8,9 +8,10 @@ import numpy as np
 import pytest
 
 from linker.errors import StoreError
-from linker.store import CollectionConfig, Layout, Point, graph, open_writer
+from linker.store import graph, open_writer
 from linker.store.embedded import folder
 from linker.store.embedded.files import own_bytes
+from linker.store.protocol import CollectionConfig, Layout, Point
 
 DIM = 128
 COUNT = 5200

@@ -18,9 +18,10 @@ from support import (
 )
 
 from linker.errors import InputError, ModelError
-from linker.index import DOCUMENTED_FIELDS, NAME_TABLE
-from loader import publishing
+from linker.index.name_table import NAME_TABLE
+from linker.index.schema import DOCUMENTED_FIELDS
 from loader.ingest import ingest
+from loader.publishing.records import live_manifest
 from loader.settings import Options
 
 ROWS = sample_rows()
@@ -30,7 +31,7 @@ def contents(location):
     """Every point's payload and vector, by id."""
     with opened(location) as store:
         found = {}
-        for collection in publishing.live_manifest(store).groups.values():
+        for collection in live_manifest(store).groups.values():
             ids = [point.id for page in store.scan(collection.name, []) for point in page]
             points = store.fetch(collection.name, ids, DOCUMENTED_FIELDS, vectors=True)
             found |= {point.id: point for point in points}
@@ -39,7 +40,7 @@ def contents(location):
 
 def name_table(location):
     with opened(location) as store:
-        return publishing.live_manifest(store).artifacts[NAME_TABLE]
+        return live_manifest(store).artifacts[NAME_TABLE]
 
 
 def test_workers_write_what_one_process_does_and_embed_each_string_once(

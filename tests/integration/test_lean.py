@@ -28,12 +28,13 @@ from support import (
 
 from linker import Linker
 from linker.errors import ModelError, StoreError
-from linker.index import DOCUMENTED_FIELDS, Manifest
-from linker.store.embedded import EmbeddedWriter
-from linker.text import newest_normaliser
+from linker.index.manifest import Manifest
+from linker.index.schema import DOCUMENTED_FIELDS
+from linker.store.embedded.writer import EmbeddedWriter
 from linker.text.normalise import normalisers
-from loader.sources import Selection
-from loader.staging import FORMS
+from linker.text.normalise.normalisers import newest_normaliser
+from loader.sources.records import Selection
+from loader.staging.forms import FORMS
 
 PRIVATE_FIELDS = ["keys", "listed", "is_preferred", "annotated_by", "uses", "digest"]
 GLASS_FEVER_PAYLOAD = {

@@ -22,7 +22,7 @@ from support import ROOT, coded_rows, invoke, load, sheet_rows, write_table
 from linker import InputError, Linker, Mention
 from linker.retrieval import branches
 from linker.service.app import create_app
-from loader.sources import Selection
+from loader.sources.records import Selection
 
 MEDDRA = ROOT / "examples/meddra"
 LEVELS = "--levels", "MDR"

@@ -4,7 +4,8 @@ import pytest
 from support import live_release, load, opened, run, sample_rows, unpacked, vocabulary
 
 from linker import InputError, Linker, Mention
-from linker.index import postings, spelling_query
+from linker.index import postings
+from linker.index.lexical import spelling_query
 
 ENGLISH_ONLY = [
     ("C9000001", "ENG", "CHEM", "ceftriaxone"),

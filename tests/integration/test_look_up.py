@@ -6,11 +6,11 @@ import pytest
 from support import live_release, load, opened, run, unpacked, vocabulary
 
 from linker import Linker, Mention
-from linker.formats import read_table
-from linker.index import Manifest
+from linker.formats.tables.roles import read_table
+from linker.index.manifest import Manifest
 from linker.options import LinkOptions
 from linker.pipeline import Pipeline
-from linker.ranking import Model
+from linker.ranking.model import Model
 
 NAMES = ["cone-rod dystrophy", "weight loss ≥ 10%", "weight loss ≤ 10%", "lorazepam 5 mg"]
 ROWS = [(f"C900000{n}", "ENG", "DISO", name) for n, name in enumerate(NAMES)]

@@ -10,14 +10,15 @@ import torch
 import transformers
 from support import ROOT, SAMPLE, mini, opened, top, vocabulary
 
-from linker.encoder import PRESETS, LazyEncoder, describe, locate
 from linker.encoder.cache import hashed
-from linker.encoder.files import weight_files
+from linker.encoder.files import describe, locate, weight_files
+from linker.encoder.lazy import LazyEncoder
+from linker.encoder.presets import PRESETS
 from linker.errors import ModelError
-from linker.index import Manifest
+from linker.index.manifest import Manifest
 from loader.ingest import ingest
 from loader.settings import Options
-from loader.sources import Selection
+from loader.sources.records import Selection
 from loader.tune.flow import tune
 from loader.tune.model import TrainableEncoder
 from loader.tune.settings import TuneOptions

@@ -25,13 +25,16 @@ from support import (
 )
 
 from linker import Linker, LinkerError
-from linker.index import NAME_TABLE, NORM_MARK, Manifest, Release, cache, postings
+from linker.index import cache, postings
 from linker.index.columns import ColumnFile, ColumnWriter
 from linker.index.lexical import Sparse
+from linker.index.manifest import Manifest
+from linker.index.name_table import NAME_TABLE, NORM_MARK
 from linker.index.pages import PagedFile, checksums_of
-from linker.store import PAGE_BYTES
-from linker.store.server import ServerReader
-from loader.publishing import Publisher
+from linker.index.release import Release
+from linker.store.protocol import PAGE_BYTES
+from linker.store.server.reader import ServerReader
+from loader.publishing.publisher import Publisher
 
 MENTIONS = ["кашля", "myocardial infraction", "боли в голове", "Аспирин 100 мг", "cefturoxim"]
 

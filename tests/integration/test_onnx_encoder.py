@@ -16,10 +16,12 @@ import torch
 import transformers
 from support import SAMPLE, mini, opened, sample_rows
 
-from linker.encoder import LazyEncoder, approximate, cache, describe, is_shared, locate
+from linker.encoder import cache
+from linker.encoder.files import describe, locate
+from linker.encoder.lazy import LazyEncoder, approximate, is_shared
 from linker.encoder.onnx import exports
 from linker.encoder.onnx.export.steps import _is_close
-from linker.encoder.runtime import TransformerEncoder
+from linker.encoder.runtime.transformer import TransformerEncoder
 from linker.errors import ModelError
 from loader.ingest import ingest
 from loader.settings import Options

@@ -22,8 +22,8 @@ from support import (
 
 from linker import InputError, Linker, Mention
 from linker.bulk import pool, spool
-from linker.encoder import LazyEncoder
-from linker.index import Release
+from linker.encoder.lazy import LazyEncoder
+from linker.index.release import Release
 
 NAMES = [Mention(name, group) for _, _, group, name in sample_rows()]
 CONTEXTS = ["Перенёс инфаркт миокарда (ИМ). ИМ не повторялся.", "No ischemic heart disease."]

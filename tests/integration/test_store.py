@@ -7,8 +7,8 @@ import pytest
 from support import SAMPLE, load, opened, top, whole_release
 
 from linker.errors import StoreError
-from linker.index import SERVER_INDEXES
-from linker.store import CollectionConfig, Layout, Point
+from linker.index.schema import SERVER_INDEXES
+from linker.store.protocol import CollectionConfig, Layout, Point
 
 pytestmark = pytest.mark.parametrize(
     "location", ["embedded", "rest", "grpc", "cluster"], indirect=True

@@ -7,8 +7,8 @@ from support import (
     vocabulary,
 )
 
-from linker.encoder import LazyEncoder
 from linker.encoder.files import describe
+from linker.encoder.lazy import LazyEncoder
 from loader.cli import display
 from loader.sources.records import Selection
 from loader.tune import step

@@ -20,8 +20,9 @@ from support import (
 
 from linker import Linker, Mention
 from linker.errors import InputError, StoreError
-from linker.store import CollectionConfig
-from loader import publishing
+from linker.store.protocol import CollectionConfig
+from loader.publishing import records
+from loader.publishing.records import live_manifest
 
 ROWS = sample_rows()
 MOVED = [("C9999999", *row[1:]) if row[0] == "C0027051" else row for row in ROWS]
@@ -29,7 +30,7 @@ MOVED = [("C9999999", *row[1:]) if row[0] == "C0027051" else row for row in ROWS
 
 def kept(location):
     with opened(location) as store:
-        return {manifest.release: manifest for manifest in publishing.kept(store)}
+        return {manifest.release: manifest for manifest in records.kept(store)}
 
 
 def answers(location, texts):
@@ -146,7 +147,7 @@ def test_rollback_skips_an_abandoned_release_and_prune_spares_what_is_not_ours(l
         edit(location, "rollback", None)
     assert whole_release(location) == "a"
     with opened(location) as store:
-        live = publishing.live_manifest(store)
+        live = live_manifest(store)
         assert set(store.records("collection")) == {c.name for c in live.collections}
         assert store.count(foreign) == 0
         assert store.aliases() in (None, {group: c.name for group, c in live.groups.items()})

@@ -5,7 +5,8 @@ import csv
 import pytest
 
 from linker import InputError
-from linker.assertion import FLAGS, built_in_cues, cues_with, denies_its_finding
+from linker.assertion.cues import FLAGS, built_in_cues, cues_with
+from linker.assertion.reading import denies_its_finding
 from linker.document import Text, parse_spans
 
 DENIED = """

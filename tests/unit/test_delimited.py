@@ -8,16 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from linker.errors import InputError
-from linker.formats import (
-    Corpus,
-    FileOptions,
-    Note,
-    Place,
-    Unread,
-    corpus_files,
-    read_sheet,
-    read_table,
-)
+from linker.formats.cells import FileOptions
+from linker.formats.corpora.notes import Corpus, Note, Place, Unread, corpus_files
+from linker.formats.tables.roles import read_table
+from linker.formats.tables.sheets import read_sheet
 
 AS_FOUND = FileOptions()
 

@@ -12,7 +12,7 @@ import pytest
 from support import ROOT
 
 from linker.errors import FullError, UnavailableError
-from linker.store.server import Connection
+from linker.store.server.connection import Connection
 
 COMPOSE = ROOT / "docker-compose.yml"
 OLD = {"QDRANT_API_KEY": "w", "QDRANT_READ_ONLY_API_KEY": "r"}

@@ -9,8 +9,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from linker.formats import read_table
-from linker.text import NORMALISERS, definitions, expand, newest_normaliser, same_meaning
+from linker.formats.tables.roles import read_table
+from linker.text.abbreviations import definitions, expand
+from linker.text.equivalence.meaning import same_meaning
+from linker.text.normalise.normalisers import NORMALISERS, newest_normaliser
 
 MEDICAL = newest_normaliser()
 

@@ -4,7 +4,7 @@ import stat
 import pytest
 
 from linker.errors import InputError
-from linker.formats import refuse_overwriting, replacing
+from linker.formats.outputs import refuse_overwriting, replacing
 
 
 def test_an_output_keeps_its_mode_and_its_link_and_its_draft_is_as_private(tmp_path):

@@ -4,7 +4,7 @@ import pytest
 
 from linker.errors import InputError
 from linker.parallel import Workers
-from linker.terminology import parse_group
+from linker.terminology.umls import parse_group
 
 
 def test_results_keep_their_order_and_errors_their_class():

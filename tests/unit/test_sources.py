@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from invented import OBO, PLAIN, TABLES, saved
 
 from linker.errors import InputError
-from linker.terminology import GROUP_OF_TYPE, GROUP_TITLES
+from linker.terminology.umls import GROUP_OF_TYPE, GROUP_TITLES
 from loader.sources import open_sources
 from loader.sources.records import Name, Selection
 

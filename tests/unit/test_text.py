@@ -5,19 +5,15 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from linker.index import marks_hash
-from linker.text import (
-    NORMALISERS,
-    marks,
-    newest_normaliser,
-    phrase_hash,
-    same_meaning,
-    sides_of,
-    sound_likeness,
-    words_of,
-)
+from linker.index.name_table import marks_hash
 from linker.text.abbreviations import definitions, expand
+from linker.text.equivalence.meaning import same_meaning
+from linker.text.normalise.normalisers import NORMALISERS, newest_normaliser
+from linker.text.normalise.phrases import phrase_hash
 from linker.text.normalise.sounds import SOUND_MARK, sound_key
+from linker.text.similarity.likeness import marks
+from linker.text.similarity.opposites import sides_of
+from linker.text.similarity.spelling import sound_likeness, words_of
 from loader.staging.forms import _of_normal_form
 
 FIRST = {n.name: n for n in NORMALISERS if n.version == 1}

@@ -7,8 +7,10 @@ from invented import PLAIN, atom, saved
 from support import SAMPLE
 
 from linker.errors import InputError
-from linker.formats import FileOptions, read_mentions
-from loader.sources import Name, Selection, Skip, open_sources
+from linker.formats.cells import FileOptions
+from linker.formats.mentions import read_mentions
+from loader.sources import open_sources
+from loader.sources.records import Name, Selection, Skip
 
 
 def records(path, **options):

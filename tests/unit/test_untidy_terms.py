@@ -1,7 +1,9 @@
 import pytest
 
 from linker.formats.cells import guarded, unguarded
-from linker.text import Equivalents, doses, parts_of, shorter_forms
+from linker.text.dosing import doses, shorter_forms
+from linker.text.equivalence.equivalents import Equivalents
+from linker.text.lists import parts_of
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,10 @@ from linker.errors import InputError
 from linker.formats import charsets, streams
 from linker.formats.cells import FileOptions, Margin, Nested, Values, as_text
 from linker.formats.corpora import standoff
-from linker.formats.tables import SPREADSHEET_ERRORS, Sheet, parquet, positions, read_sheet
+from linker.formats.tables import parquet
+from linker.formats.tables.columns import positions
+from linker.formats.tables.roles import SPREADSHEET_ERRORS
+from linker.formats.tables.sheets import Sheet, read_sheet
 
 log = logging.getLogger(__name__)
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from linker.errors import InputError
 from linker.formats import charsets, streams
 from linker.formats.cells import FileOptions, Records
-from linker.terminology import CUILESS, GROUP_OF_TYPE, parse_group
+from linker.terminology.umls import CUILESS, GROUP_OF_TYPE, parse_group
 
 HEADER = ("document_id", "text", "entity_type", "spans", "UMLS_CUI", "context")
 USUAL_LABELS = {

@@ -10,7 +10,8 @@ from linker.formats.cells import Margin, Values
 from linker.formats.results import grids
 from linker.formats.results.workbook_columns import Cells, add_columns
 from linker.formats.results.workbook_rows import Moves, what_cannot_move
-from linker.formats.tables import Sheet, parquet, workbooks
+from linker.formats.tables import parquet, workbooks
+from linker.formats.tables.sheets import Sheet
 from linker.formats.tables.worksheets import Worksheet
 
 log = logging.getLogger(__name__)

@@ -8,7 +8,7 @@ from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
-from linker.assertion import FLAGS
+from linker.assertion.cues import FLAGS
 from linker.errors import InputError
 from linker.formats.cells import guarded
 from linker.formats.outputs import replacing, replacing_bytes

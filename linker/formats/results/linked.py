@@ -9,7 +9,7 @@ import msgspec
 
 from linker.formats.cells import guarded
 from linker.terminal import printable_json
-from linker.terminology import CUILESS
+from linker.terminology.umls import CUILESS
 from linker.types import Mention, Result
 
 

@@ -14,7 +14,8 @@ from typing import IO, Any
 from linker.formats import streams
 from linker.formats.results.workbook_layout import Layout, child
 from linker.formats.results.workbook_rows import Moves
-from linker.formats.tables import Sheet, workbooks
+from linker.formats.tables import workbooks
+from linker.formats.tables.sheets import Sheet
 from linker.formats.tables.worksheets import Worksheet, cell_name
 
 Cells = Sequence[str | float | None]

@@ -6,7 +6,8 @@ from typing import Any
 
 from linker.formats.cells import as_text
 from linker.formats.results.workbook_rows import Moves
-from linker.formats.tables import Sheet, workbooks
+from linker.formats.tables import workbooks
+from linker.formats.tables.sheets import Sheet
 from linker.formats.tables.worksheets import Area, Worksheet
 
 log = logging.getLogger(__name__)

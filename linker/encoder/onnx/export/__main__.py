@@ -17,7 +17,7 @@ def main() -> int:
     request = msgspec.json.decode(sys.stdin.buffer.readline(), type=Request)
     threading.Thread(target=_end_with_parent, daemon=True).start()
     from linker.encoder.onnx.export.steps import export
-    from linker.encoder.runtime import Network
+    from linker.encoder.runtime.network import Network
 
     output = Path(request.output)
     try:

@@ -6,7 +6,7 @@ import onnx
 import torch
 
 from linker.encoder.onnx.export.graphs import Arrays
-from linker.encoder.runtime import Network
+from linker.encoder.runtime.network import Network
 
 _STAND_IN_WORDS = 64
 
