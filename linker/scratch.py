@@ -1,7 +1,8 @@
-"""Files and folders that last as long as a run. They may hold patients' text.
+"""Drafts: temporary files and folders, some of which become a result in one atomic step.
 
-A run removes its own when it ends, by SIGTERM too. It holds a lock on each, which the system frees
-however the run ends, so a later run can tell what a killed one has left.
+They may hold patients' text, so a run removes its drafts when it ends, by SIGTERM too. It holds a
+lock on each, which the system frees however the run ends, so a later run can tell what a killed
+one has left.
 """
 
 import os
@@ -35,6 +36,37 @@ def draft(parent: Path, mode: int, is_folder: bool = False) -> Iterator[Path]:
             with suppress(OSError):
                 held.enter_context(_locked(path, wait=True))
         yield path
+
+
+@contextmanager
+def atomically(
+    target: Path, *, is_folder: bool = False, mode: int | None = None, durable: bool = False
+) -> Iterator[Path]:
+    """An empty draft to fill, which replaces `target` in one step if the block succeeds.
+
+    A folder can only take a place that is free. With `durable`, the result survives a power cut.
+    """
+    if mode is None:
+        mode = 0o777 if is_folder else 0o666
+    with draft(target.parent, mode, is_folder) as path:
+        yield path
+        if durable:
+            for written in (*path.rglob("*"), path):
+                sync(written)
+        path.replace(target)
+        if durable:
+            sync(target.parent)
+
+
+def sync(path: Path) -> None:
+    """Flush a file, or a folder's list of entries, to the disk."""
+    if os.name == "nt" and path.is_dir():
+        return
+    descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 @contextmanager

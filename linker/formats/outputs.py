@@ -45,12 +45,13 @@ def filling(folder: Path) -> Iterator[Path]:
         exists = folder.exists()
         if folder.is_file() or (exists and not all(map(scratch.is_draft, folder.iterdir()))):
             raise InputError(f"{folder} is in use; name a new or an empty folder")
-        with scratch.draft(folder if exists else folder.parent, 0o777, is_folder=True) as draft:
+        if not exists:
+            with scratch.atomically(folder, is_folder=True) as draft:
+                yield draft
+            return
+        # A folder that exists may be a mount point, or have its own owner, so it is kept.
+        with scratch.draft(folder, 0o777, is_folder=True) as draft:
             yield draft
-            if not exists:
-                draft.rename(folder)
-                return
-            # A folder that exists may be a mount point, or have its own owner, so it is kept.
             targets = [folder / file.name for file in draft.iterdir()]
             with scratch.removed_on_termination(targets):
                 for target in targets:
@@ -73,11 +74,12 @@ def _drafting(target: Path) -> Iterator[IO[bytes]]:
     """The draft is this run's own, and is never more readable than the file that it replaces."""
     old = target.stat() if target.exists() else None
     mode = stat.S_IMODE(old.st_mode) if old else 0o666
-    with scratch.draft(target.parent, mode | stat.S_IRUSR | stat.S_IWUSR) as draft:
-        with draft.open("wb") as file:
-            if old:
-                with suppress(OSError, AttributeError):  # changing the owner is not always allowed
-                    os.chown(draft, old.st_uid, old.st_gid)
-                draft.chmod(mode)
-            yield file
-        draft.replace(target)
+    with (
+        scratch.atomically(target, mode=mode | stat.S_IRUSR | stat.S_IWUSR) as draft,
+        draft.open("wb") as file,
+    ):
+        if old:
+            with suppress(OSError, AttributeError):  # changing the owner is not always allowed
+                os.chown(draft, old.st_uid, old.st_gid)
+            draft.chmod(mode)
+        yield file

@@ -3,6 +3,7 @@ import stat
 
 import pytest
 
+from linker import scratch
 from linker.errors import InputError
 from linker.formats.outputs import refuse_overwriting, replacing
 
@@ -42,3 +43,19 @@ def test_a_link_to_an_input_is_that_input(tmp_path, link):
     getattr(tmp_path / "out.tsv", link)(source)
     with pytest.raises(InputError, match="also the input"):
         refuse_overwriting(tmp_path / "out.tsv", [source])
+
+
+@pytest.mark.parametrize("is_folder", [False, True])
+def test_a_draft_takes_its_place_only_if_it_is_finished(tmp_path, is_folder):
+    def content(path):
+        return path / "part" if is_folder else path
+
+    target = tmp_path / "result"
+    with pytest.raises(KeyError), scratch.atomically(target, is_folder=is_folder) as draft:
+        content(draft).write_text("half")
+        raise KeyError
+    assert not any(tmp_path.iterdir())
+    with scratch.atomically(target, is_folder=is_folder, durable=True) as draft:
+        content(draft).write_text("whole")
+        assert not target.exists()
+    assert ([*tmp_path.iterdir()], content(target).read_text()) == ([target], "whole")

@@ -68,7 +68,7 @@ def write_extended(
     copies = ([[*padded(values), *own] for own in ours(values)] for _, values in sheet.rows())
     rows = chain.from_iterable(copies)
     if suffix == ".csv":
-        grids.write_csv(file, chain(sheet.above, [header], rows), sheet.delimiter)
+        grids.write_csv(file, chain(sheet.above, [header], rows), sheet.delimiter, for_excel=True)
     elif suffix == ".parquet":
         if sheet.above:
             log.warning("Parquet has no place for the %d rows above the header", len(sheet.above))

@@ -1,6 +1,5 @@
 """A row for each mention: as Parquet, as CSV, or as OMOP's table NOTE_NLP."""
 
-import csv
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 from importlib.metadata import version
@@ -11,7 +10,7 @@ from typing import Any
 from linker.assertion.cues import FLAGS
 from linker.errors import InputError
 from linker.formats.cells import guarded
-from linker.formats.outputs import replacing, replacing_bytes
+from linker.formats.outputs import replacing_bytes
 from linker.formats.results.grids import write_csv
 
 FLAT_SUFFIXES = (".parquet", ".csv")
@@ -30,7 +29,8 @@ def write_flat(output: Path, batches: Iterator[Any]) -> None:
     with replacing_bytes(output) as file:
         first = next(batches)
         if output.suffix.lower() == ".csv":
-            write_csv(file, chain([first.schema.names], _rows(chain([first], batches))))
+            rows = _rows(chain([first], batches))
+            write_csv(file, chain([first.schema.names], rows), for_excel=True)
             return
         from pyarrow import Table, parquet
 
@@ -45,27 +45,29 @@ def write_flat(output: Path, batches: Iterator[Any]) -> None:
 
 
 def write_note_nlp(output: Path, batches: Iterable[Any], shard: tuple[int, int]) -> None:
-    """No two shards give the same id. Programs read the file, so it has no byte-order mark."""
-    now, ids = datetime.now().replace(microsecond=0), count(shard[0] + 1, shard[1])
-    with replacing(output) as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(_NOTE_NLP)
-        program = f"biomedical-linker {version('biomedical-linker')}"
-        for mention in (row for batch in batches for row in batch.to_pylist()):
-            prefix, _, code = (mention["cui"] or "").partition(":")
-            concept = code if prefix == "OMOP" and not mention["abstained"] else 0
-            modifiers = [f"{flag}=true" for flag in FLAGS if mention[flag]]
-            modifiers += [f"{k}={mention[k]}" for k in ("section", "confidence") if mention[k]]
-            writer.writerow(
-                [
-                    *(next(ids), note_id(mention["document_id"]), 0, _cell(mention["snippet"])),
-                    *(mention["start"], _cell(mention["text"]), concept, 0),
-                    *(f"{program}, release {mention['release']}", now.date(), now),
-                    "Y" if mention["present"] else "N",
-                    "historical" if mention["historical"] else "",
-                    ";".join(modifiers),
-                ]
-            )
+    """Programs read the file, so it has no byte-order mark."""
+    with replacing_bytes(output) as file:
+        write_csv(file, chain([_NOTE_NLP], _note_nlp_rows(batches, *shard)), line_end="\n")
+
+
+def _note_nlp_rows(batches: Iterable[Any], shard: int, shards: int) -> Iterator[list[object]]:
+    """No two shards give the same id."""
+    ids = count(shard + 1, shards)
+    now = datetime.now().replace(microsecond=0)
+    program = f"biomedical-linker {version('biomedical-linker')}"
+    for mention in (row for batch in batches for row in batch.to_pylist()):
+        prefix, _, code = (mention["cui"] or "").partition(":")
+        concept = code if prefix == "OMOP" and not mention["abstained"] else 0
+        modifiers = [f"{flag}=true" for flag in FLAGS if mention[flag]]
+        modifiers += [f"{k}={mention[k]}" for k in ("section", "confidence") if mention[k]]
+        yield [
+            *(next(ids), note_id(mention["document_id"]), 0, _cell(mention["snippet"])),
+            *(mention["start"], _cell(mention["text"]), concept, 0),
+            *(f"{program}, release {mention['release']}", now.date(), now),
+            "Y" if mention["present"] else "N",
+            "historical" if mention["historical"] else "",
+            ";".join(modifiers),
+        ]
 
 
 def note_id(document_id: str) -> int:

@@ -1,7 +1,7 @@
 """Rows of values out, as a new CSV, xlsx or Parquet file."""
 
+import codecs
 import csv
-import io
 import json
 import logging
 from collections.abc import Iterable, Iterator, Sequence
@@ -43,18 +43,30 @@ def write_table(
     elif suffix.lower() == ".xlsx":
         write_workbook(file, header, rows)
     else:
-        write_csv(file, chain([header], rows), "\t" if suffix.lower() == ".tsv" else delimiter)
+        delimiter = "\t" if suffix.lower() == ".tsv" else delimiter
+        write_csv(file, chain([header], rows), delimiter, for_excel=True)
 
 
-def write_csv(file: IO[bytes], rows: Grid, delimiter: str = ",") -> None:
-    """With a byte-order mark, without which Excel would not take it for UTF-8."""
-    text = io.TextIOWrapper(file, "utf-8-sig", newline="")
-    cells = (
-        [guarded(_written(v)) if isinstance(v, str | bytes) else _written(v) for v in row]
-        for row in rows
-    )
-    csv.writer(text, delimiter=delimiter).writerows(cells)
-    text.detach()
+def write_csv(
+    file: IO[bytes],
+    rows: Grid,
+    delimiter: str = ",",
+    *,
+    line_end: str = "\r\n",
+    for_excel: bool = False,
+) -> None:
+    """Write rows as UTF-8, and leave the file open. By default cells are written as they are.
+
+    `for_excel` adds a byte-order mark, without which Excel would not take the file for UTF-8,
+    and guards every text that a spreadsheet would run as a formula.
+    """
+    if for_excel:
+        rows = (
+            [guarded(_written(v)) if isinstance(v, str | bytes) else _written(v) for v in row]
+            for row in rows
+        )
+    text = codecs.getwriter("utf-8-sig" if for_excel else "utf-8")(file)
+    csv.writer(text, delimiter=delimiter, lineterminator=line_end).writerows(rows)
 
 
 def write_workbook(file: IO[bytes], header: Sequence[str], rows: Grid, above: Grid = ()) -> None:

@@ -1,13 +1,14 @@
 """Results out: JSON Lines, and the shared task's submission table."""
 
-import csv
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import TextIO
 
 import msgspec
 
 from linker.formats.cells import guarded
+from linker.formats.results.grids import write_csv
 from linker.terminal import printable_json
 from linker.terminology.umls import CUILESS
 from linker.types import Mention, Result
@@ -23,11 +24,14 @@ def write_json_lines(file: TextIO, linked: Iterable[tuple[Mention, Result]]) -> 
 
 
 def write_submission(file: TextIO, linked: Iterable[tuple[Mention, Result]], ranks: int) -> None:
+    header = ["document_id", "spans", "rank", "prediction"]
+    rows = (row for mention, result in linked for row in _ranked_rows(mention, result, ranks))
+    write_csv(file.buffer, chain([header], rows), "\t", line_end="\n")
+
+
+def _ranked_rows(mention: Mention, result: Result, ranks: int) -> Iterator[list[object]]:
     """A short list repeats its last CUI. An abstention or an empty list is CUILESS throughout."""
-    writer = csv.writer(file, delimiter="\t", lineterminator="\n")
-    writer.writerow(["document_id", "spans", "rank", "prediction"])
-    for mention, result in linked:
-        cuis = [c.cui for c in result.candidates if not result.abstained] or [CUILESS]
-        document_id = guarded(mention.document_id or "")
-        for rank in range(ranks):
-            writer.writerow([document_id, mention.spans, rank + 1, cuis[min(rank, len(cuis) - 1)]])
+    cuis = [c.cui for c in result.candidates if not result.abstained] or [CUILESS]
+    document_id = guarded(mention.document_id or "")
+    for rank in range(ranks):
+        yield [document_id, mention.spans, rank + 1, cuis[min(rank, len(cuis) - 1)]]
