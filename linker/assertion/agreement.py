@@ -6,7 +6,7 @@ So `нет` denies both things in `кашля, хрипов нет`, and only th
 import re
 from collections.abc import Iterable, Sequence
 
-from linker.text.russian import grammar, possible_grammar
+from linker.text.stored.russian import grammar, possible_grammar
 
 Words = Sequence[str]
 

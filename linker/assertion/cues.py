@@ -1,6 +1,6 @@
 """Cues and headings: reading them from TOML, and finding them among a sentence's tokens.
 
-docs/assertions.md describes the files.
+docs/reference/assertions.md describes the files.
 """
 
 import re
@@ -14,6 +14,7 @@ import msgspec
 
 from linker.errors import InputError
 from linker.text.normalise.phrases import plain_word
+from linker.text.splitters import WORD_OR_PUNCTUATION
 
 Flag = Literal["negated", "uncertain", "hypothetical", "historical", "other_person"]
 FLAGS: tuple[Flag, ...] = get_args(Flag)
@@ -21,7 +22,6 @@ Kind = Literal["before", "after", "either", "around", "near", "next", "previous"
 Marker = Literal["false", "ends", "verbs", "degrees", "settings", "closing", "lists"]
 
 _LONGEST_PHRASE = 12
-_TOKEN = re.compile(r"[^\W_](?:[^\W_]|[\u0300-\u036f\xad]|['’](?=[tT]\b))*|[^\s¶_\"«»“”'’]")
 _PUNCTUATION = str.maketrans("–−‑‐’[]", "——--'()")
 _EDGES = {"^": r"\A", "$": r"(?=[,;.!)]|$)"}
 _GROUP = re.compile(r"\{(\w+)\}")
@@ -80,7 +80,8 @@ class Cues:
                 self._add(msgspec.convert(tomllib.loads(content), _File))
             except ValueError as error:
                 raise InputError(
-                    f"{name}: {error}; docs/assertions.md shows how to write a file of cues"
+                    f"{name}: {error}; docs/reference/assertions.md shows how to write a file "
+                    "of cues"
                 ) from None
         self._opened_by = lru_cache(200_000)(self._phrases_opened_by)
 
@@ -140,7 +141,7 @@ class Cues:
 
 def tokens_of(text: str, start: int, end: int) -> tuple[list[str], list[int]]:
     """Words in lower case and signs, and where each starts. A hyphen beside a space is a dash."""
-    found = list(_TOKEN.finditer(text, start, end))
+    found = list(WORD_OR_PUNCTUATION.finditer(text, start, end))
     tokens, starts = [_plain(match[0]) for match in found], [match.start() for match in found]
     for at in (at for at, token in enumerate(tokens) if token == "-"):
         if " " in text[starts[at] - 1 : starts[at] + 2]:

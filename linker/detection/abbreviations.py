@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from linker.detection.dictionary import Match
-from linker.detection.ordinary import is_acronym
 from linker.detection.words import Words
 from linker.document import Span
 from linker.text.abbreviations import initials, short_key
+from linker.text.acronyms import is_plain_acronym
 from linker.text.normalise.phrases import phrase_hash
 
 _LONGEST_SHORT_FORM = 13
@@ -47,7 +47,7 @@ def with_guessed(
     doubtful = {
         match.phrase
         for match in matches
-        if is_acronym(match.phrase)
+        if is_plain_acronym(match.phrase)
         and short_key(match.phrase) not in defined
         and not any(own.listed or own.documents >= _WELL_ATTESTED for own in match.supports)
     }

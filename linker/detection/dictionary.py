@@ -7,14 +7,14 @@ import numpy as np
 
 from linker.caches import SharedCache
 from linker.detection.keys import keys_of_runs
-from linker.detection.ordinary import LONGEST_ACRONYM
 from linker.detection.words import Words, places
 from linker.index.name_table import NORM_MARK
 from linker.index.release import Release
 from linker.text.abbreviations import short_key
+from linker.text.acronyms import is_case_sensitive
 from linker.text.equivalence.meaning import same_meaning
 from linker.text.normalise.sounds import SOUND_MARK
-from linker.text.russian import possible_grammar
+from linker.text.stored.russian import possible_grammar
 
 _CACHED_PHRASES = 100_000
 
@@ -115,10 +115,9 @@ def _is_spelling_of(phrase: str, names: Iterable[str]) -> bool:
     """A short name with capitals is an acronym, which `was` and `Can` are not."""
 
     def keeps_case(name: str) -> bool:
-        is_acronym = len(name) <= LONGEST_ACRONYM and (
-            name[1:] != name[1:].lower() or len(name) < 3
+        return (
+            not is_case_sensitive(name) or short_key(phrase) == short_key(name) or _is_a_word(name)
         )
-        return not is_acronym or short_key(phrase) == short_key(name) or _is_a_word(name)
 
     return any(keeps_case(name) and same_meaning(phrase, name) for name in names)
 

@@ -11,8 +11,8 @@ from linker.detection.dictionary import Support
 from linker.detection.words import MOST_WORDS, Words, places
 from linker.index.gazetteer import Hashes
 from linker.text.normalise.phrases import plain_word, word_hash
-from linker.text.russian import grammar
 from linker.text.script import language
+from linker.text.stored.russian import grammar
 from linker.types import Floats, Ints, Vectors
 
 _GRAMMEMES = ("NOUN", "ADJF", "PRTF", "VERB", "ADVB", "PREP", "CONJ", "nomn", "gent", "plur")

@@ -11,7 +11,7 @@ import numpy as np
 
 from linker.detection.words import Words
 from linker.text.normalise.keys import KeyParts, joined_key, key_parts
-from linker.text.normalise.tokens import label_number
+from linker.text.stored.tokens import label_number
 from linker.types import Ints
 
 _ORDINAL_ENDING = re.compile("[ое]?го|[оыие]?й|[ое]?му?|[аь]?я|[оыь]?е|[уь]?ю|ы?х")

@@ -10,18 +10,14 @@ import numpy as np
 from linker.document import Span, Text
 from linker.index.gazetteer import Hashes
 from linker.runs import Runs
-from linker.text.normalise.phrases import WORD, phrase_hash, plain_word, word_hash
-from linker.text.shortenings import known_shortening, written_out
+from linker.text.normalise.phrases import phrase_hash, plain_word, word_hash
+from linker.text.shortenings import written_out
 from linker.text.similarity.words import FUNCTION_WORDS
+from linker.text.splitters import HYPHEN_AT_LINE_END, WORD_OF_NOTE
 from linker.types import Flags, Ints
 
 MOST_WORDS = 8
 _MOST_WORDS_IN_A_NAME = 24
-_LINE_END = r"(?<=[^\W\d_]{2})[-\xad‐][ \t]*\r?\n[ \t]*(?=[a-zа-яё]{2})(?!(?:and|or|или)\b)"
-_BROKEN = re.compile(_LINE_END)
-_WORD = re.compile(
-    rf"(?=[А-я]{{1,6}}[-./\\]){known_shortening().pattern}|{WORD.pattern}(?:{_LINE_END}{WORD.pattern})?"
-)
 _INSIDE_A_RUN = re.compile(r"[^\S\n]*+\n?[^\S\n]*+| ?¶ ?|[-‐‑–'’/.,+]|['’] |-\r?\n")
 _NO_NAME_CROSSES = re.compile(r"[;!?]|: ")
 _SIGNS_BEFORE = re.compile(r"[-(\[{+±,)«]{1,6}$")
@@ -34,9 +30,9 @@ class Words:
 
     def __init__(self, text: Text) -> None:
         self.text = text.content
-        self._bounds = np.array([w.span() for w in _WORD.finditer(self.text)], np.int64).reshape(
-            -1, 2
-        )
+        self._bounds = np.array(
+            [w.span() for w in WORD_OF_NOTE.finditer(self.text)], np.int64
+        ).reshape(-1, 2)
         starts = [sentence.start for sentence in text.sentences]
         self._sentence = np.searchsorted(starts, self._bounds[:, 0], side="right")
 
@@ -156,7 +152,7 @@ class Words:
 
 
 def _mended(text: str) -> str:
-    return _BROKEN.sub("", text) if "\n" in text else text
+    return HYPHEN_AT_LINE_END.sub("", text) if "\n" in text else text
 
 
 def places(table: Hashes, hashes: Hashes) -> Ints:

@@ -1,1 +1,1 @@
-"""Pure functions on text: normal forms, spelling variants, meaning, likeness and abbreviations."""
+"""Pure functions on text. Those in `stored` must keep their output, and the others may change."""

@@ -8,7 +8,10 @@ in any order counts as well.
 import re
 from collections.abc import Iterator, Mapping
 
-from linker.text import script
+from linker.text.acronyms import may_be_defined
+from linker.text.script import mend, to_latin
+from linker.text.splitters import WORD_WITH_UNDERSCORES
+from linker.text.stored.acronyms import is_plural_acronym
 
 _BRACKETS = re.compile(r"[(\[]([^()\[\]\n]{2,120})[)\]]")
 _CLAUSE_END = re.compile(r"[.;:,]\s|[()\[\]\n]")
@@ -37,26 +40,26 @@ _LONGEST_EXPANSION = 1000
 
 def short_key(short: str) -> str:
     """One key for `AED` and `AEDs`, in whichever script look-alike letters were typed."""
-    return script.to_latin(_singular(short.strip()))
+    return to_latin(_singular(short.strip()))
 
 
 def _singular(short: str) -> str:
-    return short[:-1] if short.endswith("s") and short[:-1].isupper() else short
+    return short[:-1] if is_plural_acronym(short) else short
 
 
 def definitions(text: str) -> dict[str, str]:
     """Long forms by `short_key`. The first definition in the text wins."""
-    found: dict[str, str] = {}
+    long_forms: dict[str, str] = {}
     for short, long in _candidates(text):
         if long and len(long) > len(short) + 1 and short not in long.split():
-            found.setdefault(short_key(short), long)
-    return found
+            long_forms.setdefault(short_key(short), long)
+    return long_forms
 
 
 def expand(mention: str, defined: Mapping[str, str]) -> str | None:
     """The mention with its abbreviations spelt out, or None if it has none."""
-    expanded = defined.get(short_key(mention)) or re.sub(
-        r"\w+", lambda word: defined.get(short_key(word[0]), word[0]), mention
+    expanded = defined.get(short_key(mention)) or WORD_WITH_UNDERSCORES.sub(
+        lambda word: defined.get(short_key(word[0]), word[0]), mention
     )
     # In `heart failure (HF)` the long form is there already.
     unchanged = expanded == mention or "(" in mention
@@ -73,20 +76,17 @@ def _candidates(text: str) -> Iterator[tuple[str, str | None]]:
             _INTRODUCED.sub("", part).strip(_QUOTES) for part in re.split("[;,] ", brackets[1])
         ]
         inside = next(filter(None, parts), "")
-        if _is_short_form(inside):
+        if may_be_defined(inside):
             yield inside, _long_form(inside, words)
-        if words and _is_short_form(short := words[-1].strip(_QUOTES)):
+        if words and may_be_defined(short := words[-1].strip(_QUOTES)):
             yield short, _long_form(short, inside.split())
     for aside in _ASIDE.finditer(text):
-        if _is_short_form(short := aside[1]):
+        if may_be_defined(short := aside[1]):
             yield short, _long_form(short, _words_before(text, aside.start()))
     for legend in _LEGEND.finditer(text):
         # A comma introduces a long form only in a list of them, such as a table's footnote.
-        listed = legend[4] == ";" or text[max(legend.start() - 2, 0) : legend.start()] in (
-            "; ",
-            ": ",
-        )
-        if _is_short_form(short := legend[1]) and (listed or legend[2] != ", "):
+        listed = legend[4] == ";" or text.endswith(("; ", ": "), 0, legend.start())
+        if may_be_defined(short := legend[1]) and (listed or legend[2] != ", "):
             yield short, _legend_long_form(short, legend[3].split())
 
 
@@ -105,21 +105,11 @@ def _legend_long_form(short: str, words: list[str]) -> str | None:
     return phrase if fits else None
 
 
-def _is_short_form(text: str) -> bool:
-    capitals = sum(map(str.isupper, text))
-    return (
-        2 <= len(text) <= 12
-        and text.count(" ") <= 1
-        and text[0].isalnum()
-        and (capitals >= 2 or (capitals == 1 and len(text) <= 3))
-    )
-
-
 def _long_form(short: str, words: list[str]) -> str | None:
     """The words at the end of `words` that `short` abbreviates."""
     short = _singular(short)
     words = words[-min(len(short) + 5, len(short) * 2) :]
-    for spelling in dict.fromkeys([script.mend(short), script.to_latin(short)]):
+    for spelling in dict.fromkeys([mend(short), to_latin(short)]):
         letters = [character for character in spelling.lower() if character.isalnum()]
         if long := _same_initials(letters, words) or _align(letters, " ".join(words)):
             return long.strip(_QUOTES)
@@ -127,7 +117,7 @@ def _long_form(short: str, words: list[str]) -> str | None:
 
 
 def _initials(words: list[str]) -> list[str]:
-    return [part[0].lower() for part in re.findall(r"\w+", " ".join(words))]
+    return [part[0].lower() for part in WORD_WITH_UNDERSCORES.findall(" ".join(words))]
 
 
 def _same_initials(letters: list[str], words: list[str]) -> str | None:

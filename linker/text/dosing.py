@@ -66,8 +66,8 @@ def shorter_forms(text: str) -> list[str]:
     if plain == text and not doses(text):
         return []
     forms = map(_tidied, (plain, DOSE.sub(" ", text), DOSE.sub(" ", plain)))
-    found = list(dict.fromkeys(form for form in forms if form != _tidied(text)))
-    return found if found and any(map(str.isalpha, found[-1])) else []
+    shorter = list(dict.fromkeys(form for form in forms if form != _tidied(text)))
+    return shorter if shorter and any(map(str.isalpha, shorter[-1])) else []
 
 
 def without_dosing(text: str) -> str:
@@ -77,7 +77,7 @@ def without_dosing(text: str) -> str:
 def course_spans(text: str) -> list[tuple[int, int]]:
     """Where the text says for how long or for what a dose is taken."""
     dose = DOSE.search(text) or _GRAMS.search(text)
-    return [found.span() for found in _COURSE.finditer(text, dose.end())] if dose else []
+    return [course.span() for course in _COURSE.finditer(text, dose.end())] if dose else []
 
 
 def _without_form(text: str) -> str:

@@ -2,8 +2,8 @@
 
 import re
 
-from linker.text import russian
-from linker.text.normalise.phrases import WORD
+from linker.text.stored import russian
+from linker.text.stored.splitters import WORD_WITH_MARKS
 
 _RANGE = re.compile(r"\s*\([A-ZА-Я][\d.]+[-–,A-ZА-Я\d.*+ ]*\)|[*†]")
 _SYNONYM = re.compile(r"\s\[([^\[\]]{3,})\]")
@@ -50,14 +50,14 @@ def names_in_heading(heading: str, parent: str) -> list[str]:
     Square brackets hold a synonym, and round ones words that may be left out. A heading that is
     only a fragment goes on from its parent's, and the default has its parent's name too.
     """
-    plain, above = (_bare(text) for text in (heading, parent))
+    plain, parent_name = (_bare(text) for text in (heading, parent))
     names = [plain, *_synonyms(_RANGE.sub("", heading))]
-    if above and (_is_fragment(plain) or _names_only_a_site(plain, above)):
-        names.append(f"{above} {plain[:1].lower()}{plain[1:]}")
+    if parent_name and (_is_fragment(plain) or _names_only_a_site(plain, parent_name)):
+        names.append(f"{parent_name} {plain[:1].lower()}{plain[1:]}")
     names += [_RESIDUAL.sub("", _UNSPECIFIED.sub("", name)) for name in names]
-    names += [own for name in names for own in _each_of_two(name)]
-    if above and is_default(heading):
-        names.append(above)
+    names += [single for name in names for single in _each_of_two(name)]
+    if parent_name and is_default(heading):
+        names.append(parent_name)
     distinct = dict.fromkeys(" ".join(name.split()) for name in names)
     return [name for name in distinct if name != heading and sum(map(str.isalpha, name)) > 2]
 
@@ -88,26 +88,26 @@ def _bare(heading: str) -> str:
 def _synonyms(heading: str) -> list[str]:
     """A synonym stands for the word before it. At the end it may stand for the whole heading."""
     names = []
-    for found in _SYNONYM.finditer(heading):
-        before, after = heading[: found.start()].split(), heading[found.end() :]
-        if len(found[1].split()) == 1 or after.strip():
-            names.append(_bare(" ".join([*before[:-1], found[1]]) + after))
-        if not after.strip() and not _is_fragment(found[1]):
-            names.append(found[1])
+    for synonym in _SYNONYM.finditer(heading):
+        before, after = heading[: synonym.start()].split(), heading[synonym.end() :]
+        if len(synonym[1].split()) == 1 or after.strip():
+            names.append(_bare(" ".join([*before[:-1], synonym[1]]) + after))
+        if not after.strip() and not _is_fragment(synonym[1]):
+            names.append(synonym[1])
     return names
 
 
 def _is_fragment(heading: str) -> bool:
-    words = WORD.findall(heading.lower())
+    words = WORD_WITH_MARKS.findall(heading.lower())
     if heading.isascii():
         return words[:1] in (["with"], ["without"], ["of"], ["in"]) or len(words) == 1
     tags = [russian.possible_grammar(word) for word in words]
-    return not any(not own or {"NOUN", "nomn"} <= own for own in tags)
+    return not any(not word_tags or {"NOUN", "nomn"} <= word_tags for word_tags in tags)
 
 
 def _names_only_a_site(heading: str, parent: str) -> bool:
     """`Шейки матки` could be a plural, but is short, in the genitive, and repeats nothing."""
-    words, above = ([*WORD.findall(text.lower())] for text in (heading, parent))
+    words, above = (WORD_WITH_MARKS.findall(text.lower()) for text in (heading, parent))
     is_new = {word[:4] for word in words}.isdisjoint(word[:4] for word in above)
     in_genitive = all({"gent", "sing"} <= russian.possible_grammar(word) for word in words)
     return len(words) <= 3 and is_new and in_genitive

@@ -3,13 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from linker.text import russian
 from linker.text.dosing import DOSE, course_spans, without_dosing
 from linker.text.shortenings import is_shortening
+from linker.text.stored import russian
 
 MOST_PARTS = 12
-
-Span = tuple[int, int]
 
 _SEPARATOR = re.compile(
     r"[;\n]|(?<!\d),|,(?!\d)|\s(?:and/or|and|or|&|и|или|а также|\+|/)\s"
@@ -40,8 +38,8 @@ def parts_of(text: str) -> list[str]:
         return []
     masked = text
     for whole in (_BRACKETED, DOSE):
-        masked = whole.sub(lambda found: "_" * len(found[0]), masked)
-    separators = [found.span() for found in _SEPARATOR.finditer(masked)]
+        masked = whole.sub(lambda match: "_" * len(match[0]), masked)
+    separators = [match.span() for match in _SEPARATOR.finditer(masked)]
     separators += [*_items(masked), *_full_stops(masked), *_withs(masked)]
     courses, parts, starts, start = course_spans(text), list[str](), [], 0
     for end, after in [*sorted(separators), (len(text), len(text))]:
@@ -58,35 +56,35 @@ def parts_of(text: str) -> list[str]:
     return parts if len(parts) > 1 else []
 
 
-def _items(text: str) -> list[Span]:
+def _items(text: str) -> list[tuple[int, int]]:
     """Numbers mark items only if they count up from 1."""
-    spans: list[Span] = []
-    for found in _ITEM.finditer(text):
-        if int(found[1]) == len(spans) + 1:
-            spans.append(found.span())
+    spans: list[tuple[int, int]] = []
+    for match in _ITEM.finditer(text):
+        if int(match[1]) == len(spans) + 1:
+            spans.append(match.span())
     return spans if spans[1:] else []
 
 
-def _full_stops(text: str) -> Iterator[Span]:
-    for found in _FULL_STOP.finditer(text):
-        word, next_letter = found.groups()
-        has_space = text[found.end() - 1].isspace()
+def _full_stops(text: str) -> Iterator[tuple[int, int]]:
+    for match in _FULL_STOP.finditer(text):
+        word, next_letter = match.groups()
+        has_space = text[match.end() - 1].isspace()
         if len(word) == 1 and word.isalpha():
             # `Hepatitis B. Asthma` has two things, and `E. Coli` and `Acute E. coli` have one.
-            is_end = word.isupper() and next_letter.isupper() and found.start() > 3 and has_space
+            is_end = word.isupper() and next_letter.isupper() and match.start() > 3 and has_space
         else:
             is_sentence = next_letter.isupper() or (has_space and len(word) > 4)
             is_end = is_sentence and not is_shortening(word)
         if is_end:
-            yield found.end(1), found.end()
+            yield match.end(1), match.end()
 
 
-def _withs(text: str) -> Iterator[Span]:
-    for found in _WITH.finditer(text):
-        before, _, word, after = found.groups()
+def _withs(text: str) -> Iterator[tuple[int, int]]:
+    for match in _WITH.finditer(text):
+        before, _, word, after = match.groups()
         # Russian `с` also means `from`, and the vitamin's letter looks the same.
         joins = word.lower() == "with" or (
             word.islower() and "ablt" in russian.grammar(after.lower())
         )
         if joins and not _TAKES_WITH.fullmatch(before):
-            yield found.span(2)
+            yield match.span(2)

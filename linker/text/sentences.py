@@ -62,19 +62,19 @@ class Sentence(NamedTuple):
 
 def sentences(text: str) -> list[Sentence]:
     cuts = {0, len(text), *_stops(text), *_line_starts(text), *_fields(text)}
-    found, last_end, numbered = list[Sentence](), 0, False
+    pieces, last_end, numbered = list[Sentence](), 0, False
     for start, end in pairwise(sorted(cuts)):
-        piece = text[start:end]
-        start, end = end - len(piece.lstrip()), start + len(piece.rstrip())
+        raw = text[start:end]
+        start, end = end - len(raw.lstrip()), start + len(raw.rstrip())
         bullet = _BULLET.match(text, start, end)
         numbered |= bool(bullet)
         first = bullet.end() if bullet else start
         if first < end:
             gap = text[last_end:first].replace("\r\n", "\n")
-            breaks = gap.count("\n") + gap.count("\r") if found else 2
-            found.append(Sentence(first, end, breaks, numbered))
+            breaks = gap.count("\n") + gap.count("\r") if pieces else 2
+            pieces.append(Sentence(first, end, breaks, numbered))
             last_end, numbered = end, False
-    return found
+    return pieces
 
 
 def _stops(text: str) -> Iterator[int]:
@@ -120,16 +120,16 @@ def _is_shortened(word: str) -> bool:
 
 
 def _line_starts(text: str) -> Iterator[int]:
-    """Of the lines that do not just go on with the one before."""
+    """Where each line starts, unless it only continues a wrapped one."""
     breaks = list(_LINE_BREAK.finditer(text))
     starts, ends = [0, *(b.end() for b in breaks)], [*(b.start() for b in breaks), len(text)]
     lines, in_prose = [text[a:b].strip() for a, b in zip(starts, ends, strict=True)], False
-    for found, (line, following) in zip(breaks, pairwise(lines), strict=True):
-        is_single = len(f"{found[0]}.".splitlines()) == 2
+    for line_break, (line, following) in zip(breaks, pairwise(lines), strict=True):
+        is_single = len(f"{line_break[0]}.".splitlines()) == 2
         in_prose = in_prose or line[:1].isupper()
         if not (is_single and _is_wrapped(line, following, in_prose)):
             in_prose = False
-            yield found.end()
+            yield line_break.end()
 
 
 def _is_wrapped(line: str, following: str, in_prose: bool) -> bool:

@@ -4,7 +4,8 @@ import re
 from functools import cache
 from importlib.resources import files
 
-from linker.text import russian
+from linker.text.acronyms import RUSSIAN_ACRONYM
+from linker.text.stored import russian
 
 _SHORTENINGS = frozenset(
     """
@@ -13,7 +14,6 @@ _SHORTENINGS = frozenset(
     tabs unspec var vasc лев прав остр бол ост нач сер ум пост гор пер сист прим син мин пол рез
     """.split()  # noqa: SIM905
 )
-_ACRONYM = re.compile(r"\b[А-Я]{3,5}\b")
 _SHORT_WORD = re.compile("arm|cut|ear|eye|flu|fog|gas|hip|hot|ill|jaw|leg|lip|pus|red|sad|tic|toe")
 
 
@@ -41,19 +41,19 @@ def written_out(text: str) -> str:
 
 
 def with_acronyms_written_out(text: str) -> str:
-    """The same, with the acronyms that every doctor knows."""
+    """Like `written_out`, and it also spells out the listed acronyms."""
     forms = _full_forms()
-    return _ACRONYM.sub(lambda found: forms.get(found[0], found[0]), written_out(text))
+    return RUSSIAN_ACRONYM.sub(lambda match: forms.get(match[0], match[0]), written_out(text))
 
 
-def _in_full(found: re.Match[str]) -> str:
-    touches = found.string[found.end() : found.end() + 1].isalpha()
-    return _full_forms()[found[0].lower().replace("\\", "/")] + " " * touches
+def _in_full(match: re.Match[str]) -> str:
+    touches = match.string[match.end() : match.end() + 1].isalpha()
+    return _full_forms()[match[0].lower().replace("\\", "/")] + " " * touches
 
 
 @cache
 def known_shortening() -> re.Pattern[str]:
-    """One that ends in a full stop must have a word after it, and be no initial."""
+    """Finds listed shortenings. One with a full stop must precede a word, and be no initial."""
     forms = sorted(filter(str.islower, _full_forms()), key=len, reverse=True)
     stopped = "|".join(re.escape(form) for form in forms if form[-1] == ".")
     others = "|".join(form.replace("/", r"[/\\]") for form in forms if form[-1] != ".")

@@ -1,9 +1,11 @@
 """Telling a slip of the keyboard from the name of another drug."""
 
 import re
+from os.path import commonprefix
+
+from linker.text.splitters import BARE_WORD
 
 _SHORTEST_WORD = 6
-_WORD = re.compile(r"[^\W_]+")
 _CHEMICAL_ENDING = re.compile("(?:[aeiy]ne|[ai]te|ide|one|ol|al|ат|ит|ид|ан|ен|ол|аль)$")
 
 
@@ -12,17 +14,17 @@ def is_typo_of(mention: str, name: str) -> bool:
 
     The first letter and a chemical ending tell substances apart: `methanol`, `sulfite`.
     """
-    ours, theirs = (_WORD.findall(text.lower().replace("ё", "е")) for text in (mention, name))
-    pairs = [(a, b) for a, b in zip(ours, theirs, strict=False) if a != b]
+    ours, theirs = (BARE_WORD.findall(text.lower().replace("ё", "е")) for text in (mention, name))
+    pairs = [(typed, right) for typed, right in zip(ours, theirs, strict=False) if typed != right]
     if len(ours) != len(theirs) or len(pairs) != 1:
         return ours == theirs
-    [(a, b)] = pairs
-    if not (a + b).isalpha() or len(b) < _SHORTEST_WORD or a[0] != b[0]:
+    [(typed, right)] = pairs
+    if not (typed + right).isalpha() or len(right) < _SHORTEST_WORD or typed[0] != right[0]:
         return False
-    endings = {ending[0] for ending in map(_CHEMICAL_ENDING.search, (a, b)) if ending}
-    at = next(
-        (at for at, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b))
+    endings = {ending[0] for ending in map(_CHEMICAL_ENDING.search, (typed, right)) if ending}
+    shared = len(commonprefix([typed, right]))  # noqa: RUF071
+    typed, right = typed[shared:], right[shared:]
+    is_one_edit = (
+        typed[1:] in (right, right[1:]) or typed == right[1:] or typed == right[1::-1] + right[2:]
     )
-    a, b = a[at:], b[at:]
-    is_one_edit = a[1:] in (b, b[1:]) or a == b[1:] or a == b[1::-1] + b[2:]
     return is_one_edit and len(endings) < 2

@@ -25,7 +25,9 @@ from linker.text.normalise.phrases import phrase_hash
 from linker.text.script import language
 from linker.text.similarity.likeness import marks
 from linker.text.similarity.opposites import sides_of
-from linker.text.similarity.spelling import MOST_WORDS, headword, trigrams, words_of
+from linker.text.similarity.spelling import trigrams
+from linker.text.stored.splitters import MOST_WORDS, words_of
+from linker.text.stored.stems import headword
 from loader.staging.columns import Column, Database, column, insert
 
 FORMS, WORD_FORMS = "forms1", "words1"

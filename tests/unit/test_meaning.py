@@ -1,6 +1,5 @@
 """What look-up may call a match, and what it must not. The pairs are model-labelled."""
 
-import hashlib
 import random
 import re
 import textwrap
@@ -12,7 +11,7 @@ from hypothesis import strategies as st
 from linker.formats.tables.roles import read_table
 from linker.text.abbreviations import definitions, expand
 from linker.text.equivalence.meaning import same_meaning
-from linker.text.normalise.normalisers import NORMALISERS, newest_normaliser
+from linker.text.normalise.normalisers import newest_normaliser
 
 MEDICAL = newest_normaliser()
 
@@ -141,16 +140,6 @@ def test_a_real_name_with_a_value_changed_never_matches_the_original(shared):
     changed = [(row.cells["name"], text) for row in rows for text in spoilt(row.cells["name"], rng)]
     sample = rng.sample(changed, 15_000)
     assert [(name, text) for name, text in sample if same_meaning(text, name)] == []
-
-
-def test_version_1_gives_what_indexes_have_stored(shared):
-    """The digest is that of ce8999f's output."""
-    (first,) = (n for n in NORMALISERS if (n.name, n.version) == ("medical", 1))
-    rows = read_table(shared / "data/wide_vocab.tsv.gz").rows("name")
-    names = [row.cells["name"] for row in rows]
-    sample = [*names[::40], *(name for name in names[::3] if not name.isascii())]
-    stored = repr([(first.norm(name), first.name_keys(name)) for name in sample])
-    assert hashlib.sha256(stored.encode()).hexdigest()[:16] == "d9065a6b8d0f6e0f"
 
 
 @pytest.mark.parametrize(

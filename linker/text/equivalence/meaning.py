@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
-from linker.text import english, russian, script
-from linker.text.equivalence.order import same_in_any_order, same_term
-from linker.text.normalise.terms import Kind, Term, terms
+from linker.text.equivalence.order import same_in_any_order, same_lexeme
+from linker.text.script import CYRILLIC
+from linker.text.stored import english, russian
+from linker.text.stored.lexemes import Kind, Lexeme, lexemes
 
 _MOST_JOINED = 3
 _LONGEST_WITH_JOINS = 40
@@ -13,7 +14,7 @@ _LONGEST_WITH_JOINS = 40
 def same_meaning(mention: str, name: str) -> bool:
     if mention == name:
         return True
-    ours, theirs = terms(mention), terms(name, is_name=True)
+    ours, theirs = lexemes(mention), lexemes(name, is_name=True)
     if not (ours and theirs):
         return mention.lower().split() == name.lower().split()
     if same_in_any_order(ours, theirs):
@@ -24,21 +25,23 @@ def same_meaning(mention: str, name: str) -> bool:
     return len(joined[0]) + len(joined[1]) < len(ours) + len(theirs) and same_in_any_order(*joined)
 
 
-def _joined_like(split: Sequence[Term], other: Sequence[Term]) -> list[Term]:
+def _joined_like(split: Sequence[Lexeme], other: Sequence[Lexeme]) -> list[Lexeme]:
     """Runs of `split` that `other` writes as one word become that word: `pre-eclampsia`."""
-    lone = [term for term in other if not any(same_term(term, own) for own in split)]
-    found, at = [], 0
+    unmatched = [
+        lexeme for lexeme in other if not any(same_lexeme(lexeme, piece) for piece in split)
+    ]
+    joined, at = [], 0
     while at < len(split):
         runs = (split[at : at + size] for size in range(2, _MOST_JOINED + 1))
-        joins = ((run, word) for run in runs for word in lone if _spells(run, word))
+        joins = ((run, word) for run in runs for word in unmatched if _spells(run, word))
         run, word = next(joins, (split[at : at + 1], split[at]))
-        found.append(word._replace(gap=run[0].gap))
+        joined.append(word._replace(gap=run[0].gap))
         at += len(run)
-    return found
+    return joined
 
 
-def _spells(run: Sequence[Term], word: Term) -> bool:
-    whole = "".join(term.text for term in run)
+def _spells(run: Sequence[Lexeme], word: Lexeme) -> bool:
+    whole = "".join(lexeme.text for lexeme in run)
     if (
         len(run) < 2
         or not whole.isalpha()
@@ -50,5 +53,5 @@ def _spells(run: Sequence[Term], word: Term) -> bool:
         return run[0].text == "не" and whole == word.text
     if len(run[-1].text) == 1:
         return whole == word.text and (len(whole) <= 4 or run[-2].kind == Kind.LETTER)
-    forms = russian.forms(whole, False) if script.CYRILLIC.match(whole) else english.forms(whole)
+    forms = russian.forms(whole, False) if CYRILLIC.match(whole) else english.forms(whole)
     return whole == word.text or any(form in word.forms for form in forms)

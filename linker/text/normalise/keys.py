@@ -1,4 +1,4 @@
-"""Version 2's loose keys. They only find names; `meaning.same_meaning` says which ones match."""
+"""The loose keys of look-up. They only find names; `same_meaning` says which ones match."""
 
 import re
 from collections.abc import Iterable
@@ -6,17 +6,16 @@ from functools import lru_cache
 from itertools import islice, product
 from typing import NamedTuple
 
-from linker.text import russian
-from linker.text.normalise import tokens
-from linker.text.normalise.medical_v1 import is_inflected
 from linker.text.normalise.sounds import consonants, key_of_consonants
-from linker.text.normalise.terms import Kind, Term, plain_terms, terms
+from linker.text.stored.lexemes import Kind, Lexeme, lexemes, plain_lexemes
+from linker.text.stored.russian import is_inflected
+from linker.text.stored.stems import key_stem, without_case_endings
+from linker.text.stored.tokens import norm, norm_of_plain_word
 
 JOINED_MARK = "="
 """Starts a key that ignores where words are split."""
 
 _MOST_KEYS = 12
-_ENDING = re.compile(r"(?<=...)[aeiouys]{1,4}$")
 _VOWELS_AND_S = str.maketrans("", "", "aeiouysаеиоуыэюяйьъ")
 _SHORTEST_SKELETON = 6
 _ORDINARY_RUSSIAN = re.compile(
@@ -27,8 +26,8 @@ _ORDINARY_RUSSIAN = re.compile(
 """A word that stands for no number, sign or letter."""
 
 
-class _Words(NamedTuple):
-    """What some words add to the keys: one of each word's `stems`, and a part of the other two."""
+class _Contribution(NamedTuple):
+    """What some words add to the three kinds of key. A key takes one of each word's `stems`."""
 
     stems: list[tuple[str, ...]]
     joined: str
@@ -49,7 +48,7 @@ def _keys(text: str, is_name: bool) -> tuple[str, ...]:
     joined, heard = "", list[str]()
     for word in text.split():
         if (plain := _plain_word(word, is_name)) is None:
-            stems, joined, heard = _words(terms(text, is_name), tokens.norm(text))
+            stems, joined, heard = _contribution(lexemes(text, is_name), norm(text))
             break
         stems += plain.stems
         joined += plain.joined
@@ -59,7 +58,7 @@ def _keys(text: str, is_name: bool) -> tuple[str, ...]:
 
 
 class KeyParts(NamedTuple):
-    """What a word of running text likeliest adds to the two kinds of key."""
+    """What a word of running text adds to the two kinds of key, in its likeliest reading."""
 
     stem: str
     joined: str
@@ -70,35 +69,28 @@ class KeyParts(NamedTuple):
 def key_parts(word: str) -> KeyParts:
     if _ORDINARY_RUSSIAN.fullmatch(word):
         # Lemmatising every word of a note would take longer than all the rest of finding mentions.
-        stem = joined = russian.stem(word.lower().replace("ё", "е"))
+        stem = joined = without_case_endings(word.lower().replace("ё", "е"))
     else:
-        own = _plain_word(word, False) or _words(terms(word), "")
-        stem, joined = " ".join(stems[0] for stems in own.stems), own.joined
+        parts = _plain_word(word, False) or _contribution(lexemes(word), "")
+        stem, joined = " ".join(stems[0] for stems in parts.stems), parts.joined
     return KeyParts(stem, joined, joined.translate(_VOWELS_AND_S))
 
 
 @lru_cache(maxsize=200_000)
-def _plain_word(word: str, is_name: bool) -> _Words | None:
-    found = plain_terms(word, is_name)
-    return _words(found, tokens.norm_of_plain_word(word)) if found else None
+def _plain_word(word: str, is_name: bool) -> _Contribution | None:
+    sequence = plain_lexemes(word, is_name)
+    return _contribution(sequence, norm_of_plain_word(word)) if sequence else None
 
 
-def _words(found: Iterable[Term], norm: str) -> _Words:
-    words = [term for term in found if term.kind != Kind.SIGN and term.text != "of"]
-    return _Words(
-        [tuple(dict.fromkeys(map(_stem, term.forms))) for term in words],
-        "".join([russian.stem(t.text) if is_inflected(t.text) else t.forms[0] for t in words]),
-        consonants(norm),
-    )
-
-
-@lru_cache(maxsize=300_000)
-def _stem(form: str) -> str:
-    return _ENDING.sub("", form) if form.isascii() else russian.stem(form)
+def _contribution(sequence: Iterable[Lexeme], normal_form: str) -> _Contribution:
+    words = [word for word in sequence if word.kind != Kind.SIGN and word.text != "of"]
+    pieces = [without_case_endings(w.text) if is_inflected(w.text) else w.forms[0] for w in words]
+    stems = [tuple(dict.fromkeys(map(key_stem, word.forms))) for word in words]
+    return _Contribution(stems, "".join(pieces), consonants(normal_form))
 
 
 def joined_key(whole: str, skeleton: str | None = None) -> str:
     """The words as one string. A long one drops its vowels and `s`, which joining may change."""
     skeleton = skeleton or whole.translate(_VOWELS_AND_S)
-    key = skeleton if len(skeleton) >= _SHORTEST_SKELETON else _stem(whole)
+    key = skeleton if len(skeleton) >= _SHORTEST_SKELETON else key_stem(whole)
     return key and JOINED_MARK + key

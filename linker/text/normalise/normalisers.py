@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from linker.text.normalise import keys, medical_v1, paper, tokens, variants_v1
+from linker.text.normalise.keys import mention_keys, name_keys
+from linker.text.stored import paper, tokens
 
 
 def _no_keys(_text: str) -> tuple[str, ...]:
@@ -15,7 +16,7 @@ class Normaliser:
     """`norm` is the exact key and the encoder's input; the keys find looser spellings.
 
     Indexes store the output of `norm` and `name_keys`, so changing either needs a new `version`,
-    with the old one kept for the indexes that name it.
+    and a step of `loader upgrade` for the indexes that name the old one.
     """
 
     name: str
@@ -26,12 +27,11 @@ class Normaliser:
 
 
 NORMALISERS = [
-    Normaliser("medical", 1, medical_v1.norm, variants_v1.name_keys, variants_v1.mention_keys),
-    Normaliser("medical", 2, tokens.norm, keys.name_keys, keys.mention_keys),
+    Normaliser("medical", 2, tokens.norm, name_keys, mention_keys),
     Normaliser("paper", 1, paper.norm),
     Normaliser("lower", 1, paper.lower),
 ]
-"""Every version that an index may name."""
+"""Those that an index of today's format may name."""
 
 DEFAULT_NORMALISER = "medical"
 

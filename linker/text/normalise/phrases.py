@@ -8,22 +8,18 @@ import unicodedata
 import zlib
 from functools import lru_cache
 
-from linker.text import english, script
-
-WORD = re.compile(r"[^\W_](?:[^\W_]|[\u0300-\u036f\xad\u200b-\u200d\ufeff]){0,99}")
-"""A word, with the marks and the invisible characters inside it."""
+from linker.text.script import mend
+from linker.text.stored.splitters import WORD_WITH_MARKS
+from linker.text.stored.stems import phrase_stem
 
 _UNSEEN = re.compile("[\u0300-\u036f\xad\u200b-\u200d\ufeff]")
-_RUSSIAN_ENDINGS = re.compile("(?<=..)(?:[ое]г|[аяыи]х|[аяоеыи]м|[ое]в|[аеиоуыюяйь])+$")
-_FLEETING_VOWEL = re.compile("(?<=.[^аеиоуыюя])[оеь](?=[кцнлбм]$)")
-_ENGLISH_ENDING = re.compile("(?<=...)[aeiouys]{1,4}$")
 _SILENT = frozenset({"of", "the", "s"})
 
 
 @lru_cache(maxsize=300_000)
 def plain_word(word: str) -> str:
     if not word.isascii():
-        word = script.mend(_UNSEEN.sub("", unicodedata.normalize("NFC", word)))
+        word = mend(_UNSEEN.sub("", unicodedata.normalize("NFC", word)))
     return word.lower().replace("ё", "е")
 
 
@@ -31,14 +27,10 @@ def plain_word(word: str) -> str:
 def word_hash(word: str) -> int:
     if (plain := plain_word(word)) in _SILENT:
         return 0
-    if script.CYRILLIC.search(plain):
-        stem = _FLEETING_VOWEL.sub("", _RUSSIAN_ENDINGS.sub("", plain))
-    else:
-        stem = _ENGLISH_ENDING.sub("", english.forms(plain)[0])
     # A checksum is linear, so sums of them would collide; squaring breaks that.
-    return (zlib.crc32(stem.encode()) | 1 << 32) ** 2 >> 16 & 0xFFFFFFFF
+    return (zlib.crc32(phrase_stem(plain).encode()) | 1 << 32) ** 2 >> 16 & 0xFFFFFFFF
 
 
 def phrase_hash(text: str) -> int:
     """The sum of its words' hashes, so that prefix sums give the hash of any span of a text."""
-    return sum(map(word_hash, WORD.findall(text))) & 0xFFFFFFFF
+    return sum(map(word_hash, WORD_WITH_MARKS.findall(text))) & 0xFFFFFFFF

@@ -33,8 +33,8 @@ def trigram_overlap(lefts: Sequence[str], rights: Sequence[str], left: Ints, rig
         pair = np.repeat(np.arange(len(counts)), counts)
         rows = np.arange(len(pair)) + (starts[right[part]] - np.cumsum(counts) + counts)[pair]
         wanted = left[part][pair] * kinds + trigrams[rows]
-        found = in_lefts[np.searchsorted(in_lefts, wanted)] == wanted
-        shared[part] = np.bincount(pair, found, len(counts))
+        is_shared = in_lefts[np.searchsorted(in_lefts, wanted)] == wanted
+        shared[part] = np.bincount(pair, is_shared, len(counts))
     dice: Floats = 2 * shared / np.maximum(sizes[left] + sizes[right], 1)
     return dice
 
@@ -58,7 +58,7 @@ def word_overlap(mention: str, name: str) -> tuple[float, float, bool]:
 
     Marks are numbers and a lone last letter, which tell `type 1` from `type 2`.
     """
-    (stems, marks), (name_stems, name_marks) = _words(mention), _words(name)
+    (stems, marks), (name_stems, name_marks) = _stems_and_marks(mention), _stems_and_marks(name)
     shared = len(stems & name_stems)
     return shared / len(stems), shared / len(name_stems), marks != name_marks
 
@@ -68,6 +68,6 @@ def marks(norm: str) -> frozenset[str]:
 
 
 @lru_cache(maxsize=50_000)
-def _words(norm: str) -> tuple[frozenset[str], frozenset[str]]:
+def _stems_and_marks(norm: str) -> tuple[frozenset[str], frozenset[str]]:
     stems = [word[:_STEM_LENGTH] for word in sounds(norm).split()]
     return frozenset(stems or [""]), marks(norm)

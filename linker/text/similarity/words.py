@@ -1,8 +1,7 @@
-"""What ranking needs to know of everyday words. No index depends on it."""
+"""Stop words, which say little about which concept is meant. The name table marks them."""
 
-import re
-from functools import cache, lru_cache
-from importlib.resources import files
+from linker.text.stored.stems import family  # noqa: F401
+from linker.text.translation import lay_translations  # noqa: F401
 
 FUNCTION_WORDS = frozenset(
     """
@@ -15,30 +14,3 @@ FUNCTION_WORDS = frozenset(
     себя совсем так такой там то только у уже что чтобы это этот я неуточненный
     """.split()  # noqa: SIM905
 )
-"""Stop words, which say little about which concept is meant."""
-
-_SUFFIXES = re.compile(
-    r"(?<=[a-z]{4})(?:ing|i?ed|i?ness|i?ly|ful|ety|i?ous|ity|ab(?:le|ility)|(?:at)?i(?:on|ve)"
-    r"|ate|ment|[ae]n(?:t|ce|cy)|tic|ic(?:al)?|i?al|a[rc]|ism|s?is|ia|[aeys]|u[sm]){1,3}$"
-)
-
-
-@lru_cache(maxsize=200_000)
-def family(word: str) -> str:
-    """What is left of an English word without its suffixes: `dizzy` and `dizziness` share it."""
-    return _SUFFIXES.sub("", word)
-
-
-@lru_cache(maxsize=200_000)
-def lay_translations(word: str) -> tuple[str, ...]:
-    """The English terms for a lay Russian word, from a list that a model wrote."""
-    known = _lay_words()
-    starts = (f"{word[:end]}*" for end in range(min(len(word), 20), 2, -1))
-    return next((known[key] for key in (word, *starts) if key in known), ())
-
-
-@cache
-def _lay_words() -> dict[str, tuple[str, ...]]:
-    lines = files(__package__).joinpath("lay_russian.txt").read_text("utf-8").splitlines()
-    pairs = (line.split(": ") for line in lines if not line.startswith("#"))
-    return {word: tuple(english.split(", ")) for words, english in pairs for word in words.split()}

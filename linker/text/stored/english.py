@@ -3,6 +3,8 @@
 import re
 from functools import lru_cache
 
+from linker.text.stored.acronyms import is_plural_acronym, is_under_five_capitals
+
 _IRREGULAR = {
     "feet": "foot", "teeth": "tooth", "lice": "louse", "calves": "calf", "corpora": "corpus",
     "femora": "femur", "viscera": "viscus", "crura": "crus", "vasa": "vas", "irides": "iris",
@@ -66,13 +68,13 @@ _ONE_LETTER = str.maketrans("äöüå", "aoua")
 def forms(word: str) -> tuple[str, ...]:
     """The likeliest singular comes first."""
     lower = word.lower()
-    if len(word) > 2 and word.endswith("s") and word[:-1].isupper():
+    if len(word) > 2 and is_plural_acronym(word):
         return lower[:-1], lower
-    if len(word) < 4 or (word.isupper() and len(word) < 5):
-        return (lower.translate(_ONE_LETTER), *_singulars(lower)[:1] * (lower == "ova"))
+    if len(word) < 4 or is_under_five_capitals(word):
+        return ("ova", "ovum") if lower == "ova" else (lower.translate(_ONE_LETTER),)
     spellings = dict.fromkeys([lower.translate(_ONE_LETTER), lower.translate(_TWO_LETTERS)])
-    found = (_american(form) for each in spellings for form in (*_singulars(each), each))
-    return tuple(dict.fromkeys(found))
+    numbers = (form for spelling in spellings for form in (*_singulars(spelling), spelling))
+    return tuple(dict.fromkeys(map(_american, numbers)))
 
 
 def _singulars(word: str) -> list[str]:
@@ -83,7 +85,7 @@ def _singulars(word: str) -> list[str]:
     if word[-1] not in "seia" or word in _NO_SINGULAR:
         return []
     matches = ((pattern.search(word), endings) for pattern, endings in _PLURALS)
-    return [word[: found.start()] + end for found, endings in matches if found for end in endings]
+    return [word[: match.start()] + end for match, endings in matches if match for end in endings]
 
 
 def _american(word: str) -> str:

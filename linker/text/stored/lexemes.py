@@ -1,14 +1,15 @@
-"""A text as terms: each word, number and sign with its kind and the forms that it matches under."""
+"""A text as lexemes: each word, number and sign with its kind and its matching forms."""
 
 import re
 from enum import Enum, auto
 from functools import lru_cache
 from typing import NamedTuple
 
-from linker.text import english, russian, script
-from linker.text.normalise.characters import GREEK
-from linker.text.normalise.medical_v1 import is_inflected
-from linker.text.normalise.tokens import (
+from linker.text.script import language, to_latin
+from linker.text.stored import english, russian
+from linker.text.stored.characters import GREEK
+from linker.text.stored.russian import is_inflected
+from linker.text.stored.tokens import (
     LABEL,
     SIGNS,
     Token,
@@ -29,8 +30,8 @@ class Kind(Enum):
     SIGN = auto()
 
 
-class Term(NamedTuple):
-    """Two terms are the same if they share a form. `text` is in lower case."""
+class Lexeme(NamedTuple):
+    """Two lexemes are the same if they share a form. `text` is in lower case."""
 
     text: str
     forms: tuple[str, ...]
@@ -38,89 +39,37 @@ class Term(NamedTuple):
     gap: str
 
 
-def _table(rows: str) -> dict[str, str]:
+def _by_first_word(rows: str) -> dict[str, str]:
     """Maps the other words of each row to its first word."""
     return {word: row.split()[0] for row in rows.split(";") for word in row.split()[1:]}
 
 
-_SIGN_WORDS = _table(
+_SIGN_WORDS = _by_first_word(
     "+ positive pos plus позитивный положительный плюс; - negative neg minus негативный "
     "отрицательный минус; % percent процент"
 )
-_NUMBER_WORDS = _table("1 first первый; 2 second второй; 3 third третий; 4 fourth четвертый")
-_LABELLED_NUMBERS = _table("1 one; 2 two; 3 three; 4 four; 5 five fifth пятый")
-_LETTERS = _table(
+_NUMBER_WORDS = _by_first_word(
+    "1 first первый; 2 second второй; 3 third третий; 4 fourth четвертый"
+)
+_LABELLED_NUMBERS = _by_first_word("1 one; 2 two; 3 three; 4 four; 5 five fifth пятый")
+_LETTERS = _by_first_word(
     "a а; b б в; c с; d д; e е; k к; m м; h н; o о; p р; t т; x х; g г; alpha alfa"
 ) | {name: names[0] for names in GREEK.values() for name in names}
-UNITS = _table(
+UNITS = _by_first_word(
     "mg mg milligram мг миллиграмм; mcg mcg microgram мкг микрограмм; ml ml milliliter мл; "
     "g gram гр грамм; iu iu ме; unit unit ед; mmol mmol ммоль; meq meq; mm mm мм; cm cm см"
 )
-_SALTS = _table(
+_SALTS = _by_first_word(
     "hydrochloride HCl HCL hcl Hcl; hydrobromide HBr HBR hbr; sodium Na; calcium Ca; magnesium Mg; "
     "potassium K; sulfate SO4; phosphate PO4"
 )
 _RELATIONS = frozenset(
-    [
-        "of",
-        "to",
-        "from",
-        "without",
-        "with",
-        "not",
-        "no",
-        "due",
-        "after",
-        "before",
-        "induced",
-        "in",
-        "into",
-        "on",
-        "at",
-        "by",
-        "for",
-        "than",
-        "versus",
-        "over",
-        "under",
-        "against",
-        "between",
-        "during",
-        "through",
-        "within",
-        "following",
-        "and",
-        "or",
-        "but",
-        "except",
-        "без",
-        "из",
-        "после",
-        "от",
-        "не",
-        "на",
-        "при",
-        "против",
-        "в",
-        "во",
-        "с",
-        "со",
-        "к",
-        "у",
-        "по",
-        "до",
-        "для",
-        "над",
-        "под",
-        "перед",
-        "через",
-        "между",
-        "чем",
-        "и",
-        "или",
-        "вследствие",
-        "кроме",
-    ]
+    """
+    of to from without with not no due after before induced in into on at by for than versus over
+    under against between during through within following and or but except
+    без из после от не на при против в во с со к у по до для над под перед через между чем и или
+    вследствие кроме
+    """.split()  # noqa: SIM905
 )
 _PHRASES = [
     (re.compile(pattern, re.IGNORECASE), replacement)
@@ -155,75 +104,78 @@ _ENGLISH_ADJECTIVE = re.compile(
 
 
 @lru_cache(maxsize=50_000)
-def terms(text: str, is_name: bool = False) -> tuple[Term, ...]:
+def lexemes(text: str, is_name: bool = False) -> tuple[Lexeme, ...]:
     """A mention's word gets every possible lemma. A name's word that is a lemma gets only that."""
     for pattern, replacement in _PHRASES if _MAY_HAVE_PHRASE.search(text.lower()) else ():
         text = pattern.sub(replacement, text)
     words = tokens(text)
-    in_russian = script.language(text) == "RUS"
-    found: list[Term] = []
+    in_russian = language(text) == "RUS"
+    sequence: list[Lexeme] = []
     for at, (word, gap) in enumerate(words):
         if word.lower() == "the" and len(words) > 1:
             continue
         if len(word) <= 5 and (special := _in_context(words, at)):
-            found += special
+            sequence += special
             continue
         for piece in [word] if word.isalpha() else _PIECES.findall(_one_script(word)):
             piece = piece.replace(",", ".") if in_russian and piece.startswith("0,") else piece
-            forms, kind = _word(piece, is_name)
-            if found and found[-1].kind == Kind.NUMBER:
+            forms, kind = _forms_and_kind(piece, is_name)
+            if sequence and sequence[-1].kind == Kind.NUMBER:
                 forms = next(((UNITS[form],) for form in forms if form in UNITS), forms)
-            found.append(Term(piece.lower(), forms, kind, gap))
+            sequence.append(Lexeme(piece.lower(), forms, kind, gap))
             gap = ""
-    return tuple(found)
+    return tuple(sequence)
 
 
-def plain_terms(word: str, is_name: bool) -> list[Term]:
-    """The terms between two spaces, or none if they may depend on what stands beside them.
+def plain_lexemes(word: str, is_name: bool) -> list[Lexeme]:
+    """The lexemes between two spaces, or none if they may depend on what stands beside them.
 
     Their gaps are left empty.
     """
-    found = []
+    sequence = []
     for token in plain_tokens(word):
-        lower, (forms, kind) = token.lower(), _word(token, is_name)
+        lower, (forms, kind) = token.lower(), _forms_and_kind(token, is_name)
         special = token in _SALTS or lower in _LABELLED_NUMBERS or _NEEDS_CONTEXT.fullmatch(lower)
         if special or not UNITS.keys().isdisjoint(forms):
             return []
-        found.append(Term(lower, forms, kind, ""))
-    return found
+        sequence.append(Lexeme(lower, forms, kind, ""))
+    return sequence
 
 
-def is_label(term: Term) -> bool:
-    return LABEL.match(term.text) is not None
+def is_label(lexeme: Lexeme) -> bool:
+    return LABEL.match(lexeme.text) is not None
 
 
 def _one_script(code: str) -> str:
     """`В12` may be typed with either script's letter, but `3В` and `3Б` must stay apart."""
-    return code if code[0].isdigit() else script.to_latin(code)
+    return code if code[0].isdigit() else to_latin(code)
 
 
-def _in_context(words: tuple[Token, ...], at: int) -> list[Term]:
-    """The terms of a short word whose meaning depends on its neighbours."""
+def _in_context(words: tuple[Token, ...], at: int) -> list[Lexeme]:
+    """The lexemes of a short word whose meaning depends on its neighbours."""
     word, gap = words[at]
-    lower, last = word.lower(), 0 < at == len(words) - 1
+    lower, is_last = word.lower(), 0 < at == len(words) - 1
     if word in _SALTS and len(words) > 1 and (at or word[0] != "H"):
-        return [Term(lower, (lower, _SALTS[word]), _word(word, False)[1], gap)]
+        return [Lexeme(lower, (lower, _SALTS[word]), _forms_and_kind(word, False)[1], gap)]
     if lower in _LABELLED_NUMBERS and at and LABEL.match(words[at - 1].text):
-        return [Term(lower, (_LABELLED_NUMBERS[lower],), Kind.NUMBER, gap)]
+        return [Lexeme(lower, (_LABELLED_NUMBERS[lower],), Kind.NUMBER, gap)]
     if word in ("в", "с", "к", "и", "у") and at + 1 < len(words):
         following = words[at + 1]
         if following.gap == " " and is_inflected(following.text):
-            return [Term(lower, (lower,), Kind.RELATION, gap)]
-    if (read := numeral(word)) and (is_labelled(words, at) or (last and read[0] == "4")):
-        number, suffix = read
-        letter = [Term(suffix, *_word(suffix, False), "")] if suffix else []
-        own = lower.removesuffix(suffix)
-        return [Term(own, (number, _LETTERS.get(own, own)), Kind.NUMBER, gap), *letter]
+            return [Lexeme(lower, (lower,), Kind.RELATION, gap)]
+    if (reading := numeral(word)) and (is_labelled(words, at) or (is_last and reading[0] == "4")):
+        number, suffix = reading
+        letter = [Lexeme(suffix, *_forms_and_kind(suffix, False), "")] if suffix else []
+        letters = lower.removesuffix(suffix)
+        return [
+            Lexeme(letters, (number, _LETTERS.get(letters, letters)), Kind.NUMBER, gap),
+            *letter,
+        ]
     return []
 
 
 @lru_cache(maxsize=300_000)
-def _word(word: str, is_name: bool) -> tuple[tuple[str, ...], Kind]:
+def _forms_and_kind(word: str, is_name: bool) -> tuple[tuple[str, ...], Kind]:
     lower = word.lower()
     if word[0].isdigit():
         return (word,), Kind.NUMBER

@@ -1,13 +1,15 @@
-"""Splitting a text into words, numbers and signs, and version 2 of the medical normal form."""
+"""Splitting a text into words, numbers and signs, and the medical normal form that they make."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from linker.text import script
-from linker.text.normalise.characters import REWRITTEN_WORD, tidy
-from linker.text.normalise.medical_v1 import lemma
+from linker.text.script import mend
+from linker.text.stored.acronyms import has_several_capitals
+from linker.text.stored.characters import REWRITTEN_WORD, tidy
+from linker.text.stored.russian import analyse, is_inflected
+from linker.text.stored.splitters import WORD_OR_SIGN
 
 SIGNS = frozenset("+-%<>≤≥±=↑↓→^~")
 LABEL = re.compile(
@@ -16,14 +18,13 @@ LABEL = re.compile(
     re.IGNORECASE,
 )
 """Words that label a number beside them, as in `type 2`."""
-ROMAN = {
+_ROMAN = {
     tens + units: str(10 * ten + unit)
     for ten, tens in enumerate(["", "x", "xx", "xxx"])
     for unit, units in enumerate(["", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix"])
     if ten or unit
 }
 
-_TOKEN = re.compile(r"[^\W_]+(?:(?<=\d)[.,]\d+)*|'+|[-+%<>≤≥±=↑↓→^~]|(?<=\d)[/:](?=\d)")
 _NUMERAL = re.compile(r"([ivx]+)([a-hабвг][0-9]?)?")
 _NUMERAL_TWINS = str.maketrans("ХхІі", "XxIi")
 _PREFIXES = {"non", "pre", "co", "re", "sub", "bi", "tri", "di", "de", "un", "mid", "neo", "pan"}
@@ -45,7 +46,7 @@ def norm(text: str) -> str:
     """Lower-case words, the Russian ones lemmatised, with every sign that carries meaning."""
     words = list(map(norm_of_plain_word, text.split()))
     if not all(words):
-        words = [lemma(without_umlauts(token.text)) for token in tokens(text)]
+        words = [_lemma(token.text.translate(_UMLAUTS)) for token in tokens(text)]
     return " ".join(words) or " ".join(text.lower().split())
 
 
@@ -57,28 +58,27 @@ def plain_tokens(word: str) -> list[str]:
 
 @lru_cache(maxsize=200_000)
 def norm_of_plain_word(word: str) -> str:
-    return " ".join(map(lemma, plain_tokens(word)))
+    return " ".join(map(_lemma, plain_tokens(word)))
 
 
-def without_umlauts(word: str) -> str:
-    return word if word.isascii() else word.translate(_UMLAUTS)
+def _lemma(word: str) -> str:
+    return analyse(word.lower()).lemma if is_inflected(word) else word.lower()
 
 
 @lru_cache(maxsize=1024)
 def tokens(text: str) -> tuple[Token, ...]:
     text, end = tidy(text), 0
-    found: list[Token] = []
-    for match in _TOKEN.finditer(text):
+    words: list[Token] = []
+    for match in WORD_OR_SIGN.finditer(text):
         word = match[0]
-        if word == "-" and not _is_minus(text, match.start(), found, end):
+        if word == "-" and not _is_minus(text, match.start(), words, end):
             continue
-        if word[0] == "'" and not _is_prime(text, match, found, end):
+        if word[0] == "'" and not _is_prime(text, match, words, end):
             continue
-        found.append(
-            Token(word if word.isascii() else script.mend(word), text[end : match.start()])
-        )
+        gap = text[end : match.start()]
+        words.append(Token(word if word.isascii() else mend(word), gap))
         end = match.end()
-    return tuple([_arabic(found, at) if len(t.text) < 8 else t for at, t in enumerate(found)])
+    return tuple([_arabic(words, at) if len(t.text) < 8 else t for at, t in enumerate(words)])
 
 
 def _is_minus(text: str, at: int, before: list[Token], end: int) -> bool:
@@ -97,7 +97,7 @@ def _is_minus(text: str, at: int, before: list[Token], end: int) -> bool:
     if word.isdigit():
         return len(before) > 1 and before[-2].text[0].isupper() and right != ","
     short = len(word) <= 3 and word.isascii() and word.lower() not in _PREFIXES
-    return short or any(c.isdigit() for c in word) or sum(map(str.isupper, word)) > 1
+    return short or any(c.isdigit() for c in word) or has_several_capitals(word)
 
 
 def _in_range(before: list[Token]) -> bool:
@@ -116,33 +116,33 @@ def _is_prime(text: str, match: re.Match[str], before: list[Token], end: int) ->
 @lru_cache(maxsize=50_000)
 def numeral(word: str) -> tuple[str, str] | None:
     """The number and the suffix, if a word can be read as a Roman numeral."""
-    found = _NUMERAL.fullmatch(word.translate(_NUMERAL_TWINS).lower())
-    return (ROMAN[found[1]], found[2] or "") if found and found[1] in ROMAN else None
+    match = _NUMERAL.fullmatch(word.translate(_NUMERAL_TWINS).lower())
+    return (_ROMAN[match[1]], match[2] or "") if match and match[1] in _ROMAN else None
 
 
-def is_labelled(words: list[Token] | tuple[Token, ...], at: int) -> bool:
+def is_labelled(words: Sequence[Token], at: int) -> bool:
     return any(LABEL.match(token.text) for token in words[max(at - 1, 0) : at + 2])
 
 
 def label_number(word: str, neighbours: Iterable[str]) -> str | None:
     """A Roman numeral in digits, if it stands beside a label such as `type`."""
-    read = numeral(word)
-    return "".join(read) if read and any(map(LABEL.match, neighbours)) else None
+    reading = numeral(word)
+    return "".join(reading) if reading and any(map(LABEL.match, neighbours)) else None
 
 
 def _arabic(words: list[Token], at: int) -> Token:
     """Rewrite a certain Roman numeral in digits. `X` may be a letter, and `IV` a route."""
     token = words[at]
-    if not (read := numeral(token.text)):
+    if not (reading := numeral(token.text)):
         return token
-    number, suffix = read
-    last = 0 < at == len(words) - 1
+    number, suffix = reading
+    is_last = 0 < at == len(words) - 1
     if number == "10":
         certain = False
     elif is_labelled(words, at) or (int(number) % 5 in (2, 3) and token.text[:-1].isupper()):
         certain = True
     elif suffix:
-        certain = last and token.text[0].isupper() and not token.text[-1].isupper()
+        certain = is_last and token.text[0].isupper() and not token.text[-1].isupper()
     else:
-        certain = int(number) % 5 in (2, 3) or (last and number not in ("4", "5"))
+        certain = int(number) % 5 in (2, 3) or (is_last and number not in ("4", "5"))
     return token._replace(text=number + suffix) if certain else token

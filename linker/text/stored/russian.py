@@ -1,19 +1,17 @@
 """Russian lemmas, chosen for medical terms rather than for running prose."""
 
-import re
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import Any
 
+from linker.text.script import CYRILLIC
+from linker.text.stored.acronyms import has_several_capitals
+
 _TERM_PARTS = {"NOUN", "ADJF", "PRTF"}
 _FUNCTION_PARTS = {"PREP", "CONJ", "PRCL", "NPRO"}
 _PROPER_NAMES = {"Name", "Surn", "Patr", "Geox", "Orgn"}
 _NOT_TERMS = {*_PROPER_NAMES, "Abbr", "Apro"}
-_ENDING = re.compile(
-    r"(?<=.{5})(?:[ая]ми|[ое]го|[ое]му|[ыи]ми|[аяыи]х|[аяоеыи]м|[ое]в|[аеиоуыюяйь])$"
-)
-_LONGEST_ENDING = 3
 # The endings of each declension, the dictionary form's first.
 _DECLENSIONS = [
     endings.split(",")
@@ -92,11 +90,14 @@ def analyse(word: str) -> Analysis:
     return Analysis(lemmas[0], tuple(dict.fromkeys(lemmas)), known)
 
 
-def stem(word: str) -> str:
-    """Strip case endings. The forms of an unknown word share a stem, but not a guessed lemma."""
-    while ending := _ENDING.search(word, max(len(word) - _LONGEST_ENDING, 0)):
-        word = word[: ending.start()]
-    return word
+def is_inflected(word: str) -> bool:
+    """A Russian word, as opposed to an acronym, a letter, a code or a word of another language."""
+    if word.isascii() or len(word) < 3 or not word.isalpha() or not CYRILLIC.match(word):
+        return False
+    if not has_several_capitals(word):
+        return True
+    # Some vocabularies are written wholly in capitals.
+    return len(word) > 6 or (len(word) > 3 and analyse(word.lower()).known)
 
 
 def _lemma(parse: Any) -> str:

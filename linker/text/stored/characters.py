@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from linker.text import script
+from linker.text.script import CYRILLIC, language
 
 GREEK = {
     "α": ("alpha", "альфа"), "β": ("beta", "бета"), "γ": ("gamma", "гамма"),
@@ -112,18 +112,18 @@ def _plain(text: str) -> str:
     return _SHARP_S.sub("ss", text).replace("ß", "β")
 
 
-def _dose(found: re.Match[str]) -> str:
+def _dose(dose: re.Match[str]) -> str:
     """`2.50 mg` is `2.5 mg`, and `1,000 IU` is `1000 IU`. In Russian a comma is a decimal point."""
-    whole, fraction = found[1], found[2] or ""
-    decimal_comma = whole.startswith("0") or script.CYRILLIC.match(found.string, found.end())
+    whole, fraction = dose[1], dose[2] or ""
+    decimal_comma = whole.startswith("0") or CYRILLIC.match(dose.string, dose.end())
     if decimal_comma and whole.count(",") == 1 and not fraction:
         whole, fraction = whole.split(",")
     number = f"{re.sub('[, ]', '', whole)}.{fraction}".rstrip("0").removesuffix(".")
-    return number + " " * found[0].endswith(" ")
+    return number + " " * dose[0].endswith(" ")
 
 
 def _spell_greek(text: str) -> str:
-    in_russian = script.language(text) == "RUS"
+    in_russian = language(text) == "RUS"
 
     def spell(letters: re.Match[str]) -> str:
         names = [GREEK.get(letter, (letter, letter))[in_russian] for letter in letters[0].lower()]
