@@ -46,8 +46,6 @@ def known_values(manifest: Manifest, field: str, given: Iterable[str] | None) ->
     """The values as the release spells them."""
     if not (values := listed(given)):
         return []
-    if manifest.filters is None:
-        raise manifest.lacks(f"index of {_TITLES[field]}s")
     known = sorted(manifest.filters.get(field, ()))
     spelt = {value.upper(): value for value in known} | {value: value for value in known}
     for value in values:

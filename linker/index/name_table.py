@@ -87,6 +87,8 @@ class _Details(msgspec.Struct, gc=False):
     children: dict[str, list[str]] | None = None
 
 
+_NAME = msgspec.json.Decoder(NameRecord)
+_CONCEPT = msgspec.json.Decoder(ConceptRecord)
 _DETAILS = msgspec.json.Decoder(_Details)
 _ENTRY = msgspec.msgpack.Decoder(Entry)
 
@@ -100,8 +102,6 @@ class NameTable:
 
     def __init__(self, file: ColumnFile, lexicon: ColumnFile) -> None:
         self.file = file
-        records = msgspec.msgpack if "entries" in file.about else msgspec.json
-        self._name, self._concept = records.Decoder(NameRecord), records.Decoder(ConceptRecord)
         self.groups: list[str] = list(file.about["groups"])
         self._group_ends = np.cumsum(list(file.about["groups"].values()))
         self._fact_type = np.dtype([(name, "<i4") for name in file.about["facts"]])
@@ -153,11 +153,11 @@ class NameTable:
         return np.arange(end - self.file.about["groups"][group], end)
 
     def names(self, rows: Ints) -> list[NameRecord]:
-        return list(map(self._name.decode, self._names.records(rows)))
+        return list(map(_NAME.decode, self._names.records(rows)))
 
     def concepts(self, numbers: Ints) -> list[ConceptRecord]:
         """By the fact `concept`. Each call gives new objects, which the caller may keep."""
-        return list(map(self._concept.decode, self._concepts.records(numbers.astype(np.int64))))
+        return list(map(_CONCEPT.decode, self._concepts.records(numbers.astype(np.int64))))
 
     def concept_numbers(self, cuis: Iterable[str]) -> Ints:
         return self.file.hash_index("cui").find(hashes_of(cuis))[1]

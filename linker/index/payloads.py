@@ -1,4 +1,4 @@
-"""The payloads of a lean release's points, made from its name table.
+"""The payloads of a release's points, made from its name table.
 
 The loader writes a server's points from them, and the linker reads concepts through them, so both
 stores give the same facts.

@@ -1,32 +1,25 @@
 """A release opened for reading: its collections by group, its normaliser and its encoder."""
 
-import base64
-import logging
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property, partial
-from typing import BinaryIO, Self
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from linker.encoder.backends import Encoder
 from linker.encoder.lazy import LazyEncoder, approximate
-from linker.index.artifacts import cached_file
 from linker.index.columns import ColumnFile
 from linker.index.gazetteer import GAZETTEER, Hashes
-from linker.index.lexical import LEXICON, Entry
+from linker.index.lexical import LEXICON
 from linker.index.manifest import Collection, Manifest
-from linker.index.name_table import NAME_TABLE, OLD_NAME_TABLE, NameTable
-from linker.index.old_name_table import made_from, write_name_table
+from linker.index.name_table import NAME_TABLE, NameTable
 from linker.index.payloads import Payloads
-from linker.index.schema import NAME_FIELDS, OLD_GAZETTEER, OLD_LEXICON, IndexedName
 from linker.index.tagger import StoredTagger
 from linker.index.terms import TERMS, TermTable
 from linker.store.protocol import Json, Point, Reader, Scored, Where
 from linker.types import Vectors
-
-log = logging.getLogger(__name__)
 
 _EXACT_SEARCH_POINTS = 50_000
 """A search among up to so many points is a scan, so that every store agrees."""
@@ -55,17 +48,13 @@ class Release:
 
     @property
     def table(self) -> NameTable:
-        """A release that has none stored gets one from its payloads, which the cache then keeps."""
-        purposes = (NAME_TABLE, LEXICON) if self.manifest.lean else (OLD_NAME_TABLE,)
-        stored = [*filter(None, map(self.manifest.artifacts.get, purposes))]
-        for each in stored:
-            self._recheck(each.name, partial(self._store.check_artifact, each.name, each.size))
+        stored = [self.manifest.artifacts[purpose] for purpose in (NAME_TABLE, LEXICON)]
+        for artifact in stored:
+            self._recheck(self._store.check_artifact, artifact.name, artifact.size)
         with self._opening:
             if self._table is None:
-                files = [each.open(self._store) for each in stored] or [
-                    cached_file(made_from(self.manifest), self._write_table)
-                ]
-                self._table = NameTable(ColumnFile(files[0]), ColumnFile(files[-1]))
+                names, lexicon = (ColumnFile(artifact.open(self._store)) for artifact in stored)
+                self._table = NameTable(names, lexicon)
             return self._table
 
     @cached_property
@@ -93,23 +82,19 @@ class Release:
     ) -> list[Point]:
         """Every point of a group whose `field` holds one of `values`.
 
-        A lean release asks Qdrant only for `norm`, and makes other payloads from its name table.
+        Qdrant is asked only for `norm`. Other payloads are made from the name table.
         """
-        if self.manifest.lean and field != "norm":
+        if field != "norm":
             payloads = Payloads(self.table)
             points = payloads.points(payloads.rows_with(group, field, values), fields)
             stored = self.vectors(group, [point.id for point in points]) if vectors else {}
             return [Point(point.id, point.payload, stored.get(point.id)) for point in points]
         collection = self.manifest.groups[group]
-        if field not in collection.indexed:
-            raise self.manifest.lacks(f"index on {field}")
         return self._store.find(self._whole(collection), field, values, fields, vectors)
 
     def scan(self, group: str, fields: Sequence[str]) -> Iterator[list[Point]]:
         """Every point of a group, in pages."""
-        if self.manifest.lean:
-            return Payloads(self.table).pages(group, fields)
-        return self._store.scan(self._whole(self.manifest.groups[group]), fields)
+        return Payloads(self.table).pages(group, fields)
 
     def vectors(self, group: str, ids: Sequence[int]) -> dict[int, Vectors]:
         name = self._whole(self.manifest.groups[group])
@@ -128,17 +113,9 @@ class Release:
         exact = small or any(count <= _EXACT_SEARCH_POINTS for count in passing)
         return self._store.search(self._whole(collection), vectors, limit, where, exact, lean)
 
-    @property
-    def has_gazetteer(self) -> bool:
-        return GAZETTEER in self.manifest.artifacts or OLD_GAZETTEER in self.manifest.additions
-
     def gazetteer(self) -> Hashes:
-        if not self.has_gazetteer:
-            raise self.manifest.lacks("gazetteer")
-        if stored := self.manifest.artifacts.get(GAZETTEER):
-            return np.frombuffer(stored.open(self._store).read(0, stored.size), "<u4")
-        points = self._scan(self.manifest.additions[OLD_GAZETTEER], ["hashes"])
-        return np.frombuffer(b"".join(base64.b64decode(p.payload["hashes"]) for p in points), "<u4")
+        stored = self.manifest.artifacts[GAZETTEER]
+        return np.frombuffer(stored.open(self._store).read(0, stored.size), "<u4")
 
     def tagger(self) -> StoredTagger | None:
         name = self.manifest.tagger
@@ -146,43 +123,15 @@ class Release:
 
     def retired(self, cuis: Iterable[str]) -> dict[str, Json]:
         """The `successor` or the `related` concepts of each of `cuis` that has been retired."""
-        if self.manifest.lean:
-            return Payloads(self.table).retired(cuis)
-        if self.manifest.retired is None:
-            return {}
-        fields = ["cui", "successor", "related"]
-        name = self._whole(self.manifest.retired)
-        points = self._store.find(name, "cui", sorted(set(cuis)), fields)
-        return {point.payload["cui"]: point.payload for point in points}
-
-    def _write_table(self, file: BinaryIO) -> None:
-        log.info(
-            "release %s has no name table, so one is made for this machine's cache; "
-            "`loader ingest` on its sources stores it in the index",
-            self.name,
-        )
-        lexicon = self.manifest.additions[OLD_LEXICON] if self.manifest.lexical else None
-        points = self._scan(lexicon, Entry.__slots__) if lexicon else ()
-        names = {group: self._names(group) for group in self.groups}
-        write_name_table(file, self.manifest, names, (Entry(**p.payload) for p in points))
-
-    def _names(self, group: str) -> Iterator[tuple[int, IndexedName]]:
-        for point in self._scan(self.manifest.groups[group], NAME_FIELDS):
-            yield point.id, IndexedName(group, **point.payload)
-
-    def _scan(self, collection: Collection, fields: Sequence[str]) -> Iterator[Point]:
-        for page in self._store.scan(self._whole(collection), fields):
-            yield from page
+        return Payloads(self.table).retired(cuis)
 
     def _whole(self, collection: Collection) -> str:
         """The collection's name, once a recent check has found no damage in it."""
-        self._recheck(
-            collection.name, partial(self._store.check, collection.name, collection.points)
-        )
+        self._recheck(self._store.check, collection.name, collection.points)
         return collection.name
 
-    def _recheck(self, name: str, check: Callable[[], None]) -> None:
+    def _recheck(self, check: Callable[[str, int], None], name: str, size: int) -> None:
         checked = self._checked_at.get(name)
         if checked is None or time.monotonic() - checked > _RECHECK_SECONDS:
-            check()
+            check(name, size)
             self._checked_at[name] = time.monotonic()

@@ -25,7 +25,7 @@ SERVER_INDEXES = {
 FOLDER_INDEXES = {"norm": False, "langs": True}
 """A folder also indexes each of `FILTER_FIELDS` for which its release has a value."""
 
-OLD_SPELLINGS, OLD_LEXICON, OLD_GAZETTEER = "spellings1", "lexicon1", "gazetteer1"
+OLD_SPELLINGS, OLD_LEXICON = "spellings1", "lexicon1"
 """The collections that versions 0.2 and 0.3 put under a manifest's `additions`."""
 
 

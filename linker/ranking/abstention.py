@@ -29,10 +29,7 @@ class Abstention:
 
     def check(self, model: Model) -> None:
         if self.min_confidence is not None and model.fit is None:
-            raise InputError(
-                "a minimum confidence needs mode best, and an older release needs an update: "
-                "run `loader ingest` on its sources, which embeds nothing again, or `loader fit`"
-            )
+            raise InputError("a minimum confidence needs mode best; leave out one of the two")
 
     def apply(self, results: Sequence[Result]) -> list[Result]:
         """The percentile is taken, as published, over the batch's distinct normalised mentions."""

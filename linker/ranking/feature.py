@@ -19,8 +19,7 @@ class Feature(Generic[T]):
     """`weight` and `confidence` apply wherever a fit, or the built-in one, gives no others.
 
     `fit_may` says which way a fit may move `weight`. A negative `confidence` is an upper bound for
-    a fit. If `lexical` is true, only releases with a lexicon use the feature; if it is false, only
-    those without one do.
+    a fit.
 
     Fits store weights by `name`, so a feature's meaning may change only with `FIT_VERSION`.
     """
@@ -30,7 +29,6 @@ class Feature(Generic[T]):
     weight: float
     fit_may: Freedom
     confidence: float
-    lexical: bool | None
 
     def limits(self, start: float) -> tuple[float | None, float | None]:
         limits = {"rise": (self.weight, None), "fall": (None, self.weight), "fixed": (start, start)}
@@ -39,16 +37,12 @@ class Feature(Generic[T]):
 
 class FeatureList(list[Feature[T]]):
     def add(
-        self,
-        weight: float = 0.0,
-        fit_may: Freedom = "free",
-        confidence: float = 0.0,
-        lexical: bool | None = None,
+        self, weight: float = 0.0, fit_may: Freedom = "free", confidence: float = 0.0
     ) -> Callable[[Callable[[T], Column]], Callable[[T], Column]]:
         """Decorates a function, which becomes a feature under its own name."""
 
         def register(column: Callable[[T], Column]) -> Callable[[T], Column]:
-            self.append(Feature(column.__name__, column, weight, fit_may, confidence, lexical))
+            self.append(Feature(column.__name__, column, weight, fit_may, confidence))
             return column
 
         return register

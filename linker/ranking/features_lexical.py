@@ -1,6 +1,4 @@
-"""How a release with a lexicon compares a mention with a name: by words, and by scaled cosines."""
-
-from functools import partial
+"""Comparing a mention with a name: by their words, and by scaled cosines."""
 
 import numpy as np
 
@@ -12,7 +10,7 @@ from linker.text.script import language
 from linker.text.similarity.likeness import marks
 
 LEXICAL_FEATURES = FeatureList[Evidence]()
-feature = partial(LEXICAL_FEATURES.add, lexical=True)
+feature = LEXICAL_FEATURES.add
 
 
 @feature(fit_may="rise")

@@ -1,14 +1,12 @@
-"""How a release without a lexicon compares a mention with a name. Older fits also weigh these."""
-
-from functools import partial
+"""Features that only a fit of version 0.1 weighs. Such fits are users' data, so these stay."""
 
 import numpy as np
 
 from linker.ranking.evidence import Evidence
 from linker.ranking.feature import Column, FeatureList
 
-OLDER_FEATURES = FeatureList[Evidence]()
-feature = partial(OLDER_FEATURES.add, lexical=False)
+V1_FEATURES = FeatureList[Evidence]()
+feature = V1_FEATURES.add
 
 
 @feature(0.6)
@@ -63,3 +61,6 @@ def other_script_similarity(e: Evidence) -> Column:
 def near_spelling(e: Evidence) -> Column:
     """Lets a fit count a spelling that is almost the same for more."""
     return trigrams(e) ** 2
+
+
+V1_NAMES = frozenset(feature.name for feature in V1_FEATURES)

@@ -10,6 +10,7 @@ import numpy as np
 
 from linker.index.manifest import Fit, Manifest
 from linker.ranking.confidence import SIGNALS, no_match_keys, signals
+from linker.ranking.features_v1 import V1_NAMES
 from linker.ranking.scores import FEATURES, Ranking, Weights
 from linker.text.script import LANGUAGES
 from linker.types import Floats
@@ -26,18 +27,17 @@ class Model:
     """A feature that the fit does not name has the weights that it was declared with."""
 
     fit: Fit | None
-    lexical: bool
+    lexical: bool = True
 
     @classmethod
     def of(cls, manifest: Manifest) -> Self:
         fit = manifest.read_fit()
-        return cls(fit, manifest.lexical) if fit else cls.unfitted(manifest)
+        return cls(fit) if fit else cls.unfitted(manifest)
 
     @classmethod
     def unfitted(cls, manifest: Manifest) -> Self:
-        """The built-in fit needs a lexicon. Headings are no synonyms, so they have their own."""
-        name = "classification" if manifest.is_classification else "built_in"
-        return cls(_built_in(name) if manifest.lexical else None, manifest.lexical)
+        """A classification's headings are not synonyms, so it has a built-in fit of its own."""
+        return cls(_built_in("classification" if manifest.is_classification else "built_in"))
 
     @cached_property
     def weights(self) -> Weights:
@@ -63,10 +63,10 @@ class Model:
 
     @cached_property
     def skipped(self) -> set[str]:
-        """The features of the other kind of release, unless the fit weighs them."""
+        """The features that only fits of version 0.1 use, unless this fit weighs them."""
         weighed = np.any([*self.weights.values(), self.calibration[: len(FEATURES)]], axis=0)
         unweighed = (feature for feature, used in zip(FEATURES, weighed, strict=True) if not used)
-        return {feature.name for feature in unweighed if feature.lexical == (not self.lexical)}
+        return {feature.name for feature in unweighed if feature.name in V1_NAMES}
 
     def confidence(self, ranking: Ranking) -> Floats:
         """The probability that each mention's first candidate is right; NaN without a fit."""

@@ -14,14 +14,14 @@ from linker.ranking.evidence import Evidence
 from linker.ranking.feature import Feature, FeatureList
 from linker.ranking.features import OWN_FEATURES
 from linker.ranking.features_lexical import LEXICAL_FEATURES
-from linker.ranking.features_v1 import OLDER_FEATURES
+from linker.ranking.features_v1 import V1_FEATURES
 from linker.retrieval.candidates import Candidates, Found
 from linker.retrieval.lexicon import gloss_of
 from linker.retrieval.queries import Queries
 from linker.runs import Runs
 from linker.types import Flags, Floats, Ints, Objects
 
-_OF_EVIDENCE = FeatureList([*OWN_FEATURES, *LEXICAL_FEATURES, *OLDER_FEATURES])
+_OF_EVIDENCE = FeatureList([*OWN_FEATURES, *LEXICAL_FEATURES, *V1_FEATURES])
 FEATURES: list[Feature[Any]] = [*_OF_EVIDENCE, *CONTEXT_FEATURES]
 
 Weights = Mapping[str, Floats]

@@ -18,7 +18,7 @@ from linker.retrieval.lexicon import Lexicon, Word
 from linker.retrieval.spellings import names_spelt_alike
 from linker.retrieval.vectors import cosines_to, nearest_names, query_vectors
 from linker.runs import Runs
-from linker.types import Floats, Ints, Vectors
+from linker.types import Floats, Ints, Mode, Vectors
 
 CACHED_SEARCHES = 16_384
 _BEYOND_THE_LAST = 0.2
@@ -44,9 +44,10 @@ class Searcher:
     spelling.
     """
 
-    def __init__(self, release: Release, lean: bool) -> None:
+    def __init__(self, release: Release, mode: Mode = "paper", lean: bool = False) -> None:
+        lean = lean or mode == "best"
         self.release = release
-        self.lexicon = Lexicon(release) if lean and release.manifest.lexical else None
+        self.lexicon = Lexicon(release) if lean else None
         self._lean = lean
         self._branches = Branches(release)
         self._vectors = SharedCache[tuple[str, str | None], Vectors](CACHED_SEARCHES)

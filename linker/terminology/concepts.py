@@ -77,8 +77,6 @@ def concepts_by_code(release: Release, text: str) -> list[Concept]:
     source, _, code = text.partition(":")
     if not (source.strip() and code.strip()):
         raise InputError(f"malformed code {text[:40]!r}; write SOURCE:CODE, such as MSH:D006261")
-    if release.manifest.filters is None:
-        raise release.manifest.lacks("index of codes")
     key = code_key(source, code)
     points = (
         p for group in release.groups for p in release.find(group, "all_codes", [key], ["cui"])
@@ -107,7 +105,7 @@ def identified(release: Release, text: str) -> list[Concept]:
     # A current LLT leads to its PT as a merged id does, but it is one of that PT's codes.
     if (found := concept_of(release, cui)) and not (found.successor and is_current(found, cui)):
         return [found]
-    return concepts_by_code(release, cui) if ":" in cui and release.manifest.filters else []
+    return concepts_by_code(release, cui) if ":" in cui else []
 
 
 def one_concept(release: Release, text: str) -> str:

@@ -11,7 +11,7 @@ _LONGEST_PATH = 30
 
 
 def descendants(release: Release, identifier: str) -> set[str]:
-    return release.table.descendants([_root(release, identifier)])
+    return release.table.descendants([one_concept(release, identifier)])
 
 
 def filter_of(
@@ -23,7 +23,7 @@ def filter_of(
     return Filter(
         tuple(sorted(known_values(release.manifest, "sources", sources))),
         tuple(sorted(known_values(release.manifest, "semantic_types", semantic_types))),
-        tuple(sorted({_root(release, identifier) for identifier in listed(under)})),
+        tuple(sorted({one_concept(release, identifier) for identifier in listed(under)})),
     )
 
 
@@ -41,9 +41,3 @@ def path_above(release: Release, identifier: str) -> list[str]:
             break
         path.append(parents[0])
     return list(map(preferred_names(release, path).__getitem__, path[1:]))
-
-
-def _root(release: Release, identifier: str) -> str:
-    if not release.manifest.lean:
-        raise release.manifest.lacks("table of its hierarchy")
-    return one_concept(release, identifier)

@@ -7,6 +7,7 @@ import numpy as np
 
 from linker.index.manifest import Fit
 from linker.ranking.confidence import SETTLED_SIGNALS, SIGNALS, signals
+from linker.ranking.features_v1 import V1_NAMES
 from linker.ranking.model import Model
 from linker.ranking.scores import FEATURES, Ranking
 from linker.runs import Runs
@@ -17,7 +18,7 @@ from loader.fit.examples import Examples
 from loader.fit.learning import as_fit
 
 # A raw cosine means something else with each encoder, and the others tell domains apart.
-_UNUSED = {f.name for f in FEATURES if f.lexical is False} | {"similarity", "concept_listed"}
+_UNUSED = V1_NAMES | {"similarity", "concept_listed"}
 _USED_SIGNALS = {s.name for s in SIGNALS} - _UNUSED - {"no_match", "russian", "name_listed"}
 _CASES_A_FILE = 10_000
 _CALIBRATION_PULL = 20.0

@@ -20,16 +20,15 @@ _TRUST_IN_BUILT_IN = 0.1
 
 def ranking_weights(examples: Examples, start: Model) -> Weights:
     solvable = examples.where(examples.solvable)
-    trust = _TRUST_IN_BUILT_IN if start.lexical else 0.0
-    common = _ranking_weights(solvable, np.mean(list(start.weights.values()), axis=0), trust)
+    common = _ranking_weights(solvable, np.mean(list(start.weights.values()), axis=0))
     # A language with few examples stays near what all of them together taught.
     return {
-        lang: _ranking_weights(solvable.where(solvable.ranking.lang == lang), common, trust)
+        lang: _ranking_weights(solvable.where(solvable.ranking.lang == lang), common)
         for lang in LANGUAGES
     }
 
 
-def _ranking_weights(examples: Examples, start: Floats, trust: float) -> Floats:
+def _ranking_weights(examples: Examples, start: Floats) -> Floats:
     if not len(examples):
         return start
     ranking = examples.ranking
@@ -43,7 +42,7 @@ def _ranking_weights(examples: Examples, start: Floats, trust: float) -> Floats:
         examples.importance,
         start,
         limits,
-        trust,
+        _TRUST_IN_BUILT_IN,
     )
 
 

@@ -29,11 +29,6 @@ def learn_tagger(release: Release, gold: Sequence[Gold]) -> StoredTagger | None:
     """The gold is taken to mark every mention of its types in its texts."""
     if not (marked := _marked_texts(gold)):
         return None
-    if not release.has_gazetteer:
-        log.warning(
-            "finding mentions is not learned: update the release with `loader ingest` first"
-        )
-        return None
     if (count := sum(map(len, marked.values()))) < FEWEST_SPANS:
         log.info(
             "finding mentions is not learned: it needs %d spans, and has %d", FEWEST_SPANS, count
