@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 
 from linker.assertion.cues import Cues
 from linker.assistance import NO_ASSISTANCE, Assistance, File
+from linker.corrections.matching import Corrections, FollowedCorrections
 from linker.document import checked, checked_texts
 from linker.encoder.presets import PRESETS
 from linker.errors import InputError
@@ -16,7 +17,6 @@ from linker.options import LinkOptions
 from linker.pipeline import Pipeline
 from linker.ranking.abstention import Abstention
 from linker.releases import CLOSED, OpenReleases
-from linker.retrieval.corrections import Corrections, FollowedCorrections
 from linker.rewriting.rewriter import Rewriter
 from linker.store import open_reader
 from linker.store.protocol import Address, Reader

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
+from linker.corrections.applying import corrected
 from linker.document import Document
 from linker.errors import InputError
 from linker.index.filters import Filter
 from linker.index.release import Release
 from linker.options import LinkOptions
 from linker.ranking import acronyms
-from linker.ranking.corrected import corrected
 from linker.ranking.drugs import doubting_drugs
 from linker.ranking.joint import with_joint_concepts
 from linker.ranking.model import Model

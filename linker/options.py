@@ -5,10 +5,10 @@ from numbers import Integral
 from typing import Self
 
 from linker.assertion.cues import Cues
+from linker.corrections.matching import Corrections
 from linker.errors import InputError
 from linker.index.filters import NO_FILTER, Filter
 from linker.ranking.abstention import Abstention
-from linker.retrieval.corrections import Corrections
 from linker.rewriting.rewriter import Rewriter
 from linker.rewriting.weighing import CANDIDATES_WEIGHED
 from linker.types import MAX_TOP_K

@@ -8,10 +8,8 @@ from datetime import UTC, datetime
 from functools import cache, partial
 
 from linker.coding.decisions import Decision
-from linker.errors import DamagedError, InputError, StoreError
-from linker.formats.cells import SHOWN_PROBLEMS
-from linker.formats.tables.roles import tidy
-from linker.index.corrections import (
+from linker.corrections.choices import PARTS, choices_of, followed, written
+from linker.corrections.log import (
     Choice,
     Correction,
     append_to_log,
@@ -22,10 +20,12 @@ from linker.index.corrections import (
     read_log,
     read_records,
 )
+from linker.corrections.matching import Corrections, store_keys
+from linker.errors import DamagedError, InputError, StoreError
+from linker.formats.cells import SHOWN_PROBLEMS
+from linker.formats.tables.roles import tidy
 from linker.index.release import Release
-from linker.retrieval.corrections import Corrections, store_keys
 from linker.store.protocol import Json, Reader, Writer
-from linker.terminology.choices import PARTS, choices_of, followed, written
 from linker.terminology.concepts import shown_name, successors
 from linker.terminology.umls import CUILESS, parse_group
 from linker.text.equivalence.equivalents import Equivalents, key_table

@@ -27,6 +27,7 @@ from linker.cli.flags import (
     filter_options,
     linker_options,
 )
+from linker.corrections.matching import FollowedCorrections
 from linker.errors import InputError
 from linker.evaluation.detection import score_detection
 from linker.evaluation.metrics import summarise
@@ -37,7 +38,6 @@ from linker.formats.outputs import replacing
 from linker.index.release import Release
 from linker.pipeline import Pipeline
 from linker.ranking.abstention import Abstention
-from linker.retrieval.corrections import FollowedCorrections
 from linker.store import open_reader
 from linker.terminology.hierarchy import filter_of
 from linker.terminology.umls import parse_group

@@ -8,12 +8,12 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
+from linker.corrections.choices import NONE, PARTS
 from linker.errors import InputError
 from linker.formats.cells import FileOptions, Values, as_text
 from linker.formats.tables.columns import plain
 from linker.formats.tables.roles import tidy
 from linker.formats.tables.sheets import Sheet, read_sheet
-from linker.terminology.choices import NONE, PARTS
 from linker.text.lists import parts_of
 
 BETWEEN = " | "

@@ -4,12 +4,12 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from linker.corrections.choices import followed
+from linker.corrections.matching import Corrections
 from linker.detection.ordinary import is_acronym
 from linker.detection.words import Words, places
 from linker.document import Span
 from linker.index.release import Release
-from linker.retrieval.corrections import Corrections
-from linker.terminology.choices import followed
 from linker.text.abbreviations import short_key
 
 

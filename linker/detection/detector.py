@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Container, Iterator, Sequence
 
+from linker.corrections.matching import Corrections
 from linker.detection.abbreviations import with_defined, with_guessed
 from linker.detection.coordination import conjuncts
 from linker.detection.corrected import with_corrections
@@ -11,7 +12,6 @@ from linker.detection.tagger import Tagger
 from linker.detection.words import Words
 from linker.document import Span, Text
 from linker.index.release import Release
-from linker.retrieval.corrections import Corrections
 from linker.terminology.umls import GROUP_TITLES
 
 

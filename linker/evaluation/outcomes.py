@@ -6,6 +6,7 @@ from functools import cache, partial
 
 import numpy as np
 
+from linker.corrections.matching import Corrections
 from linker.document import document_language
 from linker.formats.mentions import Gold
 from linker.index.filters import NO_FILTER, Filter
@@ -13,7 +14,6 @@ from linker.index.release import Release
 from linker.options import LinkOptions
 from linker.pipeline import Pipeline
 from linker.ranking.abstention import Abstention
-from linker.retrieval.corrections import Corrections
 from linker.rewriting.rewriter import Rewriter
 from linker.terminology.concepts import concept_of, identified, successors
 from linker.text.equivalence.meaning import same_meaning

@@ -7,13 +7,13 @@ from typing import NamedTuple
 import msgspec
 
 from linker.api import Linker, on_release
+from linker.corrections.choices import choices_of, followed, written
 from linker.errors import InputError
 from linker.formats.results.annotated import highlighted
 from linker.index.release import Release
 from linker.service.schemas import AnnotateBody, BatchResult, FindBody, Findings, Found, SheetBody
 from linker.service.sheets import code_sheet
 from linker.terminology import hierarchy
-from linker.terminology.choices import choices_of, followed, written
 from linker.terminology.concepts import identified, shown_name
 from linker.terminology.hierarchy import path_above
 from linker.types import Result

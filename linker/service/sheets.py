@@ -14,18 +14,18 @@ from linker.api import Linker, applies_corrections, cues_of, on_release
 from linker.coding.answers import Coder, Report
 from linker.coding.review import Doubt, queue_of
 from linker.coding.sheets import CodedSheet
+from linker.corrections.applying import decided
+from linker.corrections.choices import NONE, PARTS, choices_of, followed, written
+from linker.corrections.log import Choice, Correction
 from linker.errors import InputError
 from linker.formats import streams
 from linker.formats.cells import FileOptions, as_text
 from linker.formats.results.extending import own_suffix
 from linker.formats.results.grids import write_table
 from linker.formats.tables.sheets import read_sheet
-from linker.index.corrections import Choice, Correction
 from linker.index.release import Release
-from linker.ranking.corrected import decided
 from linker.service import schemas
 from linker.service.schemas import QueuedTerm, SheetAnswer, SheetBody
-from linker.terminology.choices import NONE, PARTS, choices_of, followed, written
 from linker.types import Mention
 
 _TOO_LARGE = "the sheet has {}; code it with `linker link`, which has no such limit"

@@ -10,20 +10,20 @@ from linker.cli.conventions import PATH, file_options, index_option, json_option
 from linker.cli.display import table
 from linker.cli.flags import check_output
 from linker.coding.decisions import Decision, read_decisions
-from linker.errors import InputError
-from linker.formats.cells import FileOptions
-from linker.formats.outputs import replacing_bytes
-from linker.formats.results.grids import check_suffix, write_table
-from linker.formats.tables.roles import tidy
-from linker.index.corrections import (
+from linker.corrections.choices import NONE
+from linker.corrections.log import (
     entries_of,
     in_force,
     missing_message,
     missing_records,
     read_records,
 )
+from linker.errors import InputError
+from linker.formats.cells import FileOptions
+from linker.formats.outputs import replacing_bytes
+from linker.formats.results.grids import check_suffix, write_table
+from linker.formats.tables.roles import tidy
 from linker.index.release import Release
-from linker.terminology.choices import NONE
 from loader.cli.conventions import opened, show
 from loader.corrections import HEADER, UNDO, accept_loss, correct, described
 

@@ -24,7 +24,7 @@ from support import (
 )
 
 from linker import Linker, LinkerError
-from linker.retrieval import corrections
+from linker.corrections import matching as corrections
 
 NAUSEA, COUGH = "C0027497", "C0010200"
 

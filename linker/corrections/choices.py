@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
+from linker.corrections.log import Choice
 from linker.errors import InputError
-from linker.index.corrections import Choice
 from linker.index.release import Release
 from linker.index.schema import IndexedName
 from linker.terminology.concepts import current_concepts, one_concept

@@ -3,25 +3,36 @@
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from dataclasses import replace
+from typing import Protocol
 
 from msgspec.structs import asdict
 
-from linker.index.corrections import Choice, Correction
+from linker.corrections.choices import followed
+from linker.corrections.log import Choice, Correction
+from linker.corrections.matching import Corrections
 from linker.index.filters import Filter
 from linker.index.name_table import concept_record
 from linker.index.release import Release
 from linker.index.schema import IndexedName
-from linker.retrieval.corrections import Corrections
-from linker.retrieval.queries import Query
-from linker.terminology.choices import followed
 from linker.terminology.concepts import shown_name
 from linker.text.script import language
 from linker.types import Candidate, Result
 
 
+class Asked(Protocol):
+    """A mention as it was looked up. `long_text` has its abbreviations spelt out, or is empty."""
+
+    @property
+    def text(self) -> str: ...
+    @property
+    def long_text(self) -> str: ...
+    @property
+    def group(self) -> str | None: ...
+
+
 def corrected(
     results: list[Result],
-    queries: Sequence[Query],
+    queries: Sequence[Asked],
     corrections: Corrections,
     release: Release,
     only: Filter,
@@ -59,7 +70,7 @@ def decided(
     return replace(result, candidates=candidates, parts=tuple(parts) if parts[1:] else ())
 
 
-def _find(corrections: Corrections, query: Query) -> Correction | None:
+def _find(corrections: Corrections, query: Asked) -> Correction | None:
     """A correction of the long form comes before one of the abbreviation."""
     texts = filter(None, (query.long_text, query.text))
     return next(filter(None, (corrections.find(t, query.group) for t in texts)), None)

@@ -12,8 +12,7 @@ from functools import cached_property
 
 import numpy as np
 
-from linker.errors import StoreError
-from linker.index.corrections import (
+from linker.corrections.log import (
     Correction,
     Log,
     entries_of,
@@ -24,6 +23,7 @@ from linker.index.corrections import (
     read_records,
     with_checksum,
 )
+from linker.errors import StoreError
 from linker.index.gazetteer import Hashes
 from linker.store.protocol import Json, Reader, Writer
 from linker.text.equivalence.equivalents import Equivalents, KeyTable, key_table
