@@ -6,7 +6,7 @@ QUERY := $(BIN)/linker query --index demo-index --top-k 2
 # Each test process gets one core, so two processes do not compete for the same threads.
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
 
-.PHONY: demo test test-faults lint
+.PHONY: demo test test-slow lint
 
 demo: .venv/.installed
 	$(LOADER) ingest examples/sample_vocab.tsv --encoder mini --index demo-index
@@ -15,10 +15,10 @@ demo: .venv/.installed
 	$(QUERY) --type DISO --context "Перенёс инфаркт миокарда (ИМ)." "ИМ"
 
 test: .venv/.installed-dev
-	$(PYTEST) -m "not faults"
+	$(PYTEST) -m "not slow"
 
-test-faults: .venv/.installed-dev
-	$(PYTEST) -m faults
+test-slow: .venv/.installed-dev
+	$(PYTEST) -m slow
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

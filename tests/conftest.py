@@ -1,3 +1,4 @@
+import gc
 import os
 import random
 import secrets
@@ -8,6 +9,7 @@ from pathlib import Path
 import httpx
 import pytest
 from hypothesis import settings
+from reuse import first_ingests, share_loaded_models
 from servers import SERVICE_KEY, WRITE_KEY, Qdrant, serving, three_nodes
 from support import ROOT, SAMPLE, annotations, load, opened, sample_rows, workers
 
@@ -20,19 +22,44 @@ settings.load_profile("seeded")
 
 os.environ.pop("LINKER_INDEX", None)
 os.environ.pop("LINKER_ENCODER", None)
+share_loaded_models()
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """The fault tier also takes the runs of integration tests that need a server."""
+    """Besides the tests marked so, the slow tier takes all faults and every run on a server."""
     for item in items:
         parameters = item.callspec.params if hasattr(item, "callspec") else {}
         if (
             item.path.parent.name == "faults"
             or parameters.get("location", "embedded") != "embedded"
         ):
-            item.add_marker("faults")
+            item.add_marker("slow")
+        if item.get_closest_marker("slow") and not item.get_closest_marker("timeout"):
             item.add_marker(pytest.mark.timeout(1800))
+
+
+def pytest_collection_finish():
+    """Spare the garbage collector from walking through all the imported libraries again."""
+    gc.freeze()
+
+
+@pytest.fixture(scope="session")
+def kept_indexes(tmp_path_factory):
+    """A folder that all the processes of this run share."""
+    base = tmp_path_factory.getbasetemp()
+    folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "kept-indexes"
+    folder.mkdir(exist_ok=True)
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def copying_first_ingests(request, kept_indexes):
+    """A test that patches the code or reads its log may be about the ingest, so it runs its own."""
+    if not {"monkeypatch", "caplog"} & set(request.fixturenames):
+        first_ingests.folder = kept_indexes
+    yield
+    first_ingests.folder = None
 
 
 @pytest.fixture(scope="session")
@@ -70,7 +97,7 @@ def cluster(nodes):
 
 
 @pytest.fixture(params=["embedded", "grpc"])
-def location(request, tmp_path, monkeypatch):
+def location(request, tmp_path):
     """An empty index. Parametrise it indirectly for "rest" or "cluster"."""
     if request.param == "embedded":
         yield str(tmp_path / "index")
@@ -78,6 +105,7 @@ def location(request, tmp_path, monkeypatch):
     urls, key = request.getfixturevalue("cluster" if request.param == "cluster" else "server")
     if request.param not in urls:
         pytest.skip(f"QDRANT_TEST_URL is not for {request.param}")
+    monkeypatch = request.getfixturevalue("monkeypatch")
     monkeypatch.setenv("QDRANT_API_KEY", key)
     namespace = f"test{secrets.token_hex(4)}"
     yield (url := f"{urls[request.param]}#{namespace}")

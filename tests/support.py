@@ -21,6 +21,7 @@ import pyarrow
 from click.testing import CliRunner
 from openpyxl.utils.escape import unescape
 from pyarrow import parquet
+from reuse import first_ingests
 
 from linker import Linker
 from linker.cli import main as linker_command
@@ -69,8 +70,15 @@ def opened(location):
 
 
 def load(location, *sources, **options):
-    with opened(location) as store:
-        return ingest(store, sources, Options(**options), mini())
+    """Ingest with `mini`. In a new folder, the index may be a copy of an identical ingest's."""
+
+    def run_ingest():
+        with opened(location) as store:
+            return ingest(store, sources, Options(**options), mini())
+
+    if first_ingests.can_copy(location, sources):
+        return first_ingests.copy_or_run(location, sources, options, run_ingest)
+    return run_ingest()
 
 
 def edit(location, action, *arguments):
@@ -123,7 +131,7 @@ def command(name):
 
 
 def run(name, *arguments, stdin="", status=0, **environment):
-    """An installed command."""
+    """An installed command, in a process of its own. `invoke` is much cheaper."""
     done = subprocess.run(
         [command(name), *map(str, arguments)],
         input=stdin,
@@ -136,12 +144,16 @@ def run(name, *arguments, stdin="", status=0, **environment):
     return done
 
 
-def invoke(name, *arguments, status=0):
+def invoke(name, *arguments, stdin="", status=0, **environment):
     """A command in this process, which spares loading the libraries again."""
     loggers = {logger: vars(logger).copy() for logger in map(logging.getLogger, _PROGRAMS)}
-    done = CliRunner().invoke(_PROGRAMS[name], list(map(str, arguments)), catch_exceptions=False)
-    for logger, settings in loggers.items():
-        vars(logger).update(settings)
+    try:
+        done = CliRunner(catch_exceptions=False).invoke(
+            _PROGRAMS[name], list(map(str, arguments)), stdin, environment, prog_name=name
+        )
+    finally:
+        for logger, settings in loggers.items():
+            vars(logger).update(settings)
     assert done.exit_code == status, done.stderr
     return done
 
@@ -168,7 +180,7 @@ def coded_rows(index, folder, terms, *options):
 
 
 def run_json(name, *arguments, **options):
-    return json.loads(run(name, *arguments, "--json", **options).stdout)
+    return json.loads(invoke(name, *arguments, "--json", **options).stdout)
 
 
 def missing_from(now, then, path=""):
