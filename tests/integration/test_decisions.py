@@ -10,7 +10,7 @@ from invented import FEVERS, coded_release, saved
 from support import SAMPLE, invoke, load, opened, sheet_rows, top, write_table
 
 from linker import Linker, LinkerError
-from linker.retrieval import corrections as retrieval
+from linker.corrections import matching as retrieval
 
 COUGH, NAUSEA, HEADACHE = "C0010200", "C0027497", "C0018681"
 
