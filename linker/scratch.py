@@ -32,7 +32,10 @@ def draft(parent: Path, mode: int, is_folder: bool = False) -> Iterator[Path]:
         held.callback(remove, path)
         # Another run's sweep may take it in the moment before it is locked.
         while not path.exists():
-            path.mkdir(mode) if is_folder else path.touch(mode, exist_ok=False)
+            if is_folder:
+                path.mkdir(mode)
+            else:
+                path.touch(mode, exist_ok=False)
             with suppress(OSError):
                 held.enter_context(_locked(path, wait=True))
         yield path
@@ -138,7 +141,7 @@ def handling_termination() -> Iterator[None]:
 
 
 def _terminate(number: int, _frame: object) -> None:
-    """An exception would be slower, and a library might catch it."""
+    """Clean up in the handler itself: an exception would be slower, and might be caught."""
     for paths in list(_owned.values()):
         for path in paths:
             remove(path)

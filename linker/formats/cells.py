@@ -10,9 +10,6 @@ _FORMULA = re.compile(
     r"(?![+-](?:[0-9]+(?:[.,][0-9]+)?(?:[eE][+-]?[0-9]+|%)?)?\Z)'*[=+\-@\t\r]",
 )
 
-Named = Mapping[str, str]
-"""The header that the user gave for each of some roles."""
-
 Values = Sequence[Any]
 Records = Iterator[tuple[int, Values, str | None]]
 """Each row's number and values, and the reason if it cannot be read."""
@@ -20,16 +17,19 @@ Records = Iterator[tuple[int, Values, str | None]]
 
 @dataclass(frozen=True)
 class FileOptions:
-    """What the user said of the files. What is None is worked out from each file."""
+    """The user's options for reading files. An option that is None is worked out from each file.
+
+    `columns` maps a role to its column's header, and `labels` a corpus's label to a semantic group.
+    """
 
     encoding: str | None = None
     sheet: str | None = None
-    columns: Named = field(default_factory=dict)
-    labels: Named = field(default_factory=dict)
+    columns: Mapping[str, str] = field(default_factory=dict)
+    labels: Mapping[str, str] = field(default_factory=dict)
 
 
 class Nested(str):
-    """Stands for a list or an object, which no column of ours can hold."""
+    """A placeholder for a list or an object in a cell where text is expected."""
 
 
 class Shown(str):
@@ -45,14 +45,11 @@ class Shown(str):
 
 
 class Margin(list[Any]):
-    """A row that holds no case, such as a table's totals. It is given back, but not coded."""
+    """A row that is not data, such as a table's totals. It is written back, but not coded."""
 
 
 class Remarks:
-    """What a reader of the file should be warned of, each with the first places where it occurs.
-
-    Reading the file again adds nothing.
-    """
+    """Warnings about a file, each with the first places where it applies. Repeats are ignored."""
 
     def __init__(self) -> None:
         self._places: dict[str, dict[str, None]] = {}
@@ -81,7 +78,7 @@ def as_text(value: object) -> str:
 
 
 def guarded(text: str) -> str:
-    """A `'` keeps a spreadsheet from running the text. A signed number is no formula."""
+    """Prefix a `'` to text that a spreadsheet would run as a formula. A signed number is not."""
     return f"'{text}" if _FORMULA.match(text) else text
 
 

@@ -21,9 +21,10 @@ def of_file(path: Path, chosen: str | None) -> str:
 
 
 def of_bytes(blocks: Iterable[bytes], name: object, chosen: str | None) -> str:
-    """A code page is a guess, and so is named. Damaged UTF-8 is taken for one too.
+    """The chosen encoding, or else chardet's guess. A warning names a guessed code page.
 
-    chardet gets only the lines that are not ASCII, since it would overlook a few among many.
+    Damaged UTF-8 looks like a code page too. chardet gets only the lines that are not ASCII,
+    since it would overlook a few among many.
     """
     if chosen:
         return "utf-8-sig" if chosen == "utf-8" else chosen
@@ -36,17 +37,17 @@ def of_bytes(blocks: Iterable[bytes], name: object, chosen: str | None) -> str:
         sample += b"".join(line for line in lines if not line.isascii() or b"\0" in line)
         if len(sample) > _SAMPLE_BYTES:
             break
-    found = chardet.detect(sample, include_encodings=_ENCODINGS, compat_names=False)["encoding"]
-    if found is None:
+    guess = chardet.detect(sample, include_encodings=_ENCODINGS, compat_names=False)["encoding"]
+    if guess is None:
         raise InputError(
             f"{name}: not a text file; save it as TSV, CSV, xlsx or Parquet, or give --encoding"
         )
-    if not found.startswith("utf"):
-        log.warning("%s: reading it as %s; if that is wrong, give --encoding", name, found)
-    return found
+    if not guess.startswith("utf"):
+        log.warning("%s: reading it as %s; if that is wrong, give --encoding", name, guess)
+    return guess
 
 
-def text_of(path: Path, given: str | None) -> str:
+def text_of(path: Path, chosen: str | None) -> str:
     """A whole file, with its line ends as they are."""
     content = b"".join(streams.blocks(path))
-    return content.decode(of_bytes([content], path, given), errors="replace")
+    return content.decode(of_bytes([content], path, chosen), errors="replace")

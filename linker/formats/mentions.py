@@ -23,7 +23,7 @@ _MISPLACED = (
     "the spans do not hold the mention's text; check that the texts and their line ends are those "
     "that were annotated"
 )
-_MENTION_ROLES = ("text", "type", "document_id", "spans", "context")
+_OTHER_ROLES = ("type", "document_id", "spans", "context")
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,7 +79,7 @@ def read_mentions(
     table.require(text="text")
     if keyed:
         table.require(document_id="document_id", spans="spans")
-    for row in table.rows(*_MENTION_ROLES):
+    for row in table.rows("text", *_OTHER_ROLES):
         yield _mention(path, row, texts, keyed)
     texts.warn_of_missing()
 
@@ -97,10 +97,10 @@ def read_gold(
     for path in paths:
         table, misplaced = read_table(path, options), Remarks()
         # A list of labelled terms may call their column `name`, as a vocabulary does.
-        terms = "name" if "name" in table.columns and "text" not in table.columns else "text"
-        table.require(**{terms: "text"}, cui="UMLS_CUI")
-        for row in table.rows("cui", terms, *_MENTION_ROLES[1:]):
-            row.cells["text"] = row.cells.get(terms, "")
+        text_role = "name" if "name" in table.columns and "text" not in table.columns else "text"
+        table.require(**{text_role: "text"}, cui="UMLS_CUI")
+        for row in table.rows("cui", text_role, *_OTHER_ROLES):
+            row.cells["text"] = row.cells.get(text_role, "")
             mention = _mention(path, row, texts, keyed=False)
             label = with_prefix(row.cells["cui"], prefix)
             try:
@@ -123,8 +123,8 @@ def read_gold(
 def _holds_its_text(mention: Mention) -> bool:
     if not (mention.context and mention.spans):
         return True
-    held = "".join(mention.context[start:end] for start, end in parse_spans(mention.spans))
-    return re.sub(r"\W", "", tidy(held)).lower() == re.sub(r"\W", "", mention.text).lower()
+    spanned = "".join(mention.context[start:end] for start, end in parse_spans(mention.spans))
+    return re.sub(r"\W", "", tidy(spanned)).lower() == re.sub(r"\W", "", mention.text).lower()
 
 
 def _mention(path: Path, row: Row, texts: Texts, keyed: bool) -> Mention:

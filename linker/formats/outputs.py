@@ -27,7 +27,7 @@ def replacing(path: Path) -> Iterator[TextIO]:
 
 @contextmanager
 def replacing_bytes(path: Path) -> Iterator[IO[bytes]]:
-    """Finds out before the work whether the file can be written. A symbolic link is followed."""
+    """The file is opened on entry, so a wrong path fails early. A symbolic link is followed."""
     with _reporting(path):
         if path.exists() and not path.is_file():
             # A pipe or a device cannot be replaced, and a folder gives its own error.
@@ -71,7 +71,7 @@ def _reporting(path: Path) -> Iterator[None]:
 
 @contextmanager
 def _drafting(target: Path) -> Iterator[IO[bytes]]:
-    """The draft is this run's own, and is never more readable than the file that it replaces."""
+    """The draft takes the owner and the permissions of the file that it replaces."""
     old = target.stat() if target.exists() else None
     mode = stat.S_IMODE(old.st_mode) if old else 0o666
     with (

@@ -16,6 +16,8 @@ MAX_LINE_LENGTH = 1 << 20
 MAX_EXPANSION = 200
 """Real vocabularies expand 5 to 15 times."""
 _ALWAYS_ALLOWED_BYTES = 32 << 20
+_BLOCK_BYTES = 1 << 18
+_GZIP_MARK = b"\x1f\x8b"
 
 
 @contextmanager
@@ -34,7 +36,7 @@ def reading(name: object) -> Iterator[None]:
 
 
 def spelt(file_name: str) -> str:
-    """A name that can be written out, though the file system holds bytes that are not UTF-8."""
+    """A file's name as valid Unicode: bytes that are not UTF-8 become backslash escapes."""
     return os.fsencode(file_name).decode(errors="backslashreplace")
 
 
@@ -70,10 +72,10 @@ class Blocks(io.RawIOBase):
 
 def unpacked(raw: IO[bytes], name: object, size: int) -> Iterator[bytes]:
     """The blocks of a stream of `size` bytes, gunzipped if it is gzip."""
-    buffered = io.BufferedReader(Blocks(iter(lambda: raw.read(1 << 18), b"")))
-    stream = gzip.GzipFile(fileobj=buffered) if buffered.peek(2)[:2] == b"\x1f\x8b" else buffered
+    buffered = io.BufferedReader(Blocks(iter(lambda: raw.read(_BLOCK_BYTES), b"")))
+    stream = gzip.GzipFile(fileobj=buffered) if buffered.peek(2)[:2] == _GZIP_MARK else buffered
     total = 0
-    while block := stream.read(1 << 18):
+    while block := stream.read(_BLOCK_BYTES):
         total += len(block)
         check_expansion(name, size, total)
         yield block
@@ -85,6 +87,13 @@ def blocks(path: Path) -> Iterator[bytes]:
             raise InputError(f"{path}: a pipe cannot be read twice; save it to a file first")
         with path.open("rb") as raw:
             yield from unpacked(raw, path, path.stat().st_size)
+
+
+def visible_paths(folder: Path, pattern: str) -> Iterator[Path]:
+    """The matches at any depth, without hidden files and the contents of hidden folders."""
+    for path in folder.rglob(pattern):
+        if not any(part.startswith(".") for part in path.relative_to(folder).parts):
+            yield path
 
 
 def head(path: Path) -> bytes:
@@ -123,5 +132,5 @@ def lines(
 def seekable(path: Path) -> IO[bytes]:
     """The file itself or, if it is gzip, its content."""
     with path.open("rb") as file:
-        packed = file.read(2) == b"\x1f\x8b"
+        packed = file.read(2) == _GZIP_MARK
     return io.BytesIO(b"".join(blocks(path))) if packed else path.open("rb")

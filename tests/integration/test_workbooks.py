@@ -93,7 +93,7 @@ def test_our_columns_are_visible_and_sorted_with_the_cases(link, tmp_path, shape
     assert all(merged.max_col < start for merged in sheet.merged_cells.ranges)
 
 
-@pytest.mark.faults
+@pytest.mark.slow
 def test_libreoffice_sorts_each_case_with_its_code(link, tmp_path):
     if (
         not shutil.which("soffice")
@@ -136,9 +136,9 @@ def test_values_survive_a_change_of_format(link, tmp_path):
 
 
 def test_spaces_and_text_like_an_escape_come_back(link, tmp_path):
-    cells = ["cough", "  padded", "a_x0041_b", "lit_x000D_eral", "two\rlines"]
+    cells = ["cough", "  padded", "a_x0041_b", "lit_x005F_x000D_eral", "two_x0041\rlines"]
     (source := tmp_path / "in.csv").write_bytes(
-        b'term,a,b,c,d\ncough,  padded,a_x0041_b,lit_x000D_eral,"two\rlines"\n'
+        b'term,a,b,c,d\ncough,  padded,a_x0041_b,lit_x005F_x000D_eral,"two_x0041\rlines"\n'
     )
     assert sheet_rows(coded := link(source)[0])[1][:5] == cells
     assert sheet_rows(link(coded, "back.csv")[0])[1][:5] == cells

@@ -25,6 +25,7 @@ _TEXT_SUFFIXES = {".txt", ".md"}
 _CONTROLS = re.compile("[\x00-\x08\x0e-\x19\ufffd]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _MOST_CONTROLS = 0.01
+_PASSED_OVER = "%s: passed over %d files that are not %s, such as %s"
 
 
 class Note(NamedTuple):
@@ -41,7 +42,7 @@ class Unread(NamedTuple):
 
 
 class Place(NamedTuple):
-    """The number of a file, and of a document in it."""
+    """A position in a corpus: the number of a file, and of a document in it, both from 0."""
 
     file: int
     document: int
@@ -57,35 +58,21 @@ def corpus_files(paths: Iterable[Path]) -> Iterator[tuple[Path, str]]:
             streams.head(path)  # a wrong path is reported before any work
             yield path, streams.spelt(_unzipped(path).stem)
             continue
-        found = sorted(file for file in path.rglob("*") if file.is_file())
-        visible = [
-            f for f in found if not any(p.startswith(".") for p in f.relative_to(path).parts)
-        ]
-        suffixes = {_suffix(file) for file in visible}
+        files = sorted(filter(Path.is_file, streams.visible_paths(path, "*")))
+        suffixes = {_suffix(file) for file in files}
         has_tables = suffixes & _TABLE_SUFFIXES and not suffixes & _TEXT_SUFFIXES
         wanted = _TABLE_SUFFIXES if has_tables else {*_TEXT_SUFFIXES, ""}
-        others = [
-            f for f in visible if _suffix(f) not in {*wanted, ".ann"} and f.name != "_SUCCESS"
-        ]
+        others = [f for f in files if _suffix(f) not in {*wanted, ".ann"} and f.name != "_SUCCESS"]
         if others:
             kind = "tables" if has_tables else ".txt"
-            log.warning(
-                "%s: passed over %d files that are not %s, such as %s",
-                path,
-                len(others),
-                kind,
-                others[0].name,
-            )
-        for file in (file for file in visible if _suffix(file) in wanted):
+            log.warning(_PASSED_OVER, path, len(others), kind, others[0].name)
+        for file in (file for file in files if _suffix(file) in wanted):
             yield file, streams.spelt(_unzipped(file).relative_to(path).with_suffix("").as_posix())
 
 
 @dataclass(frozen=True)
 class Corpus:
-    """`keep` names columns of the tables.
-
-    Of `shard[1]` shards it has the one at `shard[0]`, from 0.
-    """
+    """`keep` names columns of the tables. `shard` is this shard's index, from 0, and the count."""
 
     files: Sequence[tuple[Path, str]]
     options: FileOptions
@@ -93,16 +80,17 @@ class Corpus:
     shard: tuple[int, int] = (0, 1)
 
     def read(self, start: Place) -> Iterator[tuple[Place, Note | Unread]]:
-        """Each document from `start` on, with the place of the one after it."""
-        own, shards = self.shard
+        """Each document from `start` on, with the position of the one after it."""
+        shard, shards = self.shard
         for file in range(start.file, len(self.files)):
             first = start.document if file == start.file else 0
-            for at, item in islice(enumerate(self._documents(*self.files[file])), first, None):
-                if (file + at) % shards == own:
-                    yield Place(file, at + 1), item
+            documents = enumerate(self._documents(*self.files[file]))
+            for number, document in islice(documents, first, None):
+                if (file + number) % shards == shard:
+                    yield Place(file, number + 1), document
 
     def count(self) -> int:
-        """About how many documents there are. If no table at all can be read, it says why."""
+        """About how many documents the shard has. Raises the first error if no file is readable."""
         total, errors = 0, []
         for path, _ in self.files:
             rows = 1
@@ -119,10 +107,7 @@ class Corpus:
         return -(-total // self.shard[1])
 
     def kept_schema(self) -> Any:
-        """A column keeps its Arrow type if every file is Parquet and agrees.
-
-        Otherwise it is text.
-        """
+        """A kept column is text, unless every file is Parquet and they agree on its type."""
         import pyarrow
 
         types: dict[str, set[Any]] = {name: set() for name in self.keep}
@@ -136,12 +121,15 @@ class Corpus:
             except InputError:
                 continue  # `read` reports it.
             schema = parquet.schema(path) if sheet.format == "parquet" else None
-            for own, at in zip(types.values(), self._kept_places(sheet), strict=True):
-                kind = schema.types[at] if schema else pyarrow.string()
-                own.add(kind.value_type if pyarrow.types.is_dictionary(kind) else kind)
-        known = {name: own - {pyarrow.null()} for name, own in types.items()}
+            for name, position in self._kept_positions(sheet):
+                kind = schema.types[position] if schema else pyarrow.string()
+                if pyarrow.types.is_dictionary(kind):
+                    kind = kind.value_type
+                if kind != pyarrow.null():
+                    types[name].add(kind)
         return pyarrow.schema(
-            {n: own.pop() if len(own) == 1 else pyarrow.string() for n, own in known.items()}
+            (name, kinds.pop() if len(kinds) == 1 else pyarrow.string())
+            for name, kinds in types.items()
         )
 
     def _documents(self, path: Path, name: str) -> Iterator[Note | Unread]:
@@ -160,46 +148,43 @@ class Corpus:
             yield _unread(path, error)
 
     def _sheet(self, path: Path) -> Sheet:
-        """OMOP's table NOTE needs no `--column`."""
+        """Falls back on the column `note_text`, so that OMOP's table NOTE needs no `--column`."""
         try:
             return read_sheet(path, self.options)
         except InputError:
+            columns = {"text": "note_text", **self.options.columns}
             with suppress(InputError):
-                return read_sheet(
-                    path,
-                    replace(self.options, columns={"text": "note_text", **self.options.columns}),
-                )
+                return read_sheet(path, replace(self.options, columns=columns))
             raise
 
-    def _kept_places(self, sheet: Sheet) -> list[int]:
-        places = [sheet.place(name) for name in self.keep]
-        if None in places:
-            raise InputError(
-                f"{sheet.path}: no column is named {self.keep[places.index(None)]!r}; give "
-                f"--keep one of {', '.join(sheet.header[:30])}"
-            )
-        return [at for at in places if at is not None]
+    def _kept_positions(self, sheet: Sheet) -> Iterator[tuple[str, int]]:
+        for name in self.keep:
+            if (position := sheet.place(name)) is None:
+                raise InputError(
+                    f"{sheet.path}: no column is named {name!r}; give --keep one of "
+                    + ", ".join(sheet.header[:30])
+                )
+            yield name, position
 
     def _rows(self, path: Path, name: str) -> Iterator[Note | Unread]:
         """Without a column of ids, a row is named by its file and number."""
         sheet = self._sheet(path)
-        places = positions(sheet.header, self.options.columns)
-        at_id = next(
-            iter(places.get("document_id") or places.get("id") or ()), sheet.place("note_id")
-        )
-        kept = self._kept_places(sheet)
+        roles = positions(sheet.header, self.options.columns)
+        id_positions = roles.get("document_id") or roles.get("id")
+        id_position = id_positions[0] if id_positions else sheet.place("note_id")
+        kept_positions = [position for _, position in self._kept_positions(sheet)]
         for number, values, problem in sheet.records(None):
             if type(values) is Margin or not (problem or any(as_text(v).strip() for v in values)):
                 continue
-            own, text, *others = (
-                values[at] if at is not None and at < len(values) else None
-                for at in (at_id, sheet.term, *kept)
+            note_id, text, *kept = (
+                values[position] if position is not None and position < len(values) else None
+                for position in (id_position, sheet.term, *kept_positions)
             )
-            own, text = as_text(own), as_text(text)
-            if problem := problem or _problem(sheet, values, text, own):
+            note_id, text = as_text(note_id), as_text(text)
+            if problem := problem or _problem(sheet, values, text, note_id):
                 yield Unread(f"{path}, row {number}", problem)
             else:
-                yield Note(str(own) or f"{name}-{number}", str(text), tuple(others))
+                yield Note(str(note_id) or f"{name}-{number}", str(text), tuple(kept))
         for remark in sheet.remarks:
             log.warning("%s, %s", path, remark)
 
@@ -215,17 +200,16 @@ def _text(path: Path, name: str, encoding: str | None) -> Note | Unread:
 
 
 def _unread(path: Path, error: InputError) -> Unread:
-    return Unread(
-        *map(streams.spelt, (str(path), str(error).removeprefix(str(path)).lstrip(":, ")))
-    )
+    reason = str(error).removeprefix(str(path)).lstrip(":, ")
+    return Unread(streams.spelt(str(path)), streams.spelt(reason))
 
 
-def _problem(sheet: Sheet, values: Values, text: str, own_id: str) -> str | None:
+def _problem(sheet: Sheet, values: Values, text: str, note_id: str) -> str | None:
     if sheet.is_split_wrongly(values):
         return "more cells than the header has; put quotes around a text that holds the delimiter"
     if type(text) is Nested or text in SPREADSHEET_ERRORS:
         return "a list, an object or a formula's error stands for the text; give one text a row"
-    if _SURROGATE.search(text) or _SURROGATE.search(own_id):
+    if _SURROGATE.search(text) or _SURROGATE.search(note_id):
         return "the text or its id is not valid Unicode; export it again as UTF-8"
     return None if text.strip() else "there is no text"
 

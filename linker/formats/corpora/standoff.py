@@ -44,7 +44,7 @@ class _Malformed(NamedTuple):
 
 
 def is_brat(path: Path) -> bool:
-    return path.suffix == ".ann" or (path.is_dir() and any(_brat_files(path)))
+    return path.suffix == ".ann" or (path.is_dir() and any(streams.visible_paths(path, "*.ann")))
 
 
 def is_pubtator(head: bytes) -> bool:
@@ -52,44 +52,40 @@ def is_pubtator(head: bytes) -> bool:
 
 
 def reader(path: Path, options: FileOptions) -> Callable[[object], Records] | None:
-    """What reads the rows under `HEADER`, if the path is of either format."""
+    """A function that reads rows with the columns of `HEADER`, if the path is of either format."""
     if not (brat := is_brat(path)) and not is_pubtator(streams.head(path)):
         return None
     return lambda _: _records((_brat if brat else _pubtator)(path, options.encoding), options)
 
 
-def _brat_files(folder: Path) -> Iterator[Path]:
-    found = (file.relative_to(folder) for file in folder.rglob("*.ann"))
-    return (folder / file for file in found if not any(p.startswith(".") for p in file.parts))
-
-
 def _brat(path: Path, encoding: str | None) -> Iterator[_Entity | _Malformed]:
     """An entity's concept is its first normalisation, or else a CUI in its note."""
-    files = sorted(_brat_files(path)) if path.is_dir() else [path]
+    files = sorted(streams.visible_paths(path, "*.ann")) if path.is_dir() else [path]
     stems = Counter(file.stem for file in files)
     for file in files:
         name = file.stem if stems[file.stem] == 1 else file.relative_to(path).as_posix()[:-4]
         name = streams.spelt(name)
         lines = re.split(r"\r\n?|\n", charsets.text_of(file, encoding))
         text = charsets.text_of(file.with_suffix(".txt"), encoding)
-        marked = streams.head(file.with_suffix(".txt")).startswith(codecs.BOM_UTF8)
-        found = (p.match(line) for p in (_NOTE, _REFERENCE) for line in reversed(lines))
-        concepts = {match[1]: match[2] for match in found if match}
+        has_bom = streams.head(file.with_suffix(".txt")).startswith(codecs.BOM_UTF8)
+        # The last match for an entity wins, hence this order.
+        matches = (kind.match(line) for kind in (_NOTE, _REFERENCE) for line in reversed(lines))
+        concepts = {match[1]: match[2] for match in matches if match}
         for number, line in enumerate(lines, 1):
             if entity := _ENTITY.fullmatch(line):
                 mention, concept = entity[4] or "", concepts.get(entity[1], "")
-                spans = _brat_spans(entity[3], mention, text, marked)
+                spans = _brat_spans(entity[3], mention, text, has_bom)
                 yield _Entity(file, number, name, mention, entity[2], spans, concept, text)
             elif line.startswith("T"):
                 problem = f"{file.name} has no entity here; write T1, LABEL START END, text"
                 yield _Malformed(number, problem)
 
 
-def _brat_spans(offsets: str, mention: str, text: str, marked: bool) -> str:
+def _brat_spans(offsets: str, mention: str, text: str, has_bom: bool) -> str:
     """brat counts a byte-order mark in its offsets, though other tools that write it do not."""
     pairs = [[*map(int, pair.split())] for pair in offsets.split(";")]
     shifted = " ".join(text[start - 1 : end - 1] for start, end in pairs)
-    shift = marked and pairs[0][0] > 0 and shifted == mention
+    shift = has_bom and pairs[0][0] > 0 and shifted == mention
     return ",".join(f"{start - shift}-{end - shift}" for start, end in pairs)
 
 
@@ -111,19 +107,21 @@ def _pubtator(path: Path, encoding: str | None) -> Iterator[_Entity | _Malformed
 def pubtator_documents(
     path: Path, encoding: str | None
 ) -> Iterator[tuple[str, str, list[tuple[int, str]]]]:
-    """Each one's id, its title and abstract as one text, and its other lines by number."""
+    """Each document's id, its title and abstract as one text, and its other lines by number."""
     name, text, others = "", "", list[tuple[int, str]]()
     lines = streams.lines(streams.blocks(path), path, charsets.of_file(path, encoding))
     for number, line in enumerate(lines, 1):
         passage = _PASSAGE.fullmatch(line := line.strip("\n\ufeff"))
         if passage and passage[2] == "t":
-            yield from [(name, text, others)] * bool(name)
+            if name:
+                yield name, text, others
             name, text, others = passage[1], passage[3], []
         elif passage:
             text += f"\n{passage[3]}"
         elif line.strip():
             others.append((number, line))
-    yield from [(name, text, others)] * bool(name)
+    if name:
+        yield name, text, others
 
 
 def _records(entities: Iterable[_Entity | _Malformed], options: FileOptions) -> Records:
@@ -142,14 +140,13 @@ def _records(entities: Iterable[_Entity | _Malformed], options: FileOptions) -> 
             continue
         if concept in ("", "-1", "-"):
             concept = label if re.fullmatch(_CUI, label) else CUILESS
-        if group != "":
+        if group != "":  # `--label NAME=none` gives the empty group
             cells = entity.document, entity.text, group or "", entity.spans, concept, entity.context
             yield entity.number, cells, None
     if unknown:
-        (label, first), names = next(iter(unknown.items())), [*unknown][:_MOST_LABELS_SHOWN]
-        which = (
-            f"labels {', '.join(map(repr, names))} have" if names[1:] else f"label {label!r} has"
-        )
+        label, first = next(iter(unknown.items()))
+        listed = ", ".join(map(repr, [*unknown][:_MOST_LABELS_SHOWN]))
+        which = f"labels {listed} have" if len(unknown) > 1 else f"label {listed} has"
         raise InputError(
             f"{first.file}, row {first.number}: the {which} no type; give --label {label}=DISO or "
             "the like, or =none to leave it out"

@@ -32,7 +32,7 @@ _LINE_BREAKS = re.compile(r"[\t-\r\x1c-\x1e\x85\u2028\u2029]")
 
 
 def write_annotated(output: Path, documents: Annotated) -> None:
-    """The format goes by the suffix. With none, the output is a folder for BRAT."""
+    """The suffix selects the format. Without a suffix, the output is a folder for BRAT."""
     if not output.suffix:
         _write_brat(output, documents)
         return
@@ -51,23 +51,27 @@ def highlighted(text: str, results: Sequence[Result]) -> str:
     for result in results:
         start, end = _offsets(result)
         opening.setdefault(start, []).append((end, _mark(result)))
-    edges = sorted({len(text), *opening, *(end for own in opening.values() for end, _ in own)})
-    parts, inside, at = [], list[tuple[int, str]](), 0
-    for edge in edges:
-        parts.append(escape(text[at:edge]))
-        stay = next((depth for depth, (end, _) in enumerate(inside) if end <= edge), len(inside))
-        again = [mark for mark in inside[stay:] if mark[0] > edge] + opening.get(edge, [])
-        again.sort(key=lambda mark: -mark[0])
-        parts += ["</mark>" * (len(inside) - stay), *(tag for _, tag in again)]
-        inside, at = inside[:stay] + again, edge
+    ends = (end for marks in opening.values() for end, _ in marks)
+    parts, previous = [], 0
+    open_marks: list[tuple[int, str]] = []
+    for edge in sorted({len(text), *opening, *ends}):
+        parts.append(escape(text[previous:edge]))
+        # Close the outermost mark that ends here and all inside it. Reopen those that go on.
+        ending = (depth for depth, (end, _) in enumerate(open_marks) if end <= edge)
+        depth = next(ending, len(open_marks))
+        starting = [mark for mark in open_marks[depth:] if mark[0] > edge] + opening.get(edge, [])
+        starting.sort(key=lambda mark: -mark[0])
+        parts += ["</mark>" * (len(open_marks) - depth), *(tag for _, tag in starting)]
+        open_marks[depth:] = starting
+        previous = edge
     return f'<p class="annotated">{"".join(parts)}</p>'
 
 
 def _mark(result: Result) -> str:
     flags = [*_flags(result), *["unsure"] * result.abstained]
     concept = [f"{c.cui} {shown_name(c.preferred, c.name)}" for c in result.candidates[:1]]
-    sure = [] if result.confidence is None else [f"confidence {result.confidence:.2f}"]
-    title = ", ".join([*concept, result.type or "", *sure, *flags])
+    confidence = [] if result.confidence is None else [f"confidence {result.confidence:.2f}"]
+    title = ", ".join([*concept, result.type or "", *confidence, *flags])
     title += f", section {result.section}" if result.section else ""
     return f'<mark class="{" ".join([result.type or "", *flags])}" title="{escape(title)}">'
 
@@ -102,38 +106,38 @@ def _pubtator(documents: Annotated) -> Iterator[str]:
 
 
 def _write_brat(folder: Path, documents: Annotated) -> None:
-    """Names differ in more than their case, which some file systems do not tell apart."""
+    """File names get a number if they would differ only in case, which some systems ignore."""
     repeats: Counter[str] = Counter()
     with filling(folder) as draft:
         for note, results in documents:
-            whole = re.sub(r"[^\w.-]", "_", note.id).lstrip(".") or "_"
-            name = stem = whole.encode()[:_LONGEST_NAME_BYTES].decode(errors="ignore")
+            safe_id = re.sub(r"[^\w.-]", "_", note.id).lstrip(".") or "_"
+            name = stem = safe_id.encode()[:_LONGEST_NAME_BYTES].decode(errors="ignore")
             while repeats[name.lower()]:
                 repeats[stem.lower()] += 1
                 name = f"{stem}_{repeats[stem.lower()]}"
             repeats[name.lower()] = 1
-            attributes = count(1)
-            lines = (
-                line for pair in enumerate(results, 1) for line in _brat_lines(*pair, attributes)
-            )
+            annotations = "".join(f"{line}\n" for line in _brat_lines(results))
             (draft / f"{name}.txt").write_bytes(note.text.encode())
-            (draft / f"{name}.ann").write_bytes("".join(f"{line}\n" for line in lines).encode())
+            (draft / f"{name}.ann").write_bytes(annotations.encode())
 
 
-def _brat_lines(number: int, result: Result, attributes: Iterator[int]) -> Iterator[str]:
-    """BRAT wants a mention that runs over a line break in pieces."""
-    start, pieces = _offsets(result)[0], list(re.finditer(r"[^\r\n]+", result.text))
-    spans = ";".join(f"{start + piece.start()} {start + piece.end()}" for piece in pieces)
-    yield f"T{number}\t{result.type} {spans}\t{' '.join(piece[0] for piece in pieces)}"
-    if not result.abstained:
-        first = result.candidates[0]
-        reference = first.cui.replace(" ", "_") if ":" in first.cui else f"UMLS:{first.cui}"
-        name = _one_line(shown_name(first.preferred, first.name))
-        yield f"N{number}\tReference T{number} {reference}\t{name}"
-    for flag in _flags(result):
-        yield f"A{next(attributes)}\t{flag.title().replace('_', '')} T{number}"
-    if result.section:
-        yield f"A{next(attributes)}\tSection T{number} {result.section}"
+def _brat_lines(results: Sequence[Result]) -> Iterator[str]:
+    attribute_ids = count(1)
+    for number, result in enumerate(results, 1):
+        start, _ = _offsets(result)
+        # BRAT needs a mention that runs over a line break to be given in pieces.
+        pieces = list(re.finditer(r"[^\r\n]+", result.text))
+        spans = ";".join(f"{start + piece.start()} {start + piece.end()}" for piece in pieces)
+        yield f"T{number}\t{result.type} {spans}\t{' '.join(piece[0] for piece in pieces)}"
+        if not result.abstained:
+            first = result.candidates[0]
+            reference = first.cui.replace(" ", "_") if ":" in first.cui else f"UMLS:{first.cui}"
+            name = _one_line(shown_name(first.preferred, first.name))
+            yield f"N{number}\tReference T{number} {reference}\t{name}"
+        for flag in _flags(result):
+            yield f"A{next(attribute_ids)}\t{flag.title().replace('_', '')} T{number}"
+        if result.section:
+            yield f"A{next(attribute_ids)}\tSection T{number} {result.section}"
 
 
 def _flags(result: Result) -> list[str]:

@@ -20,7 +20,7 @@ CODED_SUFFIXES = (*grids.SHEET_SUFFIXES, ".xlsm")
 
 
 def own_suffix(sheet: Sheet) -> str:
-    """That of the output which keeps most of the sheet."""
+    """The suffix of the output format that keeps the most of this sheet."""
     if sheet.worksheet is None:
         return ".csv"
     return ".xlsm" if sheet.worksheet.book.has_macros else ".xlsx"
@@ -61,11 +61,11 @@ def write_extended(
     def padded(values: Values, filler: str | None = None) -> list[Any]:
         return [*values, *[filler] * (width - len(values))]
 
-    def ours(values: Values) -> Sequence[Cells]:
+    def new_cells(values: Values) -> Sequence[Cells]:
         return [[None] * len(new)] if type(values) is Margin else added(values)
 
     header = [*padded(sheet.header, ""), *new]
-    copies = ([[*padded(values), *own] for own in ours(values)] for _, values in sheet.rows())
+    copies = ([[*padded(row), *cells] for cells in new_cells(row)] for _, row in sheet.rows())
     rows = chain.from_iterable(copies)
     if suffix == ".csv":
         grids.write_csv(file, chain(sheet.above, [header], rows), sheet.delimiter, for_excel=True)
@@ -74,19 +74,18 @@ def write_extended(
             log.warning("Parquet has no place for the %d rows above the header", len(sheet.above))
         grids.write_parquet(file, _batches(sheet, header, copies, list(new.values())))
     elif sheet.worksheet and (not repeats or _may_repeat(sheet, sheet.worksheet, suffix)):
-        sizes = (
-            (number, len(ours(values))) for number, values in (sheet.rows() if repeats else ())
-        )
-        cells = ((number, ours(values)) for number, values in sheet.rows())
-        add_columns(file, suffix, sheet, sheet.worksheet, width, list(new), cells, Moves(sizes))
+        sizes = ((number, len(new_cells(row))) for number, row in sheet.rows())
+        moves = Moves(sizes if repeats else ())
+        cells = ((number, new_cells(row)) for number, row in sheet.rows())
+        add_columns(file, suffix, sheet, sheet.worksheet, width, list(new), cells, moves)
     else:
         grids.write_workbook(file, header, rows, sheet.above)
 
 
 def _may_repeat(sheet: Sheet, worksheet: Worksheet, suffix: str) -> bool:
-    if not (fixed := what_cannot_move(worksheet)):
+    if not (obstacle := what_cannot_move(worksheet)):
         return True
-    problem = f"{sheet.path}: --split moves rows, which would break its {fixed}"
+    problem = f"{sheet.path}: --split moves rows, which would break its {obstacle}"
     if suffix == ".xlsm":
         raise InputError(f"{problem}; write .csv, or leave --split out")
     log.warning("%s, so the output is a new workbook with only this sheet's values", problem)
@@ -96,21 +95,22 @@ def _may_repeat(sheet: Sheet, worksheet: Worksheet, suffix: str) -> bool:
 def _batches(
     sheet: Sheet, header: Sequence[str], copies: Iterator[list[list[Any]]], new: Sequence[type]
 ) -> Iterator[Any]:
+    """`copies` has the output rows of each input row. Parquet's own columns pass unchanged."""
     import pyarrow
 
-    ours = [pyarrow.float64() if kind is float else pyarrow.string() for kind in new]
+    new_types = [pyarrow.float64() if kind is float else pyarrow.string() for kind in new]
     width = len(header) - len(new)
     if sheet.format != "parquet":
-        theirs = () if sheet.format == "text" else (values for _, values in sheet.rows())
-        rows = chain.from_iterable(copies)
-        yield from grids.typed_batches(header, rows, grids.column_types(theirs, width) + ours)
+        typed_rows = () if sheet.format == "text" else (values for _, values in sheet.rows())
+        types = grids.column_types(typed_rows, width) + new_types
+        yield from grids.typed_batches(header, chain.from_iterable(copies), types)
         return
     for batch in parquet.batches(sheet.path):
-        of_batch = list(islice(copies, len(batch)))
-        cells = [row[width:] for rows_of_one in of_batch for row in rows_of_one]
-        if len(cells) > len(batch):
-            batch = batch.take([at for at, own in enumerate(of_batch) for _ in own])
-        for at, kind in enumerate(ours):
-            column = pyarrow.array([row[at] for row in cells], kind)
-            batch = batch.append_column(header[width + at], column)
+        batch_copies = list(islice(copies, len(batch)))
+        rows = list(chain.from_iterable(batch_copies))
+        if len(rows) > len(batch):
+            batch = batch.take([index for index, group in enumerate(batch_copies) for _ in group])
+        for position, kind in enumerate(new_types, width):
+            column = pyarrow.array([row[position] for row in rows], kind)
+            batch = batch.append_column(header[position], column)
         yield batch

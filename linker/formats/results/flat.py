@@ -28,15 +28,15 @@ def write_flat(output: Path, batches: Iterator[Any]) -> None:
     """There must be one batch at least, for the columns."""
     with replacing_bytes(output) as file:
         first = next(batches)
+        batches = chain([first], batches)
         if output.suffix.lower() == ".csv":
-            rows = _rows(chain([first], batches))
-            write_csv(file, chain([first.schema.names], rows), for_excel=True)
+            write_csv(file, chain([first.schema.names], _rows(batches)), for_excel=True)
             return
         from pyarrow import Table, parquet
 
         with parquet.ParquetWriter(file, first.schema, compression="zstd") as writer:
             group, size = [], 0
-            for batch in chain([first], batches):
+            for batch in batches:
                 group.append(batch)
                 if (size := size + len(batch)) >= _ROWS_IN_A_GROUP:
                     writer.write_table(Table.from_batches(group))

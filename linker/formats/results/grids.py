@@ -24,6 +24,7 @@ SHEET_SUFFIXES = (".xlsx", ".csv", ".parquet")
 _LONGEST_WORKBOOK_CELL = 32_767
 _EXACT_DIGITS = 15
 _FIRST_WORKBOOK_YEAR = 1901
+_ROWS_FOR_WIDTHS = 200
 _BATCH = 16_384
 
 Grid = Iterable[Sequence[Any]]
@@ -76,7 +77,8 @@ def write_workbook(file: IO[bytes], header: Sequence[str], rows: Grid, above: Gr
     from openpyxl.utils import get_column_letter
 
     book = openpyxl.Workbook(write_only=True)
-    sheet, rows, titles = book.create_sheet("Sheet1"), iter(rows), list(above)
+    sheet = book.create_sheet("Sheet1")
+    rows, titles = iter(rows), list(above)
 
     def cell(value: Any, number: int, bold: bool) -> Any:
         if not isinstance(value := _for_workbook(value), str):
@@ -93,10 +95,10 @@ def write_workbook(file: IO[bytes], header: Sequence[str], rows: Grid, above: Gr
             text.font = Font(bold=True)
         return text
 
-    first = list(islice(rows, 200))
-    for at in range(len(header)):
-        longest = max(len(_written(row[at])) for row in (header, *first) if at < len(row))
-        sheet.column_dimensions[get_column_letter(at + 1)].width = min(max(longest, 10) + 2, 50)
+    first = list(islice(rows, _ROWS_FOR_WIDTHS))
+    for column in range(len(header)):
+        longest = max(len(_written(row[column])) for row in (header, *first) if column < len(row))
+        sheet.column_dimensions[get_column_letter(column + 1)].width = min(max(longest, 10) + 2, 50)
     sheet.freeze_panes = f"A{len(titles) + 2}"
     with _spooling(sheet):
         for number, row in enumerate(chain(titles, [header], first, rows), 1):
@@ -107,7 +109,7 @@ def write_workbook(file: IO[bytes], header: Sequence[str], rows: Grid, above: Gr
 
 @contextmanager
 def _spooling(sheet: Any) -> Iterator[None]:
-    """openpyxl would keep the rows in a temporary file that outlives a killed run."""
+    """Spool the rows in a scratch folder: openpyxl's temporary file would outlive a killed run."""
     from lxml.etree import LxmlError
     from openpyxl.worksheet._writer import WorksheetWriter
 
@@ -139,10 +141,10 @@ def column_types(rows: Grid, width: int) -> list[Any]:
     """The Arrow type that holds each column's values as they are. Mixed values become text."""
     samples: list[dict[object, Any]] = [{} for _ in range(width)]
     for row in rows:
-        for own, value in zip(samples, map(_typed, row), strict=False):
+        for by_kind, value in zip(samples, map(_typed, row), strict=False):
             if value is not None:
-                own[_kind(value)] = value
-    return [_common_type([*own.values()]) for own in samples]
+                by_kind[_kind(value)] = value
+    return [_common_type([*by_kind.values()]) for by_kind in samples]
 
 
 def typed_batches(header: Sequence[str], rows: Grid, types: Sequence[Any]) -> Iterator[Any]:
@@ -157,14 +159,16 @@ def typed_batches(header: Sequence[str], rows: Grid, types: Sequence[Any]) -> It
     names, rows = _distinct(header), iter(rows)
     while True:
         batch = list(islice(rows, _BATCH))
-        arrays = [array((row[at] for row in batch), kind) for at, kind in enumerate(types)]
+        arrays = [array((row[column] for row in batch), kind) for column, kind in enumerate(types)]
         yield pyarrow.RecordBatch.from_arrays(arrays, names)
         if len(batch) < _BATCH:
             return
 
 
 def _typed(value: Any) -> Any:
-    return value.value if type(value) is Shown else None if value == "" else value
+    if type(value) is Shown:
+        return value.value
+    return None if value == "" else value
 
 
 def _kind(value: Any) -> object:
@@ -172,14 +176,14 @@ def _kind(value: Any) -> object:
     if isinstance(value, list):
         return frozenset(map(_kind, value))
     if isinstance(value, dict):
-        return tuple((key, _kind(own)) for key, own in value.items())
+        return tuple((key, _kind(item)) for key, item in value.items())
     if type(value) is int:
         return int, value.bit_length() > 53, value.bit_length() > 63
     return type(value), getattr(value, "tzinfo", None)
 
 
 def _common_type(samples: list[Any]) -> Any:
-    """Left to itself, Arrow would turn a number among dates into a date."""
+    """Mixed types are not left to Arrow, which would turn a number among dates into a date."""
     import pyarrow
 
     kinds = set(map(type, samples))
@@ -195,8 +199,8 @@ def _common_type(samples: list[Any]) -> Any:
 def _distinct(header: Sequence[str]) -> list[str]:
     """Parquet's columns must each have a name of their own."""
     names: list[str] = []
-    for at, name in enumerate(header, 1):
-        names.append(name if name and name not in names else f"{name or 'column'}_{at}")
+    for number, name in enumerate(header, 1):
+        names.append(name if name and name not in names else f"{name or 'column'}_{number}")
     return names
 
 

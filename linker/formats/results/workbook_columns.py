@@ -39,7 +39,7 @@ def add_columns(
     rows: Iterable[tuple[int, Sequence[Cells]]],
     moves: Moves,
 ) -> None:
-    """A row is written once for each of its lists of cells, as `moves` expects."""
+    """`rows` gives each row's number and lists of new cells. It is written once for each list."""
     with worksheet.book.opened() as old:
         layout = Layout(sheet, worksheet, width, header, moves)
         edited = layout.tables | _workbook_parts(old, worksheet, layout, suffix)
@@ -62,7 +62,10 @@ def add_columns(
 def _workbook_parts(
     archive: zipfile.ZipFile, worksheet: Worksheet, layout: Layout, suffix: str
 ) -> dict[str, Any]:
-    """Excel checks the content type against the suffix, and has a name for a filter's range."""
+    """The changed XML outside the sheet, by member of the archive.
+
+    The content type must agree with the suffix, and a defined name repeats the filter's range.
+    """
     book, parts = worksheet.book, {}
     types = workbooks.parsed(archive, _CONTENT_TYPES)
     for entry in types.iterfind("{*}*"):
@@ -73,7 +76,7 @@ def _workbook_parts(
             parts[_CONTENT_TYPES] = types
     if layout.filter:
         main = parts[book.member] = workbooks.parsed(archive, book.member)
-        titles = [own.get("name") for own in main.iterfind("{*}sheets/{*}sheet")]
+        titles = [entry.get("name") for entry in main.iterfind("{*}sheets/{*}sheet")]
         for name in main.iterfind("{*}definedNames/{*}*[@name='_xlnm._FilterDatabase']"):
             if name.get("localSheetId") == str(titles.index(worksheet.title)):
                 area = re.sub("([A-Z]+)", r"$\1$", str(layout.filter))
@@ -86,8 +89,9 @@ def _sheet_xml(
 ) -> Iterator[bytes]:
     from lxml import etree
 
-    mark = layout.frame.find("{*}sheetData").text = secrets.token_hex()
-    start, _, end = _document(layout.frame).partition(mark.encode())
+    # The rows are streamed between the two halves of the frame.
+    placeholder = layout.frame.find("{*}sheetData").text = secrets.token_hex()
+    start, _, end = _document(layout.frame).partition(placeholder.encode())
     # A row that is serialised alone declares the sheet's namespaces again.
     declared = [
         f' xmlns{":" * bool(prefix)}{prefix or ""}="{uri}"'.encode()
@@ -100,9 +104,11 @@ def _sheet_xml(
             xml = xml.replace(declaration, b"", 1)
         return xml
 
-    def written(row: Any, at: int, cells: dict[int, Any], own: Sequence[Cells]) -> Iterator[bytes]:
-        for number, values in enumerate(own, layout.moves.first(at)):
-            if values or number != at:
+    def written(
+        row: Any, old_number: int, cells: dict[int, Any], copies: Sequence[Cells]
+    ) -> Iterator[bytes]:
+        for number, values in enumerate(copies, layout.moves.first(old_number)):
+            if values or number != old_number:
                 _put(row, number, cells, dict(enumerate(values, layout.start)), None)
             yield serialised(row)
 
@@ -113,12 +119,13 @@ def _sheet_xml(
             _put(row, number, cells, layout.titles, cells[term].get("s"))
         copies: Sequence[Cells] = [[]]
         while upcoming and upcoming[0] <= number:
-            # A blank row may have no element yet.
-            (at, own), upcoming = upcoming, next(added, None)
-            if at == number:
-                copies = own
-            else:
-                yield from written(row.makeelement(row.tag, nsmap=row.nsmap), at, {}, own)
+            added_number, added_cells = upcoming
+            upcoming = next(added, None)
+            if added_number == number:
+                copies = added_cells
+            else:  # a blank row that has no element yet
+                blank = row.makeelement(row.tag, nsmap=row.nsmap)
+                yield from written(blank, added_number, {}, added_cells)
         yield from written(row, number, cells, copies)
     yield end
 
@@ -130,7 +137,7 @@ def _put(
     values: Mapping[int, str | float | None],
     style: str | None,
 ) -> None:
-    """A cell that is there already holds only formatting, and is replaced."""
+    """Renumber a row, and set `values` in it. A cell that they replace held only formatting."""
     row.set("r", str(number))
     row.attrib.pop("spans", None)
     for column, value in values.items():

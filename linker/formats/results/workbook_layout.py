@@ -4,7 +4,6 @@ import logging
 from copy import deepcopy
 from typing import Any
 
-from linker.formats.cells import as_text
 from linker.formats.results.workbook_rows import Moves
 from linker.formats.tables import workbooks
 from linker.formats.tables.sheets import Sheet
@@ -22,7 +21,7 @@ _APART = (
 class Layout:
     """`frame` is the sheet's XML without its rows, and `tables` holds each Table that has changed.
 
-    `titles` has the header cells to write, by column.
+    The new columns run from `start` to `end`. `titles` has the header cells to write, by column.
     """
 
     def __init__(
@@ -53,7 +52,7 @@ class Layout:
     def _sorted_area(self) -> tuple[str | None, Area | None]:
         """The Table, or else the filter, that holds the terms. Excel sorts that range alone."""
         term = self._sheet.term + 1
-        filters = [(None, own) for own in self.frame.iterfind("{*}autoFilter")]
+        filters = [(None, element) for element in self.frame.iterfind("{*}autoFilter")]
         for member, element in [*self._worksheet.tables.items(), *filters]:
             area = Area.of(element)
             if area.holds(term, self.header_row) or area.holds(term, self.header_row + 1):
@@ -93,22 +92,22 @@ class Layout:
         taken = {workbooks.unescape(column.get("name")).lower() for column in columns}
         taken |= {title.lower() for title in self.titles.values()}
         last_id = max(int(column.get("id")) for column in columns)
-        for number, place in enumerate(range(gained.left, self.end + 1), last_id + 1):
+        for column_id, column in enumerate(range(gained.left, self.end + 1), last_id + 1):
             # Each column of a Table needs a name of its own, which its header cell repeats.
-            if not (name := self.titles.get(place)):
-                name = as_text("".join(self._sheet.header[place - 1 : place])) or f"Column{place}"
+            if not (name := self.titles.get(column)):
+                name = "".join(self._sheet.header[column - 1 : column]) or f"Column{column}"
                 while name.lower() in taken:
                     name += "_"
                 taken.add(name.lower())
-                self.titles[place] = name
-            child(columns, "tableColumn", id=str(number), name=workbooks.escape(name))
+                self.titles[column] = name
+            child(columns, "tableColumn", id=str(column_id), name=workbooks.escape(name))
         columns.set("count", str(len(columns)))
         for element in (table, *table.iterfind("{*}autoFilter"), *table.iterfind("{*}sortState")):
             self._widen(element)
         self.tables[member] = table
 
     def _show_columns(self) -> None:
-        """Ranges of columns that reach over ours are split, so that ours are visible."""
+        """Split the ranges of column settings that cover the new columns, which might hide them."""
         columns = self.frame.find("{*}cols")
         if columns is None:
             self.frame.find("{*}sheetData").addprevious(columns := child(self.frame, "cols"))
@@ -119,17 +118,20 @@ class Layout:
                 if first <= last:
                     ranges.append(part := deepcopy(column))
                     part.attrib.update({"min": str(first), "max": str(last)})
-        ours = {"min": str(self.start), "max": str(self.end), "width": _COLUMN_WIDTH}
-        ranges.append(child(columns, "col", **ours, customWidth="1"))
+        new = {"min": str(self.start), "max": str(self.end), "width": _COLUMN_WIDTH}
+        ranges.append(child(columns, "col", **new, customWidth="1"))
         columns[:] = sorted(ranges, key=lambda column: int(column.get("min")))
 
     def _cut_merged_cells(self) -> None:
-        """A merged cell that runs on over our columns would hide them."""
-        ours = Area(self.start, self.header_row, self.end, workbooks.MOST_ROWS)
+        """A merged cell that runs on over the new columns would hide them."""
+        new_area = Area(self.start, self.header_row, self.end, workbooks.MOST_ROWS)
         for merges in self.frame.findall("{*}mergeCells"):
-            for merge in [merge for merge in merges if Area.of(merge).meets(ours)]:
+            for merge in [merge for merge in merges if Area.of(merge).meets(new_area)]:
                 area = Area.of(merge)._replace(right=self.start - 1)
-                merge.set("ref", str(area)) if area.is_several else merges.remove(merge)
+                if area.has_several_cells:
+                    merge.set("ref", str(area))
+                else:
+                    merges.remove(merge)
             merges.set("count", str(len(merges)))
             if not len(merges):
                 self.frame.remove(merges)

@@ -1,14 +1,12 @@
 """Which column has which role, whatever its case, order or usual other name."""
 
 import re
-from collections.abc import Iterable, Sequence
-from pathlib import Path
+from collections.abc import Iterable, Mapping, Sequence
 
 from linker.errors import InputError
-from linker.formats.cells import Named
 
 # If a header has several of a role's spellings, the first one listed here is used.
-_SPELLINGS = {
+_MAIN_SPELLINGS = {
     "cui": ["umlscui", "cui", "conceptid"],
     "name": ["conceptname", "name", "str", "term"],
     "text": ["text", "mention"],
@@ -17,6 +15,9 @@ _SPELLINGS = {
     "document_id": ["documentid", "docid", "document"],
     "spans": ["spans", "span"],
     "context": ["context"],
+}
+# These are common words, so they mark a row as the header only if it also has a name column.
+_EXTRA_SPELLINGS = {
     "source": ["sab", "source", "vocabulary"],
     "code": ["code", "conceptcode", "sourcecode"],
     "tui": ["tui", "tuis"],
@@ -30,24 +31,11 @@ _SPELLINGS = {
     "target": ["target"],
     "rewrite": ["rewrite"],
 }
-_VOCABULARY_EXTRAS = {
-    "source",
-    "code",
-    "tui",
-    "preferred",
-    "id",
-    "parent",
-    "level",
-    "current",
-    "replaced_by",
-    "alias",
-    "target",
-    "rewrite",
-}
-"""These are common words, so they mark a row as the header only if it also has a name column."""
+_SPELLINGS = _MAIN_SPELLINGS | _EXTRA_SPELLINGS
 
 
 def plain(cell: str) -> str:
+    """A column's title without case, spaces or punctuation, unless it is all punctuation."""
     return re.sub(r"[\W_]", "", cell).lower() or cell.strip()
 
 
@@ -58,37 +46,31 @@ def parse_role(text: str) -> str:
     raise InputError(f"--column has no role {text!r}; use one of {', '.join(_SPELLINGS)}")
 
 
-def positions(cells: Sequence[str], named: Named) -> dict[str, list[int]]:
-    """Where each role's column is; in several places, if the header repeats it."""
-    places: dict[str, list[int]] = {}
-    for at, cell in enumerate(cells):
-        places.setdefault(plain(cell), []).append(at)
-    found = {role: places[plain(h)] for role, h in named.items() if plain(h) in places}
-    taken = {plain(named[role]) for role in found}
+def positions(cells: Sequence[str], named: Mapping[str, str]) -> dict[str, list[int]]:
+    """The position of each role's column, or several if the header repeats it.
+
+    `named` has the titles that the user gave to roles. They overrule the usual spellings.
+    """
+    by_title: dict[str, list[int]] = {}
+    for position, cell in enumerate(cells):
+        by_title.setdefault(plain(cell), []).append(position)
+    titles = {role: plain(title) for role, title in named.items() if plain(title) in by_title}
+    free = by_title.keys() - titles.values()
     for role, spellings in _SPELLINGS.items():
-        usual = [places[s] for s in spellings if s in places and s not in taken]
-        if usual:
-            found.setdefault(role, usual[0])
-    return found
+        if usual := [spelling for spelling in spellings if spelling in free]:
+            titles.setdefault(role, usual[0])
+    return {role: by_title[title] for role, title in titles.items()}
 
 
 def first_of(cells: Sequence[str], wanted: Iterable[str]) -> list[int]:
-    """The place of the first wanted title that the cells have, if any."""
+    """The position of the first wanted title that the cells have, if any."""
     titles = [*map(plain, cells)]
     return [titles.index(title) for title in map(plain, wanted) if title in titles][:1]
 
 
-def of_roles(cells: Sequence[str], named: Named) -> list[int]:
-    """The places of the roles' columns, if there are enough of them for a header."""
-    found = positions(cells, named)
-    telling = found.keys() if "name" in found else found.keys() - _VOCABULARY_EXTRAS
-    is_header = len(telling) > 1 or "text" in found or found.keys() >= {"alias", "target"}
-    return [at[0] for at in found.values()] if is_header else []
-
-
-def no_header(path: Path) -> InputError:
-    return InputError(
-        f"{path}: found no header row; a vocabulary has the columns CUI, lang, semantic_type, "
-        "concept_name (name others with --column ROLE=HEADER); a mention file document_id, text, "
-        "entity_type, spans, UMLS_CUI; aliases alias, target; and rewrites text, type, rewrite"
-    )
+def of_roles(cells: Sequence[str], named: Mapping[str, str]) -> list[int]:
+    """The positions of the roles' columns, if there are enough of them for a header."""
+    roles = positions(cells, named)
+    telling = roles.keys() if "name" in roles else roles.keys() - _EXTRA_SPELLINGS.keys()
+    is_header = len(telling) > 1 or "text" in roles or roles.keys() >= {"alias", "target"}
+    return [first for first, *_ in roles.values()] if is_header else []

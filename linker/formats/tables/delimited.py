@@ -1,7 +1,7 @@
 """Rows of delimited text.
 
-The `csv` module does the parsing, strictly, and a row that it accepts stands. Only in a line that
-it rejects are quotes taken for text.
+The `csv` module parses each row strictly. If it rejects a row, that row's first line is split on
+its own, with unpaired quotes read as ordinary characters.
 """
 
 import csv
@@ -18,7 +18,7 @@ from linker.formats.streams import MAX_LINE_LENGTH
 
 DELIMITERS = ",;\t|"
 NO_DELIMITER = "\uffff"
-"""In a list of one column a comma is part of the term. This character never occurs in text."""
+"""The delimiter of a one-column table, where a comma is part of the term. No text contains it."""
 CLOSING_LINES = ("\x1a", "```")  # left by DOS tools, and by copying from Markdown
 
 _UNCLOSED = "a quote is never closed, and was read as a character; if it opens a cell, close it"
@@ -38,13 +38,15 @@ class _TooLongError(Exception):
 
 
 def records(path: Path, reopen: Lines, delimiter: str, first: int, remarks: Remarks) -> Records:
-    """From line `first` on, which is taken for the header. A row is numbered by its first line."""
-    lines, ahead = islice(reopen(), first - 1, None), deque[str]()
+    """The rows from the header's line, `first`, on. A row is numbered by its first line."""
+    lines = islice(reopen(), first - 1, None)
+    put_back = deque[str]()
 
     def onwards(taken: list[str]) -> Iterator[str]:
+        """The line in `taken` and those after it, each added to `taken` as it is read."""
         yield taken[0]
         length = len(taken[0])
-        while line := ahead.popleft() if ahead else next(lines, ""):
+        while line := put_back.popleft() if put_back else next(lines, ""):
             taken.append(line)
             if (length := length + len(line)) > MAX_LINE_LENGTH:
                 raise _TooLongError
@@ -61,14 +63,14 @@ def records(path: Path, reopen: Lines, delimiter: str, first: int, remarks: Rema
         if cells is None:
             if len(taken) > 1:
                 remarks.add(_UNCLOSED, f"row {number}")
-            ahead.extendleft(reversed(taken[1:]))
+            put_back.extendleft(reversed(taken[1:]))
             return _with_stray_quotes(line.rstrip("\r\n"), delimiter), [line]
-        if len(taken) > 1 and all(own.count(delimiter) == len(cells) - 1 for own in taken):
+        if len(taken) > 1 and all(part.count(delimiter) == len(cells) - 1 for part in taken):
             remarks.add(_SWALLOWED, f"row {number}")
         return cells, taken
 
     number, width = first, 0
-    while line := ahead.popleft() if ahead else next(lines, ""):
+    while line := put_back.popleft() if put_back else next(lines, ""):
         if '"' in line:
             cells, taken = quoted(line, number)
         else:
@@ -99,7 +101,10 @@ def _strictly(lines: Iterable[str], delimiter: str, first: str) -> list[str] | N
 
 
 def _refuse_if_closed(path: Path, lines: Iterator[str], delimiter: str, number: int) -> None:
-    """Only lines with a quote can close a cell, so the others need not be held."""
+    """Tell an overlong cell, which is refused, from a stray quote that is never closed.
+
+    Only lines with a quote can close a cell, so the others need not be held in memory.
+    """
     try:
         if _strictly((line for line in lines if '"' in line), delimiter, "") is None:
             return
@@ -126,9 +131,9 @@ def _cell_pattern(delimiter: str) -> re.Pattern[str]:
 
 def _with_stray_quotes(line: str, delimiter: str) -> list[str]:
     """A cell is quoted only if its quotes pair up."""
-    cells, at = [], 0
-    while at <= len(line) and (found := _cell_pattern(delimiter).match(line, at)):
-        quoted, plain = found.groups()
+    cells, start = [], 0
+    while start <= len(line) and (cell := _cell_pattern(delimiter).match(line, start)):
+        quoted, plain = cell.groups()
         cells.append(plain if quoted is None else quoted.replace('""', '"'))
-        at = found.end() + 1
+        start = cell.end() + 1
     return cells

@@ -1,6 +1,7 @@
 """Which of a table's first rows is its header."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from linker.formats.cells import Values, as_text
@@ -9,46 +10,50 @@ from linker.formats.tables.columns import plain
 MOST_ROWS_ABOVE = 50
 
 Recognise = Callable[[Sequence[str]], Sequence[int]]
-"""Gives the places of the columns that a reader wants, or none if these cells are no header."""
+"""Gives the positions of the columns that a reader wants, or none if these cells are no header."""
 
 Top = Sequence[tuple[int, Values]]
 """The first rows of a table, each with its number."""
 
 
 class Header(NamedTuple):
-    """A row that names wanted columns. `over_cells` says that the next filled row has several."""
+    """A row that names wanted columns. `width` counts its cells up to the last filled one."""
 
     number: int
     cells: list[str]
-    places: Sequence[int]
+    positions: Sequence[int]
     above: list[Values]
     width: int
-    before_blank: bool
-    over_cells: bool
+    is_before_blank_row: bool
+    is_above_several_cells: bool
     delimiter: str
 
     @property
     def titles(self) -> list[str]:
-        return [self.cells[at].strip() for at in self.places]
+        return [self.cells[position].strip() for position in self.positions]
 
 
 def candidates(top: Top, recognise: Recognise, delimiter: str = ",") -> Iterator[Header]:
     rows = [[as_text(value) for value in values] for _, values in top]
-    filled = [at for at, cells in enumerate(rows) if any(map(str.strip, cells))]
-    for at, below in zip(filled, [*filled[1:], None], strict=False):
-        if places := recognise(rows[at]):
-            width = max(place for place, cell in enumerate(rows[at], 1) if cell.strip())
-            over_cells = below is not None and len(rows[below]) > 1
-            above = [values for _, values in top[:at]]
+    filled = [index for index, cells in enumerate(rows) if any(map(str.strip, cells))]
+    for index, below in pairwise([*filled, -1]):
+        if positions := recognise(cells := rows[index]):
             yield Header(
-                top[at][0], rows[at], places, above, width, below != at + 1, over_cells, delimiter
+                number=top[index][0],
+                cells=cells,
+                positions=positions,
+                above=[values for _, values in top[:index]],
+                width=max(column for column, cell in enumerate(cells, 1) if cell.strip()),
+                is_before_blank_row=below != index + 1,
+                is_above_several_cells=below >= 0 and len(rows[below]) > 1,
+                delimiter=delimiter,
             )
 
 
-def choose(found: Iterable[Header]) -> Header | None:
+def choose(headers: Iterable[Header]) -> Header | None:
     """The first row that names the columns, unless it is a title and a later row names them too."""
     by_row: dict[int, Header] = {}
-    for header in sorted(found, key=_fit, reverse=True):
+    for header in sorted(headers, key=_fit, reverse=True):
         by_row.setdefault(header.number, header)
     chosen = None
     for _, header in sorted(by_row.items()):
@@ -58,21 +63,21 @@ def choose(found: Iterable[Header]) -> Header | None:
 
 
 def _fit(header: Header) -> tuple[int, int, int]:
-    """Under a wrong delimiter a title may still be recognised, but with punctuation around it."""
+    """Ranks a row's readings. A wrong delimiter leaves punctuation around recognised titles."""
     punctuation = sum(len(title) - len(plain(title)) for title in header.titles)
-    return len(header.places), -punctuation, len(header.cells)
+    return len(header.positions), -punctuation, len(header.cells)
 
 
 def _is_title(row: Header, later: Header) -> bool:
     def is_label(header: Header) -> bool:
-        return header.titles[0].endswith(":") and len(header.places) == 1
+        return header.titles[0].endswith(":") and len(header.positions) == 1
 
     if [*map(plain, row.cells)] == [*map(plain, later.cells)]:
         return False
     if is_label(row) and not is_label(later):
         return True
     if row.width == 1:
-        return later.width > 1 and later.over_cells
+        return later.width > 1 and later.is_above_several_cells
     # A cell of the data may happen to be a word such as "text", but seldom the header's own word.
     same_words = {*map(plain, row.titles)} <= {*map(plain, later.titles)}
-    return same_words and (row.width < later.width or (row.before_blank and later.width > 1))
+    return same_words and (row.width < later.width or (row.is_before_blank_row and later.width > 1))

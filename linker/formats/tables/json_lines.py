@@ -20,26 +20,26 @@ def opens_object(line: str) -> bool:
 
 def keys(path: Path, reopen: Lines, first: int) -> list[str]:
     """Any object may bring a new key, so a pass over the whole file collects the header."""
-    found: dict[str, str] = {}
+    by_folded: dict[str, str] = {}
     for number, record, _ in _objects(reopen, first):
-        found |= {folded: key for key in record or () if (folded := _folded(key)) not in found}
-        if len(found) > _MOST_KEYS:
+        by_folded |= {_folded(key): key for key in record or () if _folded(key) not in by_folded}
+        if len(by_folded) > _MOST_KEYS:
             raise InputError(
                 f"{path}, row {number}: over {_MOST_KEYS:,} different keys so far; "
                 "write one object a line, with the column names as its keys"
             )
-    if not found:
+    if not by_folded:
         raise InputError(f"{path}, row {first}: not JSON Lines; write one whole object a line")
-    return list(found.values())
+    return list(by_folded.values())
 
 
 def records(path: Path, reopen: Lines, first: int, header: Sequence[str]) -> Records:
     folded = [*map(_folded, header)]
-    for number, record, ended in _objects(reopen, first):
+    for number, record, has_line_end in _objects(reopen, first):
         if record is not None:
             values = {_folded(key): value for key, value in record.items()}
             yield number, [*map(values.get, folded)], None
-        elif ended:
+        elif has_line_end:
             yield number, [], "not a valid JSON object; write one whole object a line"
         else:
             raise cut_short(path, number)

@@ -22,9 +22,8 @@ def shown(number: float, code: str, epoch: datetime) -> Any:
     if code in ("General", "@") or not isfinite(number):
         return number
     if not _is_date(code):
-        text = _number(
-            Decimal(f"{number:.15g}" if type(number) is float else number), _tokens(code)
-        )
+        exact = Decimal(f"{number:.15g}" if type(number) is float else number)
+        text = _number(exact, _tokens(code))
         if text is None or text == str(number):
             return number
         # A number with leading zeros or other marks among its digits is an identifier.
@@ -52,7 +51,7 @@ def _is_date(code: str) -> bool:
 
 @lru_cache(256)
 def _tokens(code: str) -> list[str]:
-    """Those of the first section, which is for positive numbers, without colours and padding."""
+    """The tokens of the format's section for positive numbers, without colours or padding."""
     tokens = _TOKEN.findall(code)
     section = tokens[: tokens.index(";")] if ";" in tokens else tokens
     return [t for t in section if not re.match(r"[_*]|\[(?![hH]+\]|\$[^-])", t)]
@@ -65,45 +64,48 @@ def _literal(token: str) -> str:
 
 
 def _number(number: Decimal, tokens: list[str]) -> str | None:
-    places = [at for at, token in enumerate(tokens) if token in ("0", "#")]
-    scaled = places and tokens[places[-1] + 1 :][:1] == [","]
-    if not places or scaled or {"e", "E", "?"} & {*tokens}:
+    """None for a format that would hide digits: scaled, scientific or a fraction."""
+    slots = [index for index, token in enumerate(tokens) if token in ("0", "#")]
+    is_scaled = slots and tokens[slots[-1] + 1 :][:1] == [","]
+    if not slots or is_scaled or {"e", "E", "?"} & {*tokens}:
         return None
     point = tokens.index(".") if "." in tokens else len(tokens)
     value = abs(number * 100 if "%" in tokens else number).normalize()
     whole, _, fraction = f"{value:f}".partition(".")
     pieces = ["" if token in (",", ".", "0", "#") else _literal(token) for token in tokens]
-    # Digits fill their places from the right, and the first place takes all that are left.
-    before = [at for at in places if at < point] or [point]
+    # Digits fill their slots from the right, and the first slot takes all that are left.
+    whole_slots = [slot for slot in slots if slot < point] or [point]
     digits = whole.zfill(tokens[:point].count("0"))
-    for at in reversed(before[1:]):
-        digits, pieces[at] = digits[:-1], digits[-1:]
-    pieces[before[0]] = digits
+    for slot in reversed(whole_slots[1:]):
+        digits, pieces[slot] = digits[:-1], digits[-1:]
+    pieces[whole_slots[0]] = digits
     if fraction := fraction.ljust(tokens[point:].count("0"), "0"):
-        pieces[places[-1]] += f".{fraction}"
+        pieces[slots[-1]] += f".{fraction}"
     return "-" * (number < 0) + "".join(pieces).strip()
 
 
 def _moment(value: datetime | time | timedelta, tokens: list[str]) -> str | None:
+    """None unless the format shows all of the value, and in digits alone."""
     if isinstance(value, timedelta):
         minutes, seconds = divmod(value.total_seconds(), 60)
-        left = {"h": minutes // 60, "minute": minutes % 60, "s": seconds}
+        unshown = {"h": minutes // 60, "minute": minutes % 60, "s": seconds}
     else:
-        left = {
-            "h": value.hour,
-            "minute": value.minute,
-            "s": value.second + value.microsecond / 1e6,
-        }
+        seconds = value.second + value.microsecond / 1e6
+        unshown = {"h": value.hour, "minute": value.minute, "s": seconds}
         if isinstance(value, datetime):
-            left |= {"y": value.year, "m": value.month, "d": value.day}
+            unshown |= {"y": value.year, "m": value.month, "d": value.day}
     fields = {
-        at: t.strip("[]").lower() for at, t in enumerate(tokens) if re.match(r"\[?[a-z]", t, re.I)
+        slot: token.strip("[]").lower()
+        for slot, token in enumerate(tokens)
+        if re.match(r"\[?[a-z]", token, re.IGNORECASE)
     }
-    pieces, order = [*map(_literal, tokens)], ["", *(field[0] for field in fields.values()), ""]
-    for nth, (at, field) in enumerate(fields.items(), 1):
-        is_minute = field[0] == "m" and (order[nth - 1] == "h" or order[nth + 1] == "s")
-        amount = left.pop("minute" if is_minute else field[0], None)
+    pieces = [*map(_literal, tokens)]
+    letters = ["", *(field[0] for field in fields.values()), ""]
+    for nth, (slot, field) in enumerate(fields.items(), 1):
+        # `m` is the minute after an hour or before a second, and otherwise the month.
+        is_minute = field[0] == "m" and (letters[nth - 1] == "h" or letters[nth + 1] == "s")
+        amount = unshown.pop("minute" if is_minute else field[0], None)
         if amount is None or amount % 1 or not re.fullmatch("yyyy|[mdhs]{1,2}", field):
             return None
-        pieces[at] = str(int(amount)).zfill(len(field))
-    return None if any(left.values()) else "".join(pieces)
+        pieces[slot] = str(int(amount)).zfill(len(field))
+    return None if any(unshown.values()) else "".join(pieces)

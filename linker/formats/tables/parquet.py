@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from linker.formats import streams
 from linker.formats.cells import Records
@@ -12,31 +12,24 @@ _BATCH = 4096
 
 
 def schema(path: Path) -> Any:
-    from pyarrow import parquet
-
     with _opened(path) as file:
-        return parquet.ParquetFile(file).schema_arrow
-
-
-def names(path: Path) -> list[str]:
-    return list(schema(path).names)
+        return file.schema_arrow
 
 
 def count(path: Path) -> int:
-    from pyarrow import parquet
-
     with _opened(path) as file:
-        return int(parquet.ParquetFile(file).metadata.num_rows)
+        return int(file.metadata.num_rows)
 
 
-def records(path: Path, places: Sequence[int] | None) -> Records:
-    """Given `places`, only those columns are read, and all of them count towards the limit."""
-    header, number = names(path), 0
-    for batch in batches(path) if places is None else _some(path, [header[at] for at in places]):
-        columns = (_decoded(path, column) for column in batch.columns)
-        read = dict(zip(places or range(len(header)), columns, strict=True))
-        blank = [None] * len(batch)
-        for values in zip(*(read.get(at, blank) for at in range(len(header))), strict=True):
+def records(path: Path, positions: Sequence[int] | None) -> Records:
+    """Given `positions`, only those columns are read, and the others are None."""
+    header, number = schema(path).names, 0
+    wanted = [header[position] for position in positions or ()]
+    for batch in batches(path) if positions is None else _batches_of_columns(path, wanted):
+        columns = [[None] * len(batch)] * len(header)
+        for position, column in zip(positions or range(len(header)), batch.columns, strict=True):
+            columns[position] = _decoded(path, column)
+        for values in zip(*columns, strict=True):
             number += 1
             yield number, values, None
 
@@ -44,43 +37,37 @@ def records(path: Path, places: Sequence[int] | None) -> Records:
 def batches(path: Path) -> Iterator[Any]:
     """Every column, as Arrow's record batches. There is one at least, for its schema."""
     import pyarrow
-    from pyarrow import parquet
 
-    with _opened(path) as file:
-        table, size = (
-            parquet.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False),
-            path.stat().st_size,
-        )
-        if not table.metadata.num_rows:
-            yield pyarrow.RecordBatch.from_pylist([], table.schema_arrow)
-        for batch in table.iter_batches(_BATCH):
-            # Repeated terms pack very well, so only a single batch is held to the limit.
+    with _opened(path, buffer_size=1 << 20, pre_buffer=False) as file:
+        size = path.stat().st_size
+        if not file.metadata.num_rows:
+            yield pyarrow.RecordBatch.from_pylist([], file.schema_arrow)
+        for batch in file.iter_batches(_BATCH):
+            # Repeated terms pack very well, so the limit applies to each batch, not to their sum.
             streams.check_expansion(path, size, batch.nbytes)
             yield batch
 
 
-def _some(path: Path, wanted: Sequence[str]) -> Iterator[Any]:
-    from pyarrow import parquet
-
-    with _opened(path) as file:
-        # Read as dictionaries, repeated strings can be measured before they are copied out.
-        table = parquet.ParquetFile(file, read_dictionary=wanted)
+def _batches_of_columns(path: Path, wanted: Sequence[str]) -> Iterator[Any]:
+    """The limit on expansion applies to the sum of all batches."""
+    # Read as dictionaries, repeated strings can be measured before they are copied out.
+    with _opened(path, read_dictionary=wanted) as file:
         size, unpacked = path.stat().st_size, 0
-        streams.check_expansion(path, size, _declared_bytes(table.metadata, wanted))
-        for batch in table.iter_batches(_BATCH, columns=wanted):
+        streams.check_expansion(path, size, _declared_bytes(file.metadata, wanted))
+        for batch in file.iter_batches(_BATCH, columns=wanted):
             unpacked += sum(map(_decoded_bytes, batch.columns))
             streams.check_expansion(path, size, unpacked)
             yield batch.select(wanted)
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[IO[bytes]]:
-    import pyarrow
+def _opened(path: Path, **options: object) -> Iterator[Any]:
+    from pyarrow import ArrowException, parquet
 
     try:
         with streams.seekable(path) as file:
-            yield file
-    except (pyarrow.ArrowException, OSError, UnicodeError) as error:
+            yield parquet.ParquetFile(file, **options)
+    except (ArrowException, OSError, UnicodeError) as error:
         raise streams.damaged(path, error) from None
 
 
@@ -110,7 +97,7 @@ def _decoded(path: Path, column: Any) -> list[Any]:
     except UnicodeError as error:
         raise streams.damaged(path, error) from None
     except (OverflowError, ValueError):
-        return [_value(plain[at : at + 1]) for at in range(len(plain))]
+        return [_value(plain.slice(row, 1)) for row in range(len(plain))]
 
 
 def _value(cell: Any) -> Any:

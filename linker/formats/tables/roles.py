@@ -2,7 +2,7 @@
 
 import logging
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -22,6 +22,11 @@ SPREADSHEET_ERRORS = frozenset(
     "#N/A #NAME? #REF! #VALUE! #DIV/0! #NUM! #NULL! #SPILL! #CALC! #ERROR! "  # noqa: SIM905
     "#Н/Д #ИМЯ? #ССЫЛКА! #ЗНАЧ! #ДЕЛ/0! #ЧИСЛО! #ПУСТО!".split()
 )
+_NO_HEADER = (
+    "found no header row; a vocabulary has the columns CUI, lang, semantic_type, "
+    "concept_name (name others with --column ROLE=HEADER); a mention file document_id, text, "
+    "entity_type, spans, UMLS_CUI; aliases alias, target; and rewrites text, type, rewrite"
+)
 
 
 class Row(NamedTuple):
@@ -34,11 +39,11 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True)
 class Table:
-    """`columns` gives each role's places in the header. The user gave those of `named` roles."""
+    """`columns` has each role's positions in the header; `named` the roles that the user set."""
 
     sheet: Sheet
     columns: dict[str, list[int]]
-    named: frozenset[str] = frozenset()
+    named: frozenset[str]
 
     @property
     def path(self) -> Path:
@@ -56,21 +61,21 @@ class Table:
                 )
 
     def rows(self, *roles: str, optional: Sequence[str] = ()) -> Iterator[Row]:
-        """Nothing in an `optional` column, or in any other, is a reason to refuse a row."""
-        found = {role: self.columns[role] for role in roles if role in self.columns}
-        for first, *others in found.values():
-            if others:
+        """Only a bad cell in a column of `roles` makes a row unreadable."""
+        needed = {}
+        for role in (role for role in roles if role in self.columns):
+            needed[role], *repeats = self.columns[role]
+            if repeats:
                 raise InputError(
-                    f"{self.path}: two columns are named {self.header[first]!r}; "
+                    f"{self.path}: two columns are named {self.header[needed[role]]!r}; "
                     "remove or rename one"
                 )
-        needed = {role: places[0] for role, places in found.items()}
         return self._rows(needed, needed | {role: self.columns[role][0] for role in optional})
 
-    def _rows(self, needed: dict[str, int], found: dict[str, int]) -> Iterator[Row]:
+    def _rows(self, needed: dict[str, int], wanted: dict[str, int]) -> Iterator[Row]:
         header, is_text = self.header, self.sheet.format == "text"
         width, repeats = len(header), 0
-        for number, cells, problem in self.sheet.records(sorted({*found.values()})):
+        for number, cells, problem in self.sheet.records(sorted({*wanted.values()})):
             if type(cells) is Margin:
                 continue
             if not is_text:
@@ -82,49 +87,49 @@ class Table:
                         "that holds the delimiter"
                     )
                 cells = [*cells, *[""] * (width - len(cells))]
-            if problem := problem or self._unusable_cell(cells, needed):
+            if problem := problem or self._unusable_cell(cells, needed.values()):
                 yield Row(number, {}, problem)
             elif cells == header:
                 repeats += 1
             elif any(map(str.strip, cells)):
-                # The context keeps its white space, which spans count.
-                tidied = {
-                    r: cells[i] if r == "context" else tidy(cells[i]) for r, i in found.items()
+                # The context keeps its white space, because spans count it.
+                by_role = {
+                    role: cells[position] if role == "context" else tidy(cells[position])
+                    for role, position in wanted.items()
                 }
-                yield Row(number, tidied)
+                yield Row(number, by_role)
         if repeats:
             log.warning("%s: passed over %d rows that repeat the header", self.path, repeats)
         for remark in self.sheet.remarks:
             log.warning("%s: %s", self.path, remark)
 
-    def _unusable_cell(self, cells: Sequence[str], found: dict[str, int]) -> str | None:
-        for at in found.values():
-            if type(cells[at]) is Nested:
-                return f"{self.header[at]} holds a list or an object; give one value a row"
-            if cells[at] in SPREADSHEET_ERRORS:
-                return (
-                    f"{self.header[at]} holds the error {cells[at]}; mend the formula or the cell"
-                )
+    def _unusable_cell(self, cells: Sequence[str], positions: Iterable[int]) -> str | None:
+        for position in positions:
+            cell = cells[position]
+            if type(cell) is Nested:
+                return f"{self.header[position]} holds a list or an object; give one value a row"
+            if cell in SPREADSHEET_ERRORS:
+                title = self.header[position]
+                return f"{title} holds the error {cell}; mend the formula or the cell"
         return None
 
 
 def read_table(path: Path, options: FileOptions = AS_FOUND) -> Table:
-    if read := standoff.reader(path, options):
-        sheet = Sheet(path, "text", standoff.HEADER, 1, read)
+    if records := standoff.reader(path, options):
+        sheet = Sheet(path, "text", standoff.HEADER, 1, records)
     else:
         try:
             sheet = open_sheet(path, options, partial(columns.of_roles, named=options.columns))
         except NoHeaderError:
-            raise columns.no_header(path) from None
+            raise InputError(f"{path}: {_NO_HEADER}") from None
     if titles := sum(any(map(str.isalnum, "".join(map(as_text, row)))) for row in sheet.above):
         log.warning("%s: passed over %d rows above the table", path, titles)
-    headers = set(map(columns.plain, sheet.header))
-    named = {role for role, title in options.columns.items() if columns.plain(title) in headers}
+    named = {role for role, title in options.columns.items() if sheet.place(title) is not None}
     return Table(sheet, columns.positions(sheet.header, options.columns), frozenset(named))
 
 
 def tidy(cell: str) -> str:
-    """Undo what editors and exports do to text without showing it."""
+    """Undo the invisible changes that editors and exports make to text, and trim it."""
     if not cell.isascii():
         cell = unicodedata.normalize("NFC", cell.replace("\xa0", " ").replace("\ufeff", ""))
     return cell.strip("\0").strip()

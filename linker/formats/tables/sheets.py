@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Literal
@@ -22,8 +23,8 @@ TERM_HEADERS = ("text", "mention", "term", "reported term", "verbatim", "verbati
 class Sheet:
     """`records` reads the rows under the header anew on each call, blank ones too.
 
-    Given the places of some columns, it may leave the others empty. `above` holds the rows before
-    the header, and `term` is the place of the terms' column.
+    Given the positions of some columns, it may leave the others empty. `above` holds the rows
+    before the header, and `term` is the position of the terms' column.
     """
 
     path: Path
@@ -32,9 +33,9 @@ class Sheet:
     term: int
     records: Callable[[Sequence[int] | None], Records]
     above: Sequence[Values] = ()
+    remarks: Remarks = field(default_factory=Remarks)
     delimiter: str = ","
     worksheet: Worksheet | None = None
-    remarks: Remarks = field(default_factory=Remarks)
 
     def rows(self) -> Iterator[tuple[int, Values]]:
         for number, values, problem in self.records(None):
@@ -46,11 +47,12 @@ class Sheet:
         return self.format == "text" and any(map(str.strip, values[len(self.header) :]))
 
     def place(self, header: str) -> int | None:
+        """The position of the column with this title, if there is one."""
         return next(iter(columns.first_of(self.header, [header])), None)
 
 
 class NoHeaderError(Exception):
-    """`rows` are those that were tried."""
+    """No row names the wanted columns. `rows` are those that were tried."""
 
     def __init__(self, rows: Iterable[Values]) -> None:
         self.rows = list(rows)
@@ -81,39 +83,41 @@ def open_sheet(path: Path, options: FileOptions, recognise: Recognise) -> Sheet:
     if head.startswith(b"PK\x03\x04"):
         return _workbook(path, options.sheet, recognise)
     if head.startswith(b"PAR1"):
-        names = parquet.names(path)
-        term = _first_place(names, recognise)
-        return Sheet(path, "parquet", names, term, lambda places: parquet.records(path, places))
+        titles = parquet.schema(path).names
+        term = _term_position(titles, recognise)
+        return Sheet(path, "parquet", titles, term, partial(parquet.records, path))
     return _text(path, charsets.of_file(path, options.encoding), recognise)
 
 
-def _first_place(names: Sequence[str], recognise: Recognise) -> int:
-    if not (places := recognise(names)):
-        raise NoHeaderError([names])
-    return places[0]
+def _term_position(titles: Sequence[str], recognise: Recognise) -> int:
+    if not (positions := recognise(titles)):
+        raise NoHeaderError([titles])
+    return positions[0]
 
 
 def _workbook(path: Path, name: str | None, recognise: Recognise) -> Sheet:
     tops = {sheet: sheet.top(MOST_ROWS_ABOVE) for sheet in Worksheet.all(Workbook(path), name)}
-    found = {
+    tables = {
         sheet: header
         for sheet, top in tops.items()
         if (header := headers.choose(headers.candidates(top, recognise)))
     }
-    if not found:
+    if not tables:
         raise NoHeaderError(values for top in tops.values() for _, values in top)
-    if len(found) > 1:
-        titles = " and ".join(sheet.title for sheet in found)
+    if len(tables) > 1:
+        titles = " and ".join(sheet.title for sheet in tables)
         raise InputError(f"{path}: the sheets {titles} each hold a table; choose one with --sheet")
-    [(sheet, header)], remarks = found.items(), Remarks()
-    for other in (other for other, top in tops.items() if top and other is not sheet):
-        remarks.add("passed over for want of a header row", f"the sheet {other.title}")
+    [(sheet, header)] = tables.items()
+    remarks = Remarks()
+    for other, top in tops.items():
+        if top and other is not sheet:
+            remarks.add("passed over for want of a header row", f"the sheet {other.title}")
 
-    def records(_places: object) -> Records:
-        return sheet.records(header.number, header.places, remarks)
+    def records(_positions: object) -> Records:
+        return sheet.records(header.number, header.positions, remarks)
 
-    term = header.places[0]
-    return Sheet(path, "xlsx", header.cells, term, records, header.above, ",", sheet, remarks)
+    term = header.positions[0]
+    return Sheet(path, "xlsx", header.cells, term, records, header.above, remarks, worksheet=sheet)
 
 
 def _text(path: Path, encoding: str, recognise: Recognise) -> Sheet:
@@ -121,27 +125,25 @@ def _text(path: Path, encoding: str, recognise: Recognise) -> Sheet:
         read = streams.lines(streams.blocks(path), path, encoding, verbatim=True)
         return chain([line.removeprefix("\ufeff") for line in islice(read, 1)], read)
 
-    # A header's cells may hold line breaks, so the first rows can take more lines than that.
+    # Cells may hold line breaks, so the first rows can take several lines each.
     start = list(islice(lines(), 4 * MOST_ROWS_ABOVE))
-    tops = {mark: _top(path, start, mark) for mark in delimited.DELIMITERS}
-    header = headers.choose(
-        found for mark, top in tops.items() for found in headers.candidates(top, recognise, mark)
-    )
+    tops = {delimiter: _top(path, start, delimiter) for delimiter in delimited.DELIMITERS}
+    candidates = (headers.candidates(top, recognise, delimiter) for delimiter, top in tops.items())
+    header = headers.choose(chain.from_iterable(candidates))
     for first, line in enumerate(start[: header.number if header else MOST_ROWS_ABOVE], 1):
         if json_lines.opens_object(line):
-            return _json(
-                path, lines, first, [[own.strip()] for own in start[: first - 1]], recognise
-            )
+            return _json(path, lines, start[: first - 1], recognise)
     if header is None:
         raise NoHeaderError(values for top in tops.values() for _, values in top[:5])
-    mark, remarks = header.delimiter if header.cells[1:] else delimited.NO_DELIMITER, Remarks()
+    delimiter = header.delimiter if len(header.cells) > 1 else delimited.NO_DELIMITER
+    remarks = Remarks()
 
-    def records(_places: object) -> Records:
-        return islice(delimited.records(path, lines, mark, header.number, remarks), 1, None)
+    def records(_positions: object) -> Records:
+        return islice(delimited.records(path, lines, delimiter, header.number, remarks), 1, None)
 
+    term = header.positions[0]
     above = [row for row in header.above if not row[0].startswith("sep=")]
-    term, delimiter = header.places[0], header.delimiter
-    return Sheet(path, "text", header.cells, term, records, above, delimiter, None, remarks)
+    return Sheet(path, "text", header.cells, term, records, above, remarks, header.delimiter)
 
 
 def _top(path: Path, lines: Sequence[str], delimiter: str) -> headers.Top:
@@ -154,11 +156,13 @@ def _top(path: Path, lines: Sequence[str], delimiter: str) -> headers.Top:
     return top
 
 
-def _json(
-    path: Path, lines: delimited.Lines, first: int, above: Sequence[Values], recognise: Recognise
-) -> Sheet:
+def _json(path: Path, lines: delimited.Lines, titles: Sequence[str], recognise: Recognise) -> Sheet:
+    """`titles` are the lines before the first object."""
+    first = len(titles) + 1
     keys = json_lines.keys(path, lines, first)
-    term = _first_place(keys, recognise)
-    return Sheet(
-        path, "json", keys, term, lambda _: json_lines.records(path, lines, first, keys), above
-    )
+
+    def records(_positions: object) -> Records:
+        return json_lines.records(path, lines, first, keys)
+
+    above = [[title.strip()] for title in titles]
+    return Sheet(path, "json", keys, _term_position(keys, recognise), records, above)

@@ -43,8 +43,8 @@ class Workbook:
             self.sheets: dict[str, str] = {
                 sheet.name: relation.target for sheet, relation in reader.parser.find_sheets()
             }
-            own = dict(enumerate(reader.wb._number_formats, BUILTIN_FORMATS_MAX_SIZE))
-            codes = BUILTIN_FORMATS | own
+            custom = dict(enumerate(reader.wb._number_formats, BUILTIN_FORMATS_MAX_SIZE))
+            codes = BUILTIN_FORMATS | custom
             styles = enumerate(reader.wb._cell_styles)
             self.formats = {str(n): codes.get(style.numFmtId, "General") for n, style in styles}
             # openpyxl's own reader of strings would lose the difference between `_x000D_` as an
@@ -54,7 +54,7 @@ class Workbook:
             self.strings = [rich_text(item) for item in items]
 
     def check_members(self) -> None:
-        """Reading the sheets does not find out that a picture, say, is damaged."""
+        """Read every member, to find damage in those that hold no cells, such as pictures."""
         with self.opened() as archive:
             for name in archive.namelist():
                 with streams.reading(f"{self.path}: {name}"), archive.open(name) as member:
@@ -73,7 +73,7 @@ class Workbook:
 
 
 def elements(archive: zipfile.ZipFile, member: str, tag: str) -> Iterator[Any]:
-    """Each is dropped from the tree when the next is asked for, so that memory stays flat."""
+    """The elements with this tag. Each is dropped after its turn, so that memory stays flat."""
     from lxml import etree
 
     with archive.open(member) as xml:
@@ -103,7 +103,7 @@ def rich_text(item: Any) -> str:
 
 def escape(text: str) -> str:
     """XML cannot hold most control characters, so a workbook spells them out, as in `_x000D_`."""
-    return _TO_ESCAPE.sub(lambda found: f"_x{ord(found[0]):04X}_", text)
+    return _TO_ESCAPE.sub(lambda match: f"_x{ord(match[0]):04X}_", text)
 
 
 def unescape(text: str) -> str:

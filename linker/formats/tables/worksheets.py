@@ -22,7 +22,7 @@ _MERGED_ACROSS = "merged with a cell to its left, and read as blank; unmerge it 
 
 
 class Area(NamedTuple):
-    """Columns and rows count from 1."""
+    """A rectangle of cells. Columns and rows count from 1."""
 
     left: int
     top: int
@@ -41,7 +41,7 @@ class Area(NamedTuple):
         return f"{cell_name(self.left, self.top)}:{cell_name(self.right, self.bottom)}"
 
     @property
-    def is_several(self) -> bool:
+    def has_several_cells(self) -> bool:
         return self.left <= self.right and (self.left, self.top) != (self.right, self.bottom)
 
     def meets(self, other: "Area") -> bool:
@@ -122,13 +122,13 @@ class Worksheet:
         filled = dict(islice(self._filled_rows(Remarks()), count))
         return [(n, filled.get(n, [])) for n in range(1, max(filled, default=0) + 1)]
 
-    def records(self, header: int, wanted: Sequence[int], remarks: Remarks) -> Records:
+    def records(self, header: int, positions: Sequence[int], remarks: Remarks) -> Records:
         """The rows under the header. Each row of a merged cell has that cell's value."""
-        columns = [place + 1 for place in wanted]
-        margin = self._margin(header, columns)
-        merging = defaultdict[int, list[Area]](list)
+        columns = [position + 1 for position in positions]
+        margin = self._margin(header, columns[0])
+        merged_from_row = defaultdict[int, list[Area]](list)
         for area in (area for area in self.merged if area.top > header):
-            merging[area.top].append(area)
+            merged_from_row[area.top].append(area)
             for column in columns:
                 if area.left < column <= area.right:
                     remarks.add(_MERGED_ACROSS, cell_name(column, area.top))
@@ -136,19 +136,18 @@ class Worksheet:
         for number, values in self._every_row(header, remarks):
             carried = [(area, value) for area, value in carried if area.bottom >= number]
             for area, value in carried:
-                values += [None] * (area.left - len(values))
-                values[area.left - 1] = value
-            carried += [
-                (a, values[a.left - 1]) for a in merging.get(number, ()) if values[a.left - 1 :]
-            ]
+                _set_value(values, area.left, value)
+            for area in merged_from_row.get(number, ()):
+                if area.left <= len(values):
+                    carried.append((area, values[area.left - 1]))
             yield number, Margin(values) if number in margin else values, None
 
-    def _margin(self, header: int, columns: Sequence[int]) -> set[int]:
-        """The lower rows of a tall header, and the totals of the Table that holds the columns."""
-        tall = (area for area in self.merged if area.holds(columns[0], header))
+    def _margin(self, header: int, column: int) -> set[int]:
+        """The lower rows of a tall header, and the totals of the Table that holds the column."""
+        tall = (area for area in self.merged if area.holds(column, header))
         rows = {number for area in tall for number in range(header, area.bottom + 1)}
         for table in self.tables.values():
-            if Area.of(table).holds(columns[0], header) and table.get("totalsRowCount") == "1":
+            if Area.of(table).holds(column, header) and table.get("totalsRowCount") == "1":
                 rows.add(Area.of(table).bottom)
         return rows
 
@@ -178,8 +177,7 @@ class Worksheet:
                     remarks.add(f"in column {letters} {_NO_RESULT}", f"{letters}{number}")
                     value = ""
                 if value is not None:
-                    values += [None] * (column - len(values))
-                    values[column - 1] = value
+                    _set_value(values, column, value)
             if values:
                 yield number, values
 
@@ -203,3 +201,8 @@ class Worksheet:
         number = int(stored) if stored.lstrip("-").isdecimal() else float(stored)
         code = self.book.formats.get(cell.get("s", "0"), "General")
         return number_formats.shown(number, code, self.book.epoch)
+
+
+def _set_value(values: list[Any], column: int, value: Any) -> None:
+    values += [None] * (column - len(values))
+    values[column - 1] = value
