@@ -7,7 +7,8 @@ import csv
 import sys
 from pathlib import Path
 
-from linker.document import Text, parse_spans
+from linker.document import Text
+from linker.text.spans import parse_spans
 
 FLAGS = ("negated", "historical", "hypothetical", "other_person")
 

@@ -1,43 +1,20 @@
-"""`Linker`: opens an index and follows its live release."""
+"""`Linker`: the Python interface. It gathers its arguments, and an `OpenIndex` does the work."""
 
 import os
-from collections.abc import Callable, Iterable
-from functools import partial
-from pathlib import Path
-from typing import Any, NamedTuple, Self, TypeVar
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any, Self, TypeVar
 
-from linker.assertion.cues import Cues
-from linker.assistance import NO_ASSISTANCE, Assistance, File
-from linker.corrections.matching import Corrections, FollowedCorrections
-from linker.document import checked, checked_texts
-from linker.encoder.presets import PRESETS
+from linker.annotating.flow import AnnotateOptions
 from linker.errors import InputError
-from linker.index.release import Release
+from linker.opening.index import OpenIndex
+from linker.opening.options import File, OpenOptions
 from linker.options import LinkOptions
-from linker.pipeline import Pipeline
-from linker.ranking.abstention import Abstention
-from linker.releases import CLOSED, OpenReleases
-from linker.rewriting.rewriter import Rewriter
-from linker.store import open_reader
-from linker.store.protocol import Address, Reader
-from linker.terminology.concepts import concept_of, concepts_by_code
-from linker.terminology.hierarchy import descendants, filter_of
-from linker.terminology.umls import parse_cui, parse_group
+from linker.terminology.concepts import concepts_by_code
+from linker.terminology.hierarchy import descendants
 from linker.types import Concept, Embedding, Mention, Mode, Result
 
-T = TypeVar("T")
-L = TypeVar("L", bound="Linker")
-
-ANNOTATING_MIN_CONFIDENCE = 0.3
-
-
-class _Opened(NamedTuple):
-    """What a `Linker` has open in one process."""
-
-    store: Reader
-    releases: OpenReleases
-    corrections: FollowedCorrections
-    help: tuple[Cues | None, Rewriter | None]
+Frame = TypeVar("Frame")
 
 
 class Linker:
@@ -50,28 +27,8 @@ class Linker:
     A forked child opens the index for itself, and so does a copy that was pickled.
     """
 
-    def __init__(
-        self,
-        store: Reader,
-        mode: Mode,
-        encoder: str | None,
-        release: str | None = None,
-        corrections: bool | None = None,
-        assistance: Assistance = NO_ASSISTANCE,
-        fixed_corrections: tuple[str, ...] | None = None,
-    ) -> None:
-        if mode not in ("best", "paper"):
-            raise InputError(f"unknown mode {mode!r}; use best or paper")
-        is_folder = encoder and encoder not in PRESETS and Path(encoder).is_dir()
-        self._encoder = str(Path(encoder).absolute()) if encoder and is_folder else encoder
-        self._address = store.address
-        self._release = release
-        self._with_corrections = corrections
-        self._mode = mode
-        self._assistance = assistance
-        self._fixed_corrections = fixed_corrections
-        self._closed = False
-        self._by_process = {os.getpid(): self._opened_on(store)}
+    def __init__(self, index: OpenIndex) -> None:
+        self._index = index
 
     @classmethod
     def open(
@@ -94,16 +51,25 @@ class Linker:
 
         `cues` and the arguments after it are as the commands' options of the same names.
         """
-        copy = os.fspath(encoder) if encoder else None
-        assistance = Assistance.of(cues, rewrites, llm, llm_model, llm_sentence, llm_timeout)
-        return opened(
-            cls(open_reader(location, api_key), mode, copy, release, corrections, assistance)
+        options = OpenOptions.of(
+            index=location,
+            mode=mode,
+            encoder=encoder,
+            release=release,
+            corrections=corrections,
+            cues=cues,
+            rewrites=rewrites,
+            llm=llm,
+            llm_model=llm_model,
+            llm_sentence=llm_sentence,
+            llm_timeout=llm_timeout,
         )
+        return cls(OpenIndex.open(options, api_key))
 
     @property
     def release(self) -> str:
         """The name of the release that answers."""
-        return self._run(lambda pipeline: pipeline.release.name)
+        return self._index.release_name()
 
     def link(
         self,
@@ -122,6 +88,7 @@ class Linker:
         quick: bool = False,
         under: Iterable[str] | None = None,
     ) -> Result:
+        """The concepts of one mention. `Mention` and `link_many` explain the arguments."""
         mention = Mention(text, type, lang=lang, context=context)
         return self.link_many(
             [mention],
@@ -161,16 +128,20 @@ class Linker:
         """
         if isinstance(mentions, str) or not isinstance(mentions, Iterable):
             raise InputError("link_many takes a list of mentions; use link for one")
-        abstention = Abstention(min_confidence, max_entropy, entropy_percentile)
-        batch = checked(Mention(m) if isinstance(m, str) else m for m in mentions)
-
-        def link(pipeline: Pipeline) -> list[Result]:
-            only = filter_of(pipeline.release, source, tui, under)
-            decided = self._corrections_for(release, corrections)
-            options = LinkOptions(top_k, abstention, only, decided, bool(quick), *self._opened.help)
-            return pipeline.link(batch, options)
-
-        return self._run(link, release)
+        options = LinkOptions(
+            top_k=top_k,
+            min_confidence=min_confidence,
+            max_entropy=max_entropy,
+            entropy_percentile=entropy_percentile,
+            source=source,
+            tui=tui,
+            under=under,
+            release=release,
+            corrections=corrections,
+            quick=quick,
+        )
+        batch = (Mention(item) if isinstance(item, str) else item for item in mentions)
+        return self._index.link(batch, options)
 
     def annotate(
         self,
@@ -202,197 +173,96 @@ class Linker:
         under: Iterable[str] | None = None,
     ) -> list[list[Result]]:
         """The same for several texts at once. Without `min_confidence`, it abstains below 0.3."""
-        batch = checked_texts(texts)
-        groups = [parse_group(str(t)) for t in ([types] if isinstance(types, str) else types or ())]
-        if min_confidence is None and self._mode == "best":
-            min_confidence = ANNOTATING_MIN_CONFIDENCE
-        abstention = Abstention(min_confidence, max_entropy)
-
-        def annotate(pipeline: Pipeline) -> list[list[Result]]:
-            only = filter_of(pipeline.release, source, tui, under)
-            decided = self._corrections_for(release, corrections)
-            options = LinkOptions(top_k, abstention, only, decided, False, *self._opened.help)
-            return pipeline.annotate(batch, groups, longest, options)
-
-        return self._run(annotate, release)
+        options = AnnotateOptions(
+            types=types,
+            longest=longest,
+            top_k=top_k,
+            min_confidence=min_confidence,
+            max_entropy=max_entropy,
+            source=source,
+            tui=tui,
+            under=under,
+            release=release,
+            corrections=corrections,
+        )
+        return self._index.annotate(texts, options)
 
     def annotate_frame(
         self,
-        frame: T,
+        frame: Frame,
         column: str,
         *,
         keep: Iterable[str] = (),
         id_column: str | None = None,
         **options: Any,
-    ) -> T:
+    ) -> Frame:
         """A table with a row for each mention in a column of a pandas or an Arrow table.
 
         The columns in `keep` are copied to each mention. The ids come from `id_column`, or else
         from `document_id`, `id` or `note_id`. The other `options` are those of `annotate_many`.
         """
-        from linker.mention_table import MentionTable, annotate_frame
+        from linker.mention_table import MentionTable  # It imports Arrow, which takes time.
 
-        # One release answers for the whole table.
-        named = options.get("release")
-        if options.get("corrections") is None:
-            options["corrections"] = applies_corrections(self, named)
-        options |= {"release": named or self.release, "top_k": 1}
-        table = MentionTable(column, (keep,) if isinstance(keep, str) else tuple(keep), id_column)
-        found: T = annotate_frame(table, partial(self.annotate_many, **options), frame)
-        return found
+        chosen = self._index.on_one_release(replace(AnnotateOptions(**options), top_k=1))
+        table = MentionTable.of(column, keep, id_column)
+        mentions: Frame = table.of_frame(frame, lambda texts: self._index.annotate(texts, chosen))
+        return mentions
 
     def link_frame(
         self,
-        frame: T,
+        frame: Frame,
         column: str,
         *,
         type: str | None = None,
         codes: Iterable[str] | None = None,
         min_confidence: float | None = None,
         **options: Any,
-    ) -> T:
+    ) -> Frame:
         """A pandas or Arrow table with the columns of a coded sheet added. It is not changed.
 
         `codes`, `levels`, `levels_lang`, `split` and `audit` are as the options of `linker link`.
         The other `options` are those of `link_many`.
         """
-        from linker.coding.answers import Coder, Report
+        from linker.coding.answers import Coder, report_and_options
         from linker.coding.frames import code_frame
 
-        shown = options.keys() & {"levels", "levels_lang", "split", "audit"}
-        report = Report(codes, min_confidence=min_confidence, **{k: options.pop(k) for k in shown})
-        reading = partial(on_release, self, options.get("release"))
-        coder = Coder(partial(self.link_many, **options), reading, report, cues_of(self))
-        coded: T = code_frame(coder, frame, column, type)
+        given = options | {"codes": codes, "min_confidence": min_confidence}
+        coder = Coder(self._index, *report_and_options(given))
+        coded: Frame = code_frame(coder, frame, column, type)
         return coded
 
     def concept(self, cui: str, *, release: str | None = None) -> Concept | None:
         """A concept's names and codes, or what became of it; None if the release never knew it."""
         if not isinstance(cui, str):
             raise InputError(f"a CUI is a string, not {type(cui).__name__}")
-
-        def look_up(pipeline: Pipeline) -> Concept | None:
-            own_ids = pipeline.release.manifest.ontology_ids
-            return concept_of(pipeline.release, parse_cui(cui, ontology_ids=own_ids))
-
-        return self._run(look_up, release)
+        return self._index.concept(cui, release)
 
     def concepts_by_code(self, code: str, *, release: str | None = None) -> list[Concept]:
         """The concepts with a code such as `MSH:D006261`; first those for which it is current."""
         if not isinstance(code, str):
             raise InputError(f"a code is a string, not {type(code).__name__}")
-        return self._run(lambda pipeline: concepts_by_code(pipeline.release, code), release)
+        return self._index.read(lambda chosen: concepts_by_code(chosen, code), release)
 
     def descendants(self, id: str, *, release: str | None = None) -> set[str]:
         """A concept and all that are a kind of it, along every path. `id` may be a code too."""
         if not isinstance(id, str):
             raise InputError(f"an id is a string, not {type(id).__name__}")
-        return self._run(lambda pipeline: descendants(pipeline.release, id), release)
+        return self._index.read(lambda chosen: descendants(chosen, id), release)
 
     def embed(self, text: str, *, release: str | None = None) -> Embedding:
         """A text's exact key and vector, for querying the collections directly."""
-        checked([Mention(text)])
-
-        def embed(pipeline: Pipeline) -> Embedding:
-            own = pipeline.release
-            norm = own.normaliser.norm(text)
-            collections = {group: c.name for group, c in own.manifest.groups.items()}
-            return Embedding(text, norm, own.encode([norm])[0].tolist(), own.name, collections)
-
-        return self._run(embed, release)
+        return self._index.embed(text, release)
 
     def check(self) -> str:
         """The name of the release, once its collections have been found whole."""
-
-        def check(pipeline: Pipeline) -> str:
-            pipeline.release.check()
-            return pipeline.release.name
-
-        return self._run(check)
+        return self._index.check()
 
     def close(self) -> None:
-        self._closed = True
-        if opened := self._by_process.get(os.getpid()):
-            opened.releases.close()
-            opened.store.close()
+        """Waits for the calls that have begun, and then frees the index and the model."""
+        self._index.close()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-    def __reduce__(self) -> tuple[object, ...]:
-        arguments = self._mode, self._encoder, self._release, self._with_corrections
-        return _unpickled, (
-            type(self),
-            self._address,
-            *arguments,
-            self._assistance,
-            self._fixed_corrections,
-        )
-
-    @property
-    def _opened(self) -> _Opened:
-        """A forked child lacks the threads of the inherited engine and model, so it opens anew."""
-        if (process := os.getpid()) not in self._by_process:
-            if self._closed:
-                raise InputError(CLOSED)
-            self._by_process.setdefault(process, self._opened_on(_reader_at(self._address)))
-        return self._by_process[process]
-
-    def _opened_on(self, store: Reader) -> _Opened:
-        releases = OpenReleases(store, self._mode, self._encoder)
-        help_ = self._assistance.read_cues(), self._assistance.rewriter(self._mode)
-        return _Opened(store, releases, FollowedCorrections(store, self._fixed_corrections), help_)
-
-    def _corrections_for(self, release: str | None, asked: bool | None) -> Corrections | None:
-        wanted = applies_corrections(self, release) if asked is None else asked
-        return self._opened.corrections.current() if wanted and self._mode == "best" else None
-
-    def _run(self, work: Callable[[Pipeline], T], release: str | None = None) -> T:
-        return self._opened.releases.run(self._release if release is None else release, work)
-
-
-def opened(linker: L) -> L:
-    """The linker, once its release has been found."""
-    try:
-        linker._run(lambda _: None)
-    except BaseException:
-        linker.close()
-        raise
-    return linker
-
-
-def correction_records(linker: Linker) -> tuple[str, ...]:
-    return tuple(linker._opened.corrections.current().records)
-
-
-def cues_of(linker: Linker) -> Cues | None:
-    return linker._opened.help[0]
-
-
-def warm_up(linker: Linker, texts: Iterable[str]) -> None:
-    """Link texts that are no user's, so no language model is asked about them."""
-    linker._run(lambda pipeline: pipeline.link([*map(Mention, texts)], LinkOptions()))
-
-
-def applies_corrections(linker: Linker, release: str | None) -> bool:
-    """In a call that does not say."""
-    is_live = release is None and linker._release is None
-    return is_live if linker._with_corrections is None else linker._with_corrections
-
-
-def on_release(
-    linker: Linker, default: str | None, work: Callable[[Release], T], name: str | None = None
-) -> T:
-    """Do some work on the release of that name, else on the default one, else on the live one."""
-    return linker._run(lambda pipeline: work(pipeline.release), name or default)
-
-
-def _reader_at(address: Address) -> Reader:
-    return open_reader(address.location, address.api_key, address.patience)
-
-
-def _unpickled(cls: type[Linker], address: Address, *arguments: Any) -> Linker:
-    return cls(_reader_at(address), *arguments)

@@ -8,20 +8,16 @@ from math import isnan
 from numbers import Real
 from typing import Any, NamedTuple, Self
 
-from linker.assertion.cues import Cues, built_in_cues
-from linker.assertion.reading import Reading
 from linker.errors import InputError
 from linker.terminology.umls import parse_group, parse_language
 from linker.text.abbreviations import definitions
 from linker.text.sentences import Sentence, sentences
 from linker.text.similarity.likeness import fingerprint
+from linker.text.spans import Spans, parse_spans
 from linker.types import MAX_NAME_LENGTH, Mention
-
-Spans = tuple[tuple[int, int], ...]
 
 _BATCH = 2048
 _LANGUAGE_SUFFIX = re.compile(r"[_.-](ru|en|rus|eng)$", re.IGNORECASE)
-_SPAN = re.compile(r"\s*([0-9]{1,12})\s*[-–]\s*([0-9]{1,12})\s*")
 
 
 class Span(NamedTuple):
@@ -41,16 +37,10 @@ class Text:
     """A context and what is worked out from it, shared by every document that has it."""
 
     content: str
-    cues: Cues | None = None
 
     @cached_property
     def sentences(self) -> list[Sentence]:
         return sentences(self.content)
-
-    @cached_property
-    def reading(self) -> Reading:
-        """Its sections, and what it says of any span."""
-        return Reading(self.content, self.sentences, self.cues or built_in_cues())
 
     @cached_property
     def definitions(self) -> Mapping[str, str]:
@@ -59,7 +49,7 @@ class Text:
 
 @dataclass(slots=True)
 class Document:
-    """Mentions that are linked with each other in view, and their places in the caller's list.
+    """Mentions that are linked with each other in view, and their positions in the caller's list.
 
     `spans` holds each mention's offsets in the text; none for a mention that was given without.
     """
@@ -68,22 +58,21 @@ class Document:
     mentions: list[Mention]
     positions: list[int]
     spans: list[Spans]
-    is_found: bool = False
 
     @classmethod
-    def found(cls, text: Text, spans: Sequence[Span], first: int) -> Self:
+    def detected(cls, text: Text, spans: Sequence[Span], first: int) -> Self:
         """The mentions' positions count from `first`."""
         mentions = [
             Mention(phrase or text.content[start:end], group, spans=f"{start}-{end}")
             for start, end, group, phrase in spans
         ]
         positions = list(range(first, first + len(spans)))
-        return cls(text, mentions, positions, [(span[:2],) for span in spans], True)
+        return cls(text, mentions, positions, [(span[:2],) for span in spans])
 
 
-def documents_of(mentions: Sequence[Mention], cues: Cues | None = None) -> list[Document]:
+def documents_of(mentions: Sequence[Mention]) -> list[Document]:
     """Group by id and context. A mention that has neither is a document of its own."""
-    texts = {content: Text(content or "", cues) for content in {m.context for m in mentions}}
+    texts = {content: Text(content or "") for content in {m.context for m in mentions}}
     documents: dict[object, Document] = {}
     for position, mention in enumerate(mentions):
         key = (mention.document_id, mention.context)
@@ -160,14 +149,3 @@ def parallel_key(document_id: str) -> str:
 def document_language(document_id: str) -> str | None:
     suffix = _LANGUAGE_SUFFIX.search(document_id)
     return parse_language(suffix[1]) if suffix else None
-
-
-def parse_spans(spans: str) -> Spans:
-    """`"472-476,492-500"` as pairs of offsets."""
-    parsed = []
-    for part in re.split("[,;]", spans):
-        found = _SPAN.fullmatch(part)
-        if not found or int(found[1]) > int(found[2]):
-            raise InputError(f"malformed spans {spans[:40]!r}; write 12-20 or 12-20,31-35")
-        parsed.append((int(found[1]), int(found[2])))
-    return tuple(parsed)

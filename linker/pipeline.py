@@ -1,152 +1,180 @@
-"""The flow of linking: documents, queries, look-up, search, ranking, results."""
+"""The flow of linking: documents, queries, look-up, search, ranking, and amending the results."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
-from itertools import islice
+from typing import NamedTuple
 
-from linker.detection.detector import Detector, longest_only
-from linker.document import Document, Text, documents_of, in_batches
+from linker.corrections.applying import corrected
+from linker.corrections.matching import Corrections
+from linker.document import Document, documents_of, in_batches
+from linker.errors import InputError
 from linker.index.release import Release
-from linker.modes import MODES
+from linker.modes import BestSteps, PaperSteps
 from linker.options import LinkOptions
 from linker.progress import progress
+from linker.ranking.drugs import doubting_drugs
+from linker.ranking.joint import with_joint_concepts
 from linker.ranking.model import Model
+from linker.ranking.results import results_of
 from linker.ranking.scores import Ranking
-from linker.recent import RecentResults, RecentTerms
-from linker.retrieval.queries import Query
-from linker.rewriting.weighing import is_doubtful, weighed
+from linker.recent import RecentResults
+from linker.retrieval.queries import Queries, Query
+from linker.rewriting.rewriter import Rewriter
+from linker.rewriting.weighing import CANDIDATES_WEIGHED, is_doubtful, weighed
+from linker.terminology.hierarchy import filter_of
 from linker.types import Mention, Mode, Result
+from linker.untidy import Pieces
 
 QUERIES_AT_ONCE = 256
-"""The columns of so many queries' hits stay in the processor's cache."""
+"""The hits of so many queries fit in the processor's cache."""
 
 
 class Pipeline:
-    """Links against one release. Its `steps` are those of its mode, and fitting calls them too."""
+    """What linking keeps between calls on one release. Fitting calls its `steps` too."""
 
-    def __init__(self, release: Release, mode: Mode, model: Model | None = None) -> None:
+    def __init__(
+        self,
+        release: Release,
+        mode: Mode,
+        model: Model | None = None,
+        rewriter: Rewriter | None = None,
+    ) -> None:
         self.release = release
-        self.steps = MODES[mode](release, model)
-        self._recent = RecentResults()
-        self._terms = RecentTerms()
+        self.mode = mode
+        self.rewriter = rewriter
+        self.steps = BestSteps(release, model) if mode == "best" else PaperSteps(release)
+        self.recent = RecentResults()
 
-    def link(self, mentions: Sequence[Mention], options: LinkOptions) -> list[Result]:
-        self.steps.check(options)
-        results = self._link_unless_recent(mentions, options.for_weighing())
-        return options.abstention.apply(self._with_rewrites(mentions, results, options))
-
-    def annotate(
-        self, texts: Sequence[str], groups: Collection[str], longest: bool, options: LinkOptions
-    ) -> list[list[Result]]:
-        self.steps.check(options)
-        documents = self._detect(texts, groups, longest, options)
-        linked = self._link_documents(documents, options.for_weighing())
-        if options.rewriter:
-            mentions = [replace(m, context=d.text.content) for d in documents for m in d.mentions]
-            linked = self._with_rewrites(mentions, linked, options)
-        results = iter(options.abstention.apply(linked))
-        return [list(islice(results, len(document.mentions))) for document in documents]
-
-    def _link_unless_recent(
-        self, mentions: Sequence[Mention], options: LinkOptions
+    def link(
+        self,
+        mentions: Sequence[Mention],
+        options: LinkOptions,
+        corrections: Corrections | None = None,
     ) -> list[Result]:
-        known = self._recent.find(mentions, options)
-        new = [mention for mention, result in zip(mentions, known, strict=True) if result is None]
-        results = self._link_documents(documents_of(new, options.cues), options)
-        self._recent.keep(new, options, results, asked=len(mentions))
-        linked = iter(results)
-        return [result or next(linked) for result in known]
+        call = Call(self, options, corrections)
+        results = call.link_unless_recent(mentions)
+        results = call.with_rewrites(mentions, results)
+        return options.abstention.apply(results)
 
-    def _with_rewrites(
-        self, mentions: Sequence[Mention], results: list[Result], options: LinkOptions
-    ) -> list[Result]:
-        """The rewrite of each doubtful mention is linked too, and the two results are weighed."""
-        if not options.rewriter:
-            return results
-        doubtful = [at for at, result in enumerate(results) if is_doubtful(result)]
-        asked = [replace(mentions[at], type=results[at].type) for at in doubtful]
-        rewritten = {
-            at: Mention(phrase, mention.type, lang=mention.lang)
-            for at, mention, phrase in zip(
-                doubtful, asked, options.rewriter.rewrites(asked), strict=True
-            )
-            if phrase
-        }
-        # A correction is a person's word on a term, and not on whatever a model rewrites to it.
-        plain = replace(options.for_weighing(), corrections=None, quick=False)
-        linked = self._link_unless_recent([*rewritten.values()], plain)
-        for at, other in zip(rewritten, linked, strict=True):
-            results[at] = weighed(results[at], other)
-        return [_cut(result, options.top_k) for result in results]
 
-    def _detect(
-        self, texts: Sequence[str], groups: Collection[str], longest: bool, options: LinkOptions
-    ) -> list[Document]:
-        """A document for each text, with the mentions that were found in it."""
-        documents, count, own = [], 0, [Text(text, options.cues) for text in texts]
-        found = self._detector.find(own, groups, options.corrections)
-        for text, spans in zip(own, found, strict=True):
-            documents.append(Document.found(text, longest_only(spans) if longest else spans, count))
-            count += len(documents[-1].mentions)
-        return documents
+class RankedBatch(NamedTuple):
+    """The `queries` and the `ranking` cover a batch's mentions, and then their `pieces`."""
 
-    @cached_property
-    def _detector(self) -> Detector:
-        return Detector(self.release)
+    queries: Queries
+    ranking: Ranking
+    pieces: Pieces
 
-    def _link_documents(self, documents: Sequence[Document], options: LinkOptions) -> list[Result]:
-        """The results in the order of the mentions' positions."""
-        results: dict[int, Result] = {}
-        batches = list(in_batches(document for document in documents if document.mentions))
-        total = sum(len(document.mentions) for document in documents)
-        with progress("linking", "mentions", total, shown=len(batches) > 1) as bar:
-            for batch in batches:
-                linked = iter(self._link_batch(batch, options))
-                for document in batch:
-                    own = _placed(document, list(islice(linked, len(document.mentions))))
-                    results.update(zip(document.positions, own, strict=True))
-                bar.update(len(results) - bar.n)
-        return [results[position] for position in range(total)]
 
-    def _link_batch(self, documents: Sequence[Document], options: LinkOptions) -> list[Result]:
-        steps, describe = self.steps, partial(self._described, options=options)
-        if documents[0].is_found:
-            describe = partial(self._terms.described, options=options, describe=describe)
-        queries = steps.queries(documents)
+class Call:
+    """The steps of linking, with one call's options. Annotating is built from them too."""
+
+    def __init__(
+        self, pipeline: Pipeline, options: LinkOptions, corrections: Corrections | None
+    ) -> None:
+        self._pipeline = pipeline
+        self._steps = pipeline.steps
+        self._options = options
+        self.corrections = corrections
+        self.only = filter_of(pipeline.release, options.source, options.tui, options.under)
+        _check_rules(pipeline, options)
+        # A rewrite is weighed by the first few candidates, however many the caller wants.
+        self.top_k = max(options.top_k, CANDIDATES_WEIGHED if pipeline.rewriter else 1)
+        self.quick = bool(options.quick) and not pipeline.rewriter
+
+    def link_batch(self, documents: Sequence[Document]) -> list[Result]:
+        batch = self.rank(documents, self.describe)
+        return batch.pieces.put_together(self.results(batch.ranking))
+
+    def rank(
+        self, documents: Sequence[Document], describe: Callable[[list[Query]], Ranking]
+    ) -> RankedBatch:
+        """A mention that matches no name is also linked without its dosing, and part by part."""
+        queries = self._steps.queries(documents)
         described = describe(queries.distinct)
-        pieces = steps.pieces(queries, described.matched)
+        pieces = Pieces(len(queries.of_mention))
+        if self._pipeline.mode == "best":
+            pieces = Pieces.of(queries, described.matched, self._pipeline.release.normaliser)
         if pieces.queries:
             queries = queries.followed_by(pieces.queries)
             described = Ranking.join([described, describe(pieces.queries)])
-        ranking = steps.rank(queries, described)
-        results = steps.results(ranking, options)
-        if documents[0].is_found:
-            results = steps.doubting_acronyms(results, ranking, queries)
-        return pieces.put_together(results)
+        return RankedBatch(queries, self._steps.rank(queries, described), pieces)
 
-    def _described(self, queries: Sequence[Query], options: LinkOptions) -> Ranking:
-        """Each query's candidates, with all that is known of them whatever their document."""
-        steps = self.steps
-        matches = steps.look_up(queries, options.only, options.quick)
-        found = (
-            steps.search(p, options.top_k, options.only) for p in matches.parts(QUERIES_AT_ONCE)
+    def describe(self, queries: Sequence[Query]) -> Ranking:
+        """Each query's candidates, with the features that do not depend on its document."""
+        matches = self._steps.look_up(queries, self.only, self.quick)
+        searched = (
+            self._steps.search(part, self.top_k, self.only)
+            for part in matches.parts(QUERIES_AT_ONCE)
         )
-        return Ranking.join([steps.describe(candidates) for candidates in found])
+        return Ranking.join([self._steps.describe(candidates) for candidates in searched])
+
+    def results(self, ranking: Ranking) -> list[Result]:
+        """Mode best amends what the ranking chose, and a person's correction has the last word."""
+        release, confidence = self._pipeline.release, self._steps.model.confidence(ranking)
+        results = results_of(ranking.top(self.top_k), confidence, self._steps.searcher)
+        if self._pipeline.mode == "paper":
+            return results
+        results = doubting_drugs(results)
+        results = with_joint_concepts(results, release)
+        if self.corrections:
+            queries = ranking.query.tolist()
+            results = corrected(results, queries, self.corrections, release, self.only, self.top_k)
+        return results
+
+    def with_rewrites(self, mentions: Sequence[Mention], results: list[Result]) -> list[Result]:
+        """The rewrite of each doubtful mention is linked too, and the two results are weighed."""
+        if not (rewriter := self._pipeline.rewriter):
+            return results
+        doubtful = {
+            position: replace(mentions[position], type=result.type)
+            for position, result in enumerate(results)
+            if is_doubtful(result)
+        }
+        phrases = rewriter.rewrites(list(doubtful.values()))
+        rewritten = {
+            position: Mention(phrase, mention.type, lang=mention.lang)
+            for (position, mention), phrase in zip(doubtful.items(), phrases, strict=True)
+            if phrase
+        }
+        # A correction was made for the term that a person saw, so it does not apply to a rewrite.
+        uncorrected = Call(self._pipeline, self._options, corrections=None)
+        of_rewrites = uncorrected.link_unless_recent(list(rewritten.values()))
+        for position, of_rewrite in zip(rewritten, of_rewrites, strict=True):
+            results[position] = weighed(results[position], of_rewrite)
+        return [_cut(result, self._options.top_k) for result in results]
+
+    def link_unless_recent(self, mentions: Sequence[Mention]) -> list[Result]:
+        settings = self.top_k, self.only, self.corrections, self.quick
+        return self._pipeline.recent.results(mentions, settings, self._link)
+
+    def _link(self, mentions: Sequence[Mention]) -> list[Result]:
+        results = link_in_batches(documents_of(mentions), self.link_batch)
+        return [
+            replace(result, spans=mention.spans) if mention.spans else result
+            for mention, result in zip(mentions, results, strict=True)
+        ]
 
 
-def _placed(document: Document, results: list[Result]) -> list[Result]:
-    """Each result with its mention's spans, and with what the text says of it."""
-    text = document.text
-    for at, spans in enumerate(document.spans):
-        if spans:
-            start, end = min(spans)[0], max(end for _, end in spans)
-            fits = text.content and end <= len(text.content)
-            fields = text.reading.of(start, end, results[at].type)._asdict() if fits else {}
-            if document.is_found:
-                fields["text"] = text.content[start:end]
-            results[at] = replace(results[at], spans=document.mentions[at].spans, **fields)
-    return results
+def link_in_batches(
+    documents: Sequence[Document], link_batch: Callable[[list[Document]], list[Result]]
+) -> list[Result]:
+    """The results of all the documents' mentions, in the order of their positions."""
+    results: dict[int, Result] = {}
+    batches = list(in_batches(document for document in documents if document.mentions))
+    total = sum(len(document.mentions) for document in documents)
+    with progress("linking", "mentions", total, shown=len(batches) > 1) as bar:
+        for batch in batches:
+            positions = [position for document in batch for position in document.positions]
+            results.update(zip(positions, link_batch(batch), strict=True))
+            bar.update(len(positions))
+    return [results[position] for position in range(total)]
+
+
+def _check_rules(pipeline: Pipeline, options: LinkOptions) -> None:
+    options.abstention.check(pipeline.steps.model)
+    by_entropy = options.max_entropy is not None or options.entropy_percentile is not None
+    if options.quick and (by_entropy or pipeline.mode == "paper"):
+        raise InputError("quick gives no entropy; use mode best, and a minimum confidence")
 
 
 def _cut(result: Result, top_k: int) -> Result:

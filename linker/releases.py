@@ -1,19 +1,23 @@
-"""The releases that a `Linker` has open: the live one, and a few that calls have named."""
+"""The releases that one process has open: the live one, and a few that calls have named."""
 
 import logging
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import TypeVar
 
+from linker.annotating.flow import AnnotatingPipeline
+from linker.assertion.cues import Cues
+from linker.corrections.matching import FollowedCorrections
 from linker.encoder.lazy import LazyEncoder
 from linker.errors import InputError, StoreError, UnavailableError
 from linker.index.manifest import Manifest, Pointer
 from linker.index.release import Release
+from linker.opening.options import OpenOptions
 from linker.pipeline import Pipeline
 from linker.store.protocol import Reader
-from linker.types import Mode
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -22,29 +26,41 @@ CLOSED = "this Linker is closed; open another"
 _MOST_NAMED = 2
 
 
+@dataclass(frozen=True, eq=False)
+class OpenRelease:
+    """A release with its two pipelines, whose caches go when it does."""
+
+    release: Release
+    linking: Pipeline
+    annotating: AnnotatingPipeline
+
+
 class OpenReleases:
     """Threads work side by side. A release is unloaded when the last call on it has ended."""
 
-    def __init__(self, store: Reader, mode: Mode, encoder_copy: str | None) -> None:
+    def __init__(self, store: Reader, options: OpenOptions, cues: Cues | None) -> None:
+        pinned_records = options.pin.correction_records if options.pin else None
+        self.corrections = FollowedCorrections(store, pinned_records)
         self._store = store
-        self._mode = mode
-        self._encoder_copy = encoder_copy
+        self._options = options
+        self._cues = cues
+        self._rewriter = options.rewriter()
         self._encoders: list[LazyEncoder] = []
         self._pointer: Pointer | None = None
-        self._open: dict[str, Pipeline] = {}
-        self._users: Counter[Pipeline] = Counter()
+        self._open: dict[str, OpenRelease] = {}
+        self._users: Counter[OpenRelease] = Counter()
         self._calls = 0
         self._closed = False
         self._changing = threading.Condition()
 
-    def run(self, release: str | None, work: Callable[[Pipeline], T]) -> T:
+    def run(self, release: str | None, work: Callable[[OpenRelease], T]) -> T:
         """Do the work on a kept release, or else on the one that is live now."""
         with self._call():
             while True:
                 pointer = Pointer.require(self._store)
                 try:
-                    with self._using(pointer, release) as pipeline:
-                        return work(pipeline)
+                    with self._using(pointer, release) as opened:
+                        return work(opened)
                 except UnavailableError:
                     raise
                 except StoreError:
@@ -58,6 +74,7 @@ class OpenReleases:
             self._closed = True
             self._changing.wait_for(lambda: not self._calls)
             self._open, self._encoders = {}, []
+        self._store.close()
 
     @contextmanager
     def _call(self) -> Iterator[None]:
@@ -73,26 +90,26 @@ class OpenReleases:
                 self._changing.notify_all()
 
     @contextmanager
-    def _using(self, pointer: Pointer, release: str | None) -> Iterator[Pipeline]:
+    def _using(self, pointer: Pointer, release: str | None) -> Iterator[OpenRelease]:
         with self._changing:
             # Another thread may have seen a later pointer since this one was read.
             if self._pointer not in (None, pointer):
                 pointer = Pointer.require(self._store)
-            pipeline = self._pipeline(pointer, pointer.choose(release))
-            self._users[pipeline] += 1
+            opened = self._chosen(pointer, pointer.choose(release))
+            self._users[opened] += 1
         try:
-            yield pipeline
+            yield opened
         finally:
             with self._changing:
-                self._users -= Counter([pipeline])
-                if pipeline not in self._open.values():
-                    self._unload(pipeline)
+                self._users -= Counter([opened])
+                if opened not in self._open.values():
+                    self._unload(opened)
 
-    def _pipeline(self, pointer: Pointer, name: str) -> Pipeline:
+    def _chosen(self, pointer: Pointer, name: str) -> OpenRelease:
         before = self._open
         # A pruned release's name can be used again, so names are looked up anew for a new pointer.
         kept = dict(before) if pointer == self._pointer else {}
-        kept[name] = pipeline = kept.pop(name, None) or self._opened(name)
+        kept[name] = opened = kept.pop(name, None) or self._find_or_open(name)
         for other in [n for n in kept if n != pointer.live][:-_MOST_NAMED]:
             del kept[other]
         if self._pointer and self._pointer.id != pointer.id:
@@ -101,20 +118,22 @@ class OpenReleases:
         for old in before.values():
             if old not in kept.values():
                 self._unload(old)
-        return pipeline
+        return opened
 
-    def _opened(self, name: str) -> Pipeline:
+    def _find_or_open(self, name: str) -> OpenRelease:
         manifest = Manifest.read(self._store, name)
-        for pipeline in self._open.values():
-            if pipeline.release.manifest.id == manifest.id:
-                return pipeline
+        for opened in self._open.values():
+            if opened.release.manifest.id == manifest.id:
+                return opened
         alike = (encoder for encoder in self._encoders if encoder.spec == manifest.encoder)
-        encoder = next(alike, None) or LazyEncoder(manifest.encoder, self._encoder_copy)
+        encoder = next(alike, None) or LazyEncoder(manifest.encoder, self._options.encoder)
         self._encoders += [] if encoder in self._encoders else [encoder]
-        return Pipeline(Release(self._store, manifest, encoder), self._mode)
+        release = Release(self._store, manifest, encoder)
+        linking = Pipeline(release, self._options.mode, rewriter=self._rewriter)
+        return OpenRelease(release, linking, AnnotatingPipeline(linking, self._cues))
 
-    def _unload(self, old: Pipeline) -> None:
-        manifests = [pipeline.release.manifest for pipeline in (*self._open.values(), *self._users)]
+    def _unload(self, old: OpenRelease) -> None:
+        manifests = [opened.release.manifest for opened in (*self._open.values(), *self._users)]
         in_use = {name for manifest in manifests for name in manifest.collection_names}
         for name in old.release.manifest.collection_names - in_use:
             self._store.unload(name)

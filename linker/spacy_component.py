@@ -11,12 +11,13 @@ from spacy.language import Language
 from spacy.tokens import Span
 from spacy.util import filter_spans
 
-from linker.api import ANNOTATING_MIN_CONFIDENCE, Linker
+from linker.annotating.flow import DEFAULT_MIN_CONFIDENCE
+from linker.api import Linker
 from linker.assertion.reading import Assertion
-from linker.document import parse_spans
 from linker.errors import InputError
 from linker.formats.corpora.standoff import USUAL_LABELS
 from linker.terminology.umls import parse_group
+from linker.text.spans import parse_spans
 from linker.types import Mention, Result
 
 _SHARED_PLACE = "#mention"
@@ -26,7 +27,7 @@ _COPIED = ("confidence", *Assertion._fields)
 class Component:
     """With `find` unset, it links a document's entities if an earlier step has looked for any."""
 
-    _cues: str | None = None  # for a pipeline that an earlier version pickled
+    _cues: str | None = None  # A pipeline that version 0.4 pickled has no such attribute.
 
     def __init__(
         self,
@@ -108,8 +109,8 @@ def _annotate(spans: Sequence[Any], results: Sequence[Result]) -> None:
 
 def _key(name: str, span: Any) -> tuple[str, str, int, int]:
     """The form of spaCy's own keys, which it moves when documents are joined or cut."""
-    own = span.id_ if span.id_.startswith(_SHARED_PLACE) else ""
-    return "._.", name + own, span.start_char, span.end_char
+    suffix = span.id_ if span.id_.startswith(_SHARED_PLACE) else ""
+    return "._.", name + suffix, span.start_char, span.end_char
 
 
 def _get(name: str, default: Any, span: Any) -> Any:
@@ -130,7 +131,7 @@ def make_component(
     cues: str | None,
 ) -> Component:
     return Component(
-        index, find, labels, {"min_confidence": ANNOTATING_MIN_CONFIDENCE, **options}, cues
+        index, find, labels, {"min_confidence": DEFAULT_MIN_CONFIDENCE, **options}, cues
     )
 
 

@@ -5,10 +5,10 @@ from typing import Any
 
 import pyarrow
 
-from linker.assistance import File
 from linker.bulk.annotator import Annotator, TableCoder
 from linker.errors import LinkerError
 from linker.mention_table import MentionTable
+from linker.opening.options import File
 
 try:
     from pyspark.sql.functions import monotonically_increasing_id
@@ -24,9 +24,8 @@ __all__ = ["annotate", "link"]
 
 def annotate(frame: Any, column: str, *, index: File = None, **options: Any) -> Any:
     """A DataFrame with a row for each mention. The `options` are those of `Annotator.of`."""
-    keep = options.pop("keep", ())
-    keep = (keep,) if isinstance(keep, str) else tuple(dict.fromkeys(keep))
-    ids = MentionTable(column, keep, options.get("id_column")).ids_in(frame.columns)
+    table = MentionTable.of(column, options.pop("keep", ()), options.get("id_column"))
+    keep, ids = table.keep, table.ids_in(frame.columns)
     if ids is None:
         frame = frame.withColumn(ids := "document_id", monotonically_increasing_id())
     annotator = Annotator.of(column, index=index, keep=keep, **options)

@@ -1,18 +1,20 @@
-"""The units of work that the command, Spark and any other engine call."""
+"""The units of work that Spark and any other engine call."""
 
-import os
 from collections.abc import Iterable, Iterator
-from dataclasses import fields
-from functools import partial
+from dataclasses import dataclass
+from inspect import signature
 from typing import Any, Self
 
-from linker.api import Linker
-from linker.assistance import Assistance, File
-from linker.bulk.source import Source
-from linker.mention_table import MentionTable, in_rows
-from linker.types import Result
+from linker.annotating.flow import AnnotateOptions
+from linker.bulk.runner import shared_index
+from linker.coding.answers import Coder, report_and_options
+from linker.coding.frames import code_frame
+from linker.mention_table import MentionTable
+from linker.opening.index import OpenIndex
+from linker.opening.options import File, OpenOptions
 
 
+@dataclass(frozen=True, repr=False)
 class Annotator:
     """A function from Arrow batches of documents to Arrow batches of mentions. It can be pickled.
 
@@ -20,8 +22,9 @@ class Annotator:
     opens the index once in each process. Keys come from each process's environment.
     """
 
-    def __init__(self, source: Source, table: MentionTable, settings: dict[str, Any]) -> None:
-        self._source, self._table, self._settings = source, table, settings
+    _pinned: OpenOptions
+    _table: MentionTable
+    _options: AnnotateOptions
 
     @classmethod
     def of(
@@ -34,47 +37,46 @@ class Annotator:
         **options: Any,
     ) -> Self:
         """`options` are those of `Linker.open` and of `Linker.annotate_many`, without the key."""
-        source = _source(index, options)
-        with source.open() as linker:
-            linker.annotate_many([], **options)  # refuses wrong options before any work
-        kept = (keep,) if isinstance(keep, str) else tuple(dict.fromkeys(keep))
-        return cls(source, MentionTable(column, kept, id_column), options)
+        pinned, others = _pinned_and_others(index, options)
+        others.setdefault("top_k", 1)
+        chosen = AnnotateOptions(**others)
+        with OpenIndex.open(pinned) as opened:
+            opened.annotate([], chosen)  # refuses wrong options before any work
+        return cls(pinned, MentionTable.of(column, keep, id_column), chosen)
 
     def __call__(self, batches: Iterable[Any]) -> Iterator[Any]:
-        return self._rows(self._source.shared(), batches)
+        """One batch of mentions or more for each batch of documents."""
+        index = shared_index(self._pinned)
+        return self._table.of_batches(batches, lambda texts: index.annotate(texts, self._options))
 
     def schema(self, documents: Any) -> Any:
         """The mentions' Arrow schema, for documents that have this one."""
-        self._table.ids_in(documents.names)
         return self._table.schema(documents)
-
-    def _rows(self, linker: Linker, batches: Iterable[Any]) -> Iterator[Any]:
-        return in_rows(self._table, partial(self._results, linker), batches)
-
-    def _results(self, linker: Linker, texts: list[str]) -> list[list[Result]]:
-        settings: dict[str, Any] = {"top_k": 1, **self._settings}
-        return linker.annotate_many(texts, **settings)
 
 
 class TableCoder:
     """The same for `Linker.link_frame`: each batch comes back with a coded sheet's columns."""
 
     def __init__(self, column: str, index: File, options: dict[str, Any]) -> None:
-        self._source, self._column, self._options = _source(index, options), column, options
+        self._column = column
+        self._pinned, others = _pinned_and_others(index, options)
+        self._group = others.pop("type", None)
+        self._report, self._options = report_and_options(others)
 
     def __call__(self, batches: Iterable[Any]) -> Iterator[Any]:
-        linker = self._source.shared()
-        return (linker.link_frame(batch, self._column, **self._options) for batch in batches)
+        return (self._coded(shared_index(self._pinned), batch) for batch in batches)
 
     def schema(self, terms: Any) -> Any:
-        with self._source.open() as linker:
-            return linker.link_frame(terms.empty_table(), self._column, **self._options).schema
+        with OpenIndex.open(self._pinned) as index:
+            return self._coded(index, terms.empty_table()).schema
+
+    def _coded(self, index: OpenIndex, table: Any) -> Any:
+        coder = Coder(index, self._report, self._options)
+        return code_frame(coder, table, self._column, self._group)
 
 
-def _source(index: File, options: dict[str, Any]) -> Source:
-    """Takes the options of `Linker.open` out of `options`."""
-    names = options.keys() & {field.name for field in fields(Assistance)}
-    assistance = Assistance.of(**{name: options.pop(name) for name in names})
-    mode, encoder = options.pop("mode", "best"), options.pop("encoder", None)
-    fixed = options.pop("release", None), options.pop("corrections", None)
-    return Source.of(index, mode, encoder and os.fspath(encoder), *fixed, assistance)
+def _pinned_and_others(index: File, given: dict[str, Any]) -> tuple[OpenOptions, dict[str, Any]]:
+    """Separates the options of opening from those of a call."""
+    names = signature(OpenOptions.of).parameters
+    opening = OpenOptions.of(index, **{name: given[name] for name in given if name in names})
+    return opening.pinned(), {name: given[name] for name in given if name not in names}

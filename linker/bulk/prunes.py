@@ -7,21 +7,22 @@ from typing import TypeVar
 
 from linker.errors import LinkerError, UnavailableError
 from linker.index.manifest import Pointer
+from linker.opening.options import OpenOptions
 from linker.store import open_reader
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 
-def outlasting_prunes(index: str | None, named: str | None, work: Callable[[], T]) -> T:
-    """Do the work again if it fails because its release is gone, unless the user named that one."""
-    if named is not None:
-        return work()
-    with closing(open_reader(index)) as store:
+def on_pinned_release(options: OpenOptions, work: Callable[[OpenOptions], T]) -> T:
+    """If the release is pruned meanwhile, the work starts again, unless the user named it."""
+    if options.release is not None:
+        return work(options.pinned())
+    with closing(open_reader(options.index)) as store:
         while True:
             before = Pointer.read(store)
             try:
-                return work()
+                return work(options.pinned())
             except UnavailableError:
                 raise
             except LinkerError:

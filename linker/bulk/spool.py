@@ -15,8 +15,10 @@ from operator import itemgetter
 
 import msgspec
 
-from linker.bulk.pool import BATCH, Pool
+from linker.bulk.runner import BATCH, Runner
 from linker.errors import InputError
+from linker.options import LinkOptions
+from linker.ranking.abstention import Abstention
 from linker.scratch import no_room
 from linker.types import Mention, Result
 
@@ -51,10 +53,10 @@ class Spool:
         self.count = database.executemany("INSERT INTO given VALUES (?,?,?,?,?,?)", rows).rowcount
         database.executescript(_GROUPING)
 
-    def linked(self, pool: Pool) -> Iterator[tuple[Mention, Result]]:
+    def linked(self, runner: Runner, options: LinkOptions) -> Iterator[tuple[Mention, Result]]:
         """Each row with its result. The mention comes without its context."""
-        self._link(pool)
-        rule = pool.last_rule
+        self._link(runner, options)
+        rule = Abstention(entropy_percentile=options.entropy_percentile)
         if rule.entropy_percentile is not None:
             rule = rule.given(self._entropies())
         rows = self._db.execute("""
@@ -73,11 +75,11 @@ class Spool:
         self._db.execute("INSERT OR IGNORE INTO contexts VALUES (?,?)", (digest, content))
         return digest
 
-    def _link(self, pool: Pool) -> None:
+    def _link(self, runner: Runner, options: LinkOptions) -> None:
         positions: deque[int] = deque()
         query = "SELECT count(*) FROM places WHERE position = linked_at"
         (total,) = self._db.execute(query).fetchone()
-        with closing(pool.linked(self._batches(positions), total)) as batches:
+        with closing(runner.link_batches(self._batches(positions), total, options)) as batches:
             for results in batches:
                 self._db.executemany(
                     "INSERT INTO results VALUES (?,?,?,?,?)",

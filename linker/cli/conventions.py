@@ -6,6 +6,7 @@ import logging
 import os
 import sys
 from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -74,6 +75,22 @@ def options(*decorators: Decorator) -> Decorator:
         for decorator in reversed(decorators):
             command = decorator(command)
         return command
+
+    return apply
+
+
+def gathered(name: str, make: Callable[..., object], *decorators: Decorator) -> Decorator:
+    """Adds some options. The command gets them as one argument, which `make` makes of them."""
+    add_options = options(*decorators)
+    names = [option.name for option in add_options(lambda: None).__click_params__]
+
+    def apply(command: Callable[..., Any]) -> Any:
+        @wraps(command)
+        def gathering(**given: Any) -> Any:
+            made = make(**{option: given.pop(option) for option in names})
+            return command(**given, **{name: made})
+
+        return add_options(gathering)
 
     return apply
 

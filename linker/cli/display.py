@@ -16,31 +16,31 @@ def table(rows: Iterable[Sequence[object]], indent: str = "") -> str:
     return "\n".join(indent + "  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
 
 
-def result(found: Result, sources: Sequence[str] = ()) -> str:
+def result(linked: Result, sources: Sequence[str] = ()) -> str:
     """Confidence comes first and cosines are labelled, so that readers do not confuse them."""
-    notes = [found.type or "any type"]
-    if found.confidence is not None:
-        notes.append(f"confidence {found.confidence:.2f}")
-    if found.corrected and not found.candidates:
+    notes = [linked.type or "any type"]
+    if linked.confidence is not None:
+        notes.append(f"confidence {linked.confidence:.2f}")
+    if linked.corrected and not linked.candidates:
         notes[1:] = ["corrected to no concept"]
-    elif found.abstained:
-        notes.append("not sure" if found.candidates else "no names to search")
-    if found.gloss and any(map(_by_gloss, found.candidates)):
-        notes.append(f"gloss: {_cell(found.gloss)}")
-    if found.rewrite:
-        notes.append(f"rewrite: {_cell(found.rewrite)}")
+    elif linked.abstained:
+        notes.append("not sure" if linked.candidates else "no names to search")
+    if linked.gloss and any(map(_by_gloss, linked.candidates)):
+        notes.append(f"gloss: {_cell(linked.gloss)}")
+    if linked.rewrite:
+        notes.append(f"rewrite: {_cell(linked.rewrite)}")
     rows = [
         (
             c.cui,
             "search, by gloss" if _by_gloss(c) else c.match,
             f"cosine {c.similarity:.2f}",
-            *([] if found.type else [c.type]),
-            _names(c, ",".join(sources).upper().replace(" ", "").split(",")),
+            *([] if linked.type else [c.type]),
+            _names(c, [source.upper() for source in sources]),
         )
-        for c in found.candidates
+        for c in linked.candidates
     ]
-    whole = f"{_cell(found.text)}  ({', '.join(notes)})\n{table(rows, '  ')}".rstrip()
-    parts = (textwrap.indent(f"part: {result(part, sources)}", "  ") for part in found.parts)
+    whole = f"{_cell(linked.text)}  ({', '.join(notes)})\n{table(rows, '  ')}".rstrip()
+    parts = (textwrap.indent(f"part: {result(part, sources)}", "  ") for part in linked.parts)
     return "\n".join([whole, *parts])
 
 
@@ -49,27 +49,27 @@ def _by_gloss(candidate: Candidate) -> bool:
     return searched and "gloss" in candidate.found_by
 
 
-def concept(found: Concept, names: Mapping[str, str]) -> str:
+def concept(known: Concept, names: Mapping[str, str]) -> str:
     """`names` are those of its parents and children."""
     fate = {
         "current": "",
-        "merged": f" was merged into {found.successor}",
+        "merged": f" was merged into {known.successor}",
         "retired": " was retired, with no successor",
-    }[found.status]
+    }[known.status]
     rows = [
-        ("types", ", ".join(found.types + found.semantic_types)),
-        ("related", ", ".join(found.related)),
-        *((f"preferred {lang}", name) for lang, name in sorted(found.preferred.items())),
-        *((f"names {lang}", "; ".join(names)) for lang, names in found.names.items()),
-        *((source, ", ".join(_with_levels(found, source))) for source in sorted(found.codes)),
-        *((f"obsolete {s}", ", ".join(codes)) for s, codes in sorted(found.obsolete_codes.items())),
+        ("types", ", ".join(known.types + known.semantic_types)),
+        ("related", ", ".join(known.related)),
+        *((f"preferred {lang}", name) for lang, name in sorted(known.preferred.items())),
+        *((f"names {lang}", "; ".join(names)) for lang, names in known.names.items()),
+        *((source, ", ".join(_with_levels(known, source))) for source in sorted(known.codes)),
+        *((f"obsolete {s}", ", ".join(codes)) for s, codes in sorted(known.obsolete_codes.items())),
         *(
             (f"{title} {source}", "; ".join(f"{cui} {names.get(cui, '')}" for cui in cuis))
-            for title, relatives in (("parents", found.parents), ("children", found.children))
+            for title, relatives in (("parents", known.parents), ("children", known.children))
             for source, cuis in sorted(relatives.items())
         ),
     ]
-    return f"{found.cui}{fate}\n{table([row for row in rows if row[1]], '  ')}".rstrip()
+    return f"{known.cui}{fate}\n{table([row for row in rows if row[1]], '  ')}".rstrip()
 
 
 def evaluation(summary: dict[str, Any]) -> str:
@@ -95,10 +95,10 @@ def evaluation(summary: dict[str, Any]) -> str:
             ("CUILESS mentions declined", summary["abstention"]["cuiless_declined"]),
         ]
     figures = table(note for note in notes if note[1] is not None)
-    found = [
+    by_kind = [
         (f"span and {kind}", *row.values()) for kind, row in summary.get("detection", {}).items()
     ]
-    detection = found and table([("", "gold", "found", "precision", "recall", "F1"), *found])
+    detection = by_kind and table([("", "gold", "by_kind", "precision", "recall", "F1"), *by_kind])
     sections = table(scores), figures, threshold_table(summary["thresholds"]), detection or ""
     return "\n\n".join(filter(None, sections))
 
@@ -108,9 +108,9 @@ def threshold_table(rows: Sequence[dict[str, float | None]]) -> str:
     return table([("--min-confidence", "answered", "precision"), *cells]) if rows else ""
 
 
-def _with_levels(found: Concept | Candidate, source: str) -> list[str]:
-    levels = found.term_types.get(source, {})
-    return [f"{code} ({levels[code]})" if code in levels else code for code in found.codes[source]]
+def _with_levels(coded: Concept | Candidate, source: str) -> list[str]:
+    levels = coded.term_types.get(source, {})
+    return [f"{code} ({levels[code]})" if code in levels else code for code in coded.codes[source]]
 
 
 def _names(candidate: Candidate, wanted: Sequence[str]) -> str:

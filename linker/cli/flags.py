@@ -1,16 +1,14 @@
 """The options that several `linker` commands take, and the check of an output against them."""
 
-from collections.abc import Callable, Iterable
-from functools import wraps
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 import click
 
-from linker.assistance import Assistance
-from linker.cli.conventions import PATH, encoder_copy_option, index_option, options
+from linker.cli.conventions import PATH, encoder_copy_option, gathered, index_option, options
 from linker.errors import InputError
 from linker.formats.outputs import refuse_overwriting
+from linker.opening.options import OpenOptions
 from linker.store import resolve_location
 from linker.types import MAX_TOP_K
 
@@ -47,7 +45,7 @@ top_k_option = click.option(
 quick_option = click.option(
     "--quick", is_flag=True, help="With --top-k 1: no search for the name of just one concept."
 )
-linker_options = options(
+release_options = options(
     index_option,
     click.option(
         "--mode",
@@ -74,28 +72,13 @@ _assistance_options = options(
 )
 
 
-def assistance_options(command: Callable[..., None]) -> Any:
-    """The command gets them as one argument, `assistance`."""
-
-    @wraps(command)
-    def gathering(**given: Any) -> None:
-        names = "cues", "rewrites", "llm", "llm_model", "llm_sentence", "llm_timeout"
-        own = {name: given.pop(name) for name in names}
-        for output in filter(None, map(given.get, ("output", "review", "report"))):
-            if any(
-                path and path.resolve() == output.resolve()
-                for path in (own["cues"], own["rewrites"])
-            ):
-                raise InputError(f"{output} is also an input; choose another name for the output")
-        command(assistance=Assistance.of(**own), **given)
-
-    return _assistance_options(gathering)
-
-
 corrections_option = click.option(
     "--corrections/--no-corrections",
     default=None,
     help="Apply your corrections.  [default: yes, but not with --release or in evaluate]",
+)
+opening_options = gathered(
+    "opening", OpenOptions.of, corrections_option, release_options, _assistance_options
 )
 filter_options = options(
     click.option(
@@ -123,3 +106,13 @@ def check_output(
     folders = [place / "records", place / "collections"] if isinstance(place, Path) else []
     files = [*tables, *(texts.glob("*.txt") if texts else ())]
     refuse_overwriting(output, [*files, *(Path(encoder).rglob("*") if encoder else ())], folders)
+
+
+def check_linker_output(
+    output: Path, tables: Iterable[Path], texts: Path | None, opening: OpenOptions
+) -> None:
+    """Also refuses the file of cues, and the file of rewrites, which may not exist yet."""
+    given = (Path(opening.cues.name) if opening.cues else None), opening.rewrites
+    if any(path and path.resolve() == output.resolve() for path in given):
+        raise InputError(f"{output} is also an input; choose another name for the output")
+    check_output(output, tables, texts, opening.index, opening.encoder)

@@ -11,29 +11,29 @@ import click
 import msgspec
 import numpy as np
 
-from linker.api import Linker, opened
-from linker.assistance import Assistance
 from linker.cli import display
-from linker.cli.conventions import echo_json, encoding_option, json_option, options
+from linker.cli.conventions import echo_json, encoding_option, gathered, json_option, options
 from linker.cli.flags import (
     abstention_options,
-    assistance_options,
-    corrections_option,
     filter_options,
-    linker_options,
+    opening_options,
     quick_option,
+    release_options,
     top_k_option,
 )
 from linker.errors import InputError
 from linker.formats import charsets, streams
 from linker.formats.results import linked
 from linker.index.release import Release
+from linker.opening.index import OpenIndex
+from linker.opening.options import OpenOptions
+from linker.options import LinkOptions
 from linker.store import open_reader
 from linker.terminal import printable, printable_json
 from linker.terminology.concepts import identified, preferred_names, shown_name
 from linker.terminology.hierarchy import descendants
 from linker.terminology.umls import parse_group, parse_language
-from linker.types import Mention, Mode
+from linker.types import Mention
 
 log = logging.getLogger(__name__)
 
@@ -43,48 +43,35 @@ log = logging.getLogger(__name__)
 @click.option("--type", "group", metavar="T", help="DISO, CHEM, ANATOMY...  [default: all]")
 @click.option("--lang", metavar="L", help="Search only the names in this language.")
 @click.option("--context", metavar="TEXT", help="The text in which the mentions stand.")
-@options(
-    encoding_option,
-    top_k_option,
-    quick_option,
-    filter_options,
-    abstention_options,
-    corrections_option,
-    json_option,
-    linker_options,
-    assistance_options,
-)
+@options(encoding_option, json_option)
+@gathered("linking", LinkOptions, top_k_option, quick_option, filter_options, abstention_options)
+@opening_options
 def query(
-    assistance: Assistance,
     texts: tuple[str, ...],
     group: str | None,
     lang: str | None,
     context: str | None,
     encoding: str | None,
     as_json: bool,
-    index: str | None,
-    mode: Mode,
-    encoder: str | None,
-    release: str | None,
-    **settings: Any,
+    linking: LinkOptions,
+    opening: OpenOptions,
 ) -> None:
     """Link the mentions given, or one from each line of standard input."""
     group = None if group is None else parse_group(group)
     lang = None if lang is None else parse_language(lang)
-    with opened(Linker(open_reader(index), mode, encoder, release, None, assistance)) as linker:
+    with OpenIndex.open(opening) as index:
         mentions = [
             Mention(t, group, lang=lang, context=context) for t in texts or _input_lines(encoding)
         ]
-        for result in linker.link_many(mentions, **settings):
-            click.echo(
-                linked.as_json(result) if as_json else display.result(result, settings["source"])
-            )
+        sources = list(linking.source or ())
+        for result in index.link(mentions, linking):
+            click.echo(linked.as_json(result) if as_json else display.result(result, sources))
 
 
 @click.command()
 @click.argument("identifier", metavar="CUI|SAB:CODE")
 @click.option("--descendants", "below", is_flag=True, help="List it and all that are a kind of it.")
-@options(json_option, linker_options)
+@options(json_option, release_options)
 def concept(
     identifier: str, below: bool, as_json: bool, index: str | None, release: str | None, **_: Any
 ) -> None:
@@ -100,14 +87,12 @@ def concept(
                 f"release {chosen.name} has no concept {identifier}; find one by name with "
                 "`linker query`"
             )
-        if chosen.manifest.filters is None:
-            log.info("an update of this release adds the hierarchy, and sets obsolete codes apart")
-        for found in concepts:
+        for known in concepts:
             if as_json:
-                echo_json(asdict(found))
+                echo_json(asdict(known))
             else:
-                relatives = chain(*found.parents.values(), *found.children.values())
-                click.echo(display.concept(found, preferred_names(chosen, relatives)))
+                relatives = chain(*known.parents.values(), *known.children.values())
+                click.echo(display.concept(known, preferred_names(chosen, relatives)))
 
 
 def _list_descendants(release: Release, identifier: str, as_json: bool) -> None:

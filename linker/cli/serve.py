@@ -5,16 +5,23 @@ from dataclasses import replace
 
 import click
 
-from linker.assistance import Assistance
 from linker.cli.conventions import start_logging
-from linker.cli.flags import assistance_options, corrections_option, linker_options
+from linker.cli.flags import (
+    opening_options,
+)
 from linker.errors import LinkerError
-from linker.types import Mode
+from linker.opening.options import OpenOptions
 
 
 @click.command()
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
-@click.option("--port", type=click.IntRange(1, 65535), default=8000, show_default=True)
+@click.option(
+    "--port",
+    type=click.IntRange(1, 65535),
+    default=8000,
+    show_default=True,
+    help="The port to listen on.",
+)
 @click.option(
     "--allow-host",
     "allowed_hosts",
@@ -25,20 +32,9 @@ from linker.types import Mode
 @click.option(
     "--workers", type=click.IntRange(1, 64), default=1, show_default=True, help="Processes."
 )
-@corrections_option
-@linker_options
-@assistance_options
+@opening_options
 def serve(
-    assistance: Assistance,
-    host: str,
-    port: int,
-    allowed_hosts: tuple[str, ...],
-    workers: int,
-    index: str | None,
-    mode: Mode,
-    encoder: str | None,
-    release: str | None,
-    corrections: bool | None,
+    host: str, port: int, allowed_hosts: tuple[str, ...], workers: int, opening: OpenOptions
 ) -> None:
     """Serve the HTTP API and a page to try it. LINKER_API_KEY, if set, guards the API."""
     try:
@@ -49,18 +45,7 @@ def serve(
             f'serving needs {error.name}; in the project\'s folder, run pip install ".[serve]"'
         ) from error
     key = os.environ.get("LINKER_API_KEY")
-    service = Service(
-        index,
-        mode,
-        encoder,
-        release,
-        corrections,
-        host,
-        port,
-        key,
-        allowed_hosts,
-        replace(assistance, in_service=True),
-    )
+    service = Service(replace(opening, in_service=True), host, port, key, allowed_hosts)
     if workers > 1:
         supervise(service, workers, start_logging)
     else:

@@ -1,18 +1,18 @@
 """From a term's result to the cells that a coded sheet gains."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
 from functools import partial
-from typing import Any, Literal
+from typing import Any, Literal, Protocol, TypeVar
 
 from linker.assertion.cues import Cues, built_in_cues
 from linker.assertion.reading import denies_its_finding
-from linker.coding.places import Places
+from linker.coding.codes import CodeCells
 from linker.formats.tables.columns import plain
 from linker.index.filters import listed
 from linker.index.release import Release
-from linker.ranking.abstention import Abstention
+from linker.options import LinkOptions
 from linker.ranking.drugs import is_drug_by_likeness
 from linker.terminology.concepts import shown_name
 from linker.terminology.levels import levels_of
@@ -26,6 +26,7 @@ COLUMNS: dict[str, type] = {
 }  # fmt: skip
 _AUDIT = ("release", "decided_by", "decided_at")
 
+T = TypeVar("T")
 Status = Literal["auto", "review", "none"]
 
 
@@ -38,7 +39,23 @@ class Report:
     levels_lang: str = "ENG"
     split: bool = False
     audit: bool = False
-    min_confidence: float | None = None
+
+
+def report_and_options(given: Mapping[str, Any]) -> tuple[Report, LinkOptions]:
+    """From the keyword arguments of `Linker.link_frame`."""
+    names = {field.name for field in fields(Report)}
+    report = Report(**{name: given[name] for name in given if name in names})
+    return report, LinkOptions(**{name: given[name] for name in given if name not in names})
+
+
+class TermLinker(Protocol):
+    """An open index, or a runner that links with one in several processes."""
+
+    cues: Cues | None
+
+    def link(self, mentions: Sequence[Mention], options: LinkOptions) -> list[Result]: ...
+
+    def read(self, work: Callable[[Release], T], release: str | None = None) -> T: ...
 
 
 @dataclass(frozen=True)
@@ -56,33 +73,34 @@ class Answer:
 
 
 class Coder:
-    """`link` is `Linker.link_many` with the user's options, and `reading` is `api.on_release`.
+    """The `min_confidence` of the options is the least that makes a row `auto`.
 
-    `code_columns` gives the place among the cells of each added column that holds codes.
+    `code_columns` gives the position among the cells of each added column that holds codes.
     """
 
-    def __init__(
-        self,
-        link: Callable[..., list[Result]],
-        reading: Callable[..., Any],
-        report: Report,
-        cues: Cues | None,
-    ) -> None:
-        Abstention(least := report.min_confidence)
-        self.link, self.reading, self.report = link, reading, report
-        self._cues = cues
+    def __init__(self, linker: TermLinker, report: Report, options: LinkOptions) -> None:
+        self.report = report
+        self._linker = linker
+        self._options = replace(options, min_confidence=None)
+        least = options.min_confidence
         self._least = DEFAULT_MIN_CONFIDENCE if least is None else least
         self._lang = parse_language(report.levels_lang)
+        self._gaps: Counter[str] = Counter()
         self.sources = _distinct(report.codes)
-        link([], source=self.sources)  # refuses an unknown one before any work is done
-        self.levels = [reading(partial(levels_of, source=s)) for s in _distinct(report.levels)]
-        levels = [f"{own.source}_{level}" for own in self.levels for level in own.names]
+        self.link([], source=self.sources)  # refuses an unknown source before any work
+        self.levels = [self.read(partial(levels_of, source=s)) for s in _distinct(report.levels)]
+        levels = [f"{scheme.source}_{level}" for scheme in self.levels for level in scheme.names]
         named = (title for level in levels for title in (level, f"{level}_name"))
         added = [*self.sources, *named, *_AUDIT * report.audit]
         self._columns = COLUMNS | dict.fromkeys(added, str)
         self.code_columns = {t: [*self._columns].index(t) for t in (*self.sources, *levels)}
         self.blank = Answer("none", ["none" if t == "status" else None for t in self._columns])
-        self.untold: Counter[str] = Counter()
+
+    def link(self, mentions: Sequence[Mention], **changed_options: Any) -> list[Result]:
+        return self._linker.link(mentions, replace(self._options, **changed_options))
+
+    def read(self, work: Callable[[Release], T]) -> T:
+        return self._linker.read(work, self._options.release)
 
     def columns(self, header: Sequence[str]) -> dict[str, type]:
         """The added columns and their types. None of the user's columns is overwritten."""
@@ -100,10 +118,10 @@ class Coder:
         """The results are of one release, which then gives their levels too."""
 
         def answer(release: Release) -> list[Answer]:
-            places = Places(release, self.sources, self.levels, self._lang, self.untold)
-            return [self._answer(result, places) for result in results]
+            codes = CodeCells(release, self.sources, self.levels, self._lang, self._gaps)
+            return [self._answer(result, codes) for result in results]
 
-        return list(self.reading(answer, results[0].release)) if results else []
+        return self._linker.read(answer, results[0].release) if results else []
 
     def rows(self, answer: Answer) -> Sequence[Answer]:
         """One for each row that the term's row becomes."""
@@ -112,7 +130,7 @@ class Coder:
     def remarks(self, answers: Iterable[Answer]) -> list[str]:
         """What a person must know before counting the rows."""
         several = sum(bool(a.parts and a.result and a.result.corrected) for a in answers)
-        remarks = [f"for {count} terms, {gap}" for gap, count in self.untold.items()]
+        remarks = [f"for {count} terms, {gap}" for gap, count in self._gaps.items()]
         if several and not self.report.split:
             remarks.append(
                 f"{several} terms were given several concepts, of which `parts` lists all and the "
@@ -120,11 +138,11 @@ class Coder:
             )
         return remarks
 
-    def _answer(self, result: Result, places: Places, is_part: bool = False) -> Answer:
+    def _answer(self, result: Result, code_cells: CodeCells, is_part: bool = False) -> Answer:
         """A part is `auto` only once a person has decided its term."""
         first = result.candidates[0] if result.candidates else None
-        parts = [self._answer(part, places, is_part=True) for part in result.parts]
-        codes, is_event = places.cells(first, result.text)
+        parts = [self._answer(part, code_cells, is_part=True) for part in result.parts]
+        codes, is_event = code_cells.of(first, result.text)
         sure = result.confidence is not None and result.confidence >= self._least
         sure = sure and is_event and not result.abstained and (result.corrected or not is_part)
         reason = self._reason(result)
@@ -141,11 +159,12 @@ class Coder:
         return Answer(status, [*cells, status, listing, *codes, *audit], result, parts, reason)
 
     def _reason(self, result: Result) -> str | None:
-        """A vocabulary's own name, such as `no appetite`, denies nothing."""
+        """A vocabulary's own name, such as `no appetite`, does not count as a denial."""
         if result.corrected or not result.candidates:
             return None
+        cues = self._linker.cues or built_in_cues()
         is_a_name = result.candidates[0].match != "search"
-        if not is_a_name and denies_its_finding(result.text, self._cues or built_in_cues()):
+        if not is_a_name and denies_its_finding(result.text, cues):
             return "the text denies the finding (negated)"
         if result.rewrite:
             return "it was linked through a rewrite"

@@ -91,8 +91,8 @@ def _decision(where: str, cells: Mapping[str, str]) -> Decision:
 
 
 def _shown_parts(text: str, cell: str) -> tuple[tuple[str, str], ...]:
-    found = {p: re.search(rf"(?:^|; ){re.escape(p)}: ([^\s;]+)", cell) for p in parts_of(text)}
-    return tuple((p, shown[1]) for p, shown in found.items() if shown and all(found.values()))
+    matches = {p: re.search(rf"(?:^|; ){re.escape(p)}: ([^\s;]+)", cell) for p in parts_of(text)}
+    return tuple((p, shown[1]) for p, shown in matches.items() if shown and all(matches.values()))
 
 
 def _open_usagi(path: Path, options: FileOptions) -> Sheet | None:
@@ -105,22 +105,22 @@ def _open_usagi(path: Path, options: FileOptions) -> Sheet | None:
 
 def _approved(sheet: Sheet) -> Iterator[Decision]:
     """The rows of one source code are one decision. A value or a unit is no part of it."""
-    found: dict[tuple[str, str], Decision] = {}
+    decisions: dict[tuple[str, str], Decision] = {}
     for where, cells, _ in _rows(sheet):
         status, kind = (cells.get(t, "").upper() for t in ("mappingstatus", "mappingtype"))
         if status != "APPROVED" or kind not in _USAGI_TARGETS:
             continue
         text, target = cells.get("sourcename", ""), cells.get("conceptid", "").removesuffix(".0")
         choice = NONE if target == "0" else f"OMOP:{target}"
-        if earlier := found.get(key := (cells.get("sourcecode", ""), text)):
-            choices = [own for own in (earlier.choice, choice) if own != NONE]
-            found[key] = earlier._replace(choice="; ".join(choices) or NONE)
+        if earlier := decisions.get(key := (cells.get("sourcecode", ""), text)):
+            choices = [item for item in (earlier.choice, choice) if item != NONE]
+            decisions[key] = earlier._replace(choice="; ".join(choices) or NONE)
         else:
             who, when = cells.get("statussetby", ""), _time(cells.get("statusseton", ""))
-            found[key] = Decision(
+            decisions[key] = Decision(
                 where, text, None, choice, cells.get("comment", ""), None, who, when
             )
-    return iter(found.values())
+    return iter(decisions.values())
 
 
 def _time(milliseconds: str) -> str:

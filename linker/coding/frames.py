@@ -33,9 +33,9 @@ def code_frame(coder: Coder, frame: Any, column: str, group: str | None) -> Any:
     for note in (*terms.notes, *coder.remarks(answers.values())):
         log.warning("%s", note)
     added = [coder.rows(answers[terms.of_row(row)]) for row in rows]
-    cells = [answer.cells for own in added for answer in own]
+    cells = [answer.cells for answers_of_row in added for answer in answers_of_row]
     if len(cells) > len(rows):
-        frame = frame.take([at for at, own in enumerate(added) for _ in own])
+        frame = frame.take([number for number in range(len(rows)) for _ in added[number]])
     for at, (name, kind) in enumerate(coder.columns(header).items()):
         frame = _with_column(frame, is_arrow, name, [row[at] for row in cells], kind)
     return frame

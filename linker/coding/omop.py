@@ -1,18 +1,17 @@
 """A coded sheet as OMOP's users take it: Usagi's file, or the table SOURCE_TO_CONCEPT_MAP."""
 
-import csv
 import hashlib
-import io
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 from typing import IO, NamedTuple
 
-from linker.coding.answers import Answer, Coder
+from linker.coding.answers import Answer
 from linker.coding.sheets import CodedSheet
 from linker.errors import InputError
 from linker.formats.cells import Margin, Values, as_text, guarded
+from linker.formats.results.grids import write_csv
 from linker.formats.tables.roles import tidy
 from linker.index.release import Release
 from linker.index.terms import Term
@@ -23,6 +22,7 @@ FORMATS = ("usagi", "source-to-concept-map")
 LONGEST_VOCABULARY = 20
 _LONGEST_CODE = 50
 _LONGEST_DESCRIPTION = 255
+_ALWAYS_VALID = ("1970-01-01", "2099-12-31", "")
 _CODE_HEADERS = ("sourceCode", "code")
 _COUNT_HEADERS = ("sourceFrequency", "frequency", "count")
 _USAGI = (
@@ -35,6 +35,14 @@ _MAP = (
     "target_concept_id", "target_vocabulary_id", "valid_start_date", "valid_end_date",
     "invalid_reason",
 )  # fmt: skip
+
+
+class MappingFile(NamedTuple):
+    """`format` is one of `FORMATS`. `code_header` names the column of the source's own codes."""
+
+    format: str
+    source_vocabulary: str
+    code_header: str | None
 
 
 @dataclass
@@ -62,22 +70,18 @@ def check_is_athena(release: Release) -> None:
         )
 
 
-def write_mapping(
-    file: IO[bytes], kind: str, coded: CodedSheet, coder: Coder, code_header: str | None, name: str
-) -> None:
-    """`name` is the source vocabulary's. Programs read the file, so it has no byte-order mark."""
-    sources = _source_codes(coded, code_header)
-    targets = coder.reading(partial(_targets, [source.answer for source in sources]))
-    text = io.TextIOWrapper(file, "utf-8", newline="")
-    writer = csv.writer(text)
-    writer.writerow(_USAGI if kind == "usagi" else _MAP)
-    for source, own in zip(sources, targets, strict=True):
-        writer.writerows(_usagi(source, own) if kind == "usagi" else _map(source, own, name))
-    text.detach()
+def write_mapping(file: IO[bytes], coded: CodedSheet, mapping: MappingFile) -> None:
+    """Programs read the file, so it has no byte-order mark."""
+    sources = _source_codes(coded, mapping.code_header)
+    targets = coded.coder.read(partial(_targets, [source.answer for source in sources]))
+    is_usagi = mapping.format == "usagi"
+    write_csv(file, [_USAGI if is_usagi else _MAP])
+    rows_of = _usagi if is_usagi else partial(_map, name=mapping.source_vocabulary)
+    write_csv(file, (row for rows in map(rows_of, sources, targets) for row in rows))
 
 
 def _source_codes(coded: CodedSheet, code_header: str | None) -> list[_SourceCode]:
-    sheet, found = coded.sheet, dict[str, _SourceCode]()
+    sheet, by_code = coded.sheet, dict[str, _SourceCode]()
 
     def cell(values: Values, at: int | None) -> str:
         return tidy(as_text(values[at])) if at is not None and at < len(values) else ""
@@ -92,14 +96,14 @@ def _source_codes(coded: CodedSheet, code_header: str | None) -> list[_SourceCod
             continue
         where, answer = f"{sheet.path}, row {number}", coded.answers[coded.terms.of_row(values)]
         code = code or _code_for(text)
-        source = found.setdefault(code, _SourceCode(where, code, text, answer))
+        source = by_code.setdefault(code, _SourceCode(where, code, text, answer))
         if source.text != text:
             raise InputError(
                 f"{where}: the code {code[:50]!r} is also that of {source.text[:40]!r}; give each "
                 "term its own code, or name the codes' column with --column code=HEADER"
             )
         source.frequency += int(count) if count.isdecimal() and len(count) < 19 else 1
-    return list(found.values())
+    return list(by_code.values())
 
 
 def _code_for(text: str) -> str:
@@ -117,8 +121,12 @@ def _targets(answers: Sequence[Answer], release: Release) -> list[list[_Target]]
                 name = shown_name(first.preferred, first.name)
                 yield _Target(term.code, name, term.domain, term.vocabulary, result.confidence or 0)
 
-    results = (a.result.parts or [a.result] if a.result else [] for a in answers)
-    return [[*{t.id: t for result in own for t in target(result)}.values()] for own in results]
+    def targets(result: Result) -> list[_Target]:
+        return list(
+            {to.id: to for part in result.parts or [result] for to in target(part)}.values()
+        )
+
+    return [targets(answer.result) if answer.result else [] for answer in answers]
 
 
 def _usagi(source: _SourceCode, targets: Sequence[_Target]) -> Iterator[Sequence[object]]:
@@ -141,14 +149,4 @@ def _map(source: _SourceCode, targets: Sequence[_Target], name: str) -> Iterator
         raise InputError(f"{source.where}: the code is over {_LONGEST_CODE} characters; shorten it")
     description = guarded(source.text)[:_LONGEST_DESCRIPTION]
     for to in (source.answer.status == "auto" and targets) or [_Target()]:
-        yield (
-            source.code,
-            0,
-            name,
-            description,
-            to.id,
-            to.vocabulary,
-            "1970-01-01",
-            "2099-12-31",
-            "",
-        )
+        yield source.code, 0, name, description, to.id, to.vocabulary, *_ALWAYS_VALID

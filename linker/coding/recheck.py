@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import cache
 from typing import Any, NamedTuple
 
-from linker.coding.answers import COLUMNS, PREFIX, Coder
+from linker.coding.answers import COLUMNS, PREFIX
 from linker.coding.sheets import CodedSheet
 from linker.errors import InputError
 from linker.formats.cells import Margin, Values, as_text
@@ -24,22 +24,22 @@ class _Coding(NamedTuple):
 
 
 def changed_rows(
-    coded: CodedSheet, coder: Coder, concept: Callable[[str], Concept | None]
+    coded: CodedSheet, concept: Callable[[str], Concept | None]
 ) -> Iterator[list[object]]:
-    sheet = coded.sheet
+    sheet, coder = coded.sheet, coded.coder
     codings = _codings(sheet.header, list(coder.code_columns))
     if not codings and (at := sheet.place("candidates")) is not None:
         codings = [_Coding(at, [None] * len(coder.code_columns))]
     if not codings:
         raise InputError(f"{sheet.path}: it has no cui and status; name a file that `link` wrote")
-    coded.link(coder)
+    coded.link()
     coding = _latest_of_these_terms(coded, codings) if codings[1:] else codings[0]
 
     @cache
     def fate(cui: str) -> tuple[str | None, str | None]:
         with suppress(InputError):
-            if found := concept(cui):
-                return None if found.status == "current" else found.status, found.successor
+            if known := concept(cui):
+                return None if known.status == "current" else known.status, known.successor
         return "removed", None
 
     for number, values in sheet.rows():
@@ -51,20 +51,12 @@ def changed_rows(
             now = (fate(old)[1] if old else None) or old
             answer = next((part for part in answer.parts if part.cells[0] == now), answer)
         cui, name = answer.cells[:2]
-        codes = zip(
-            coding.codes, [answer.cells[at] for at in coder.code_columns.values()], strict=True
-        )
         change, successor = fate(old) if old else (None, None)
-        if not change and mention and old != (cui or ""):
-            change = "other answer"
-        if (
-            not change
-            and mention
-            and not all(
-                at is None or _still_holds(_cell(values, at), as_text(now)) for at, now in codes
+        if mention and not change:
+            new_codes = [as_text(answer.cells[column]) for column in coder.code_columns.values()]
+            change = (
+                "other answer" if old != (cui or "") else _code_change(values, coding, new_codes)
             )
-        ):
-            change = "other code"
         if change:
             text = mention and mention.text
             yield [number, text, change, old, successor, cui, name, answer.status]
@@ -81,8 +73,10 @@ def _codings(header: Sequence[str], sources: Sequence[str]) -> list[_Coding]:
     )
     codings = []
     for (start, prefix), (end, _) in zip(starts, [*starts[1:], (len(header), "")], strict=False):
-        own = {header[at].upper(): at for at in range(start, end)}
-        codings.append(_Coding(start, [own.get(f"{prefix}{source}".upper()) for source in sources]))
+        columns = {header[at].upper(): at for at in range(start, end)}
+        codings.append(
+            _Coding(start, [columns.get(f"{prefix}{source}".upper()) for source in sources])
+        )
     return codings
 
 
@@ -91,17 +85,24 @@ def _latest_of_these_terms(coded: CodedSheet, codings: Sequence[_Coding]) -> _Co
     agreeing: Counter[int] = Counter()
     for _, values in coded.sheet.rows():
         if cui := coded.answers[coded.terms.of_row(values)].cells[0]:
-            agreeing.update(own.cui for own in codings if _cell(values, own.cui) == cui)
+            agreeing.update(coding.cui for coding in codings if _cell(values, coding.cui) == cui)
     most = max(agreeing.values(), default=0)
-    return [own for own in codings if 2 * agreeing[own.cui] >= most][-1]
+    return [coding for coding in codings if 2 * agreeing[coding.cui] >= most][-1]
+
+
+def _code_change(values: Values, coding: _Coding, new_codes: Sequence[str]) -> str | None:
+    for column, now in zip(coding.codes, new_codes, strict=True):
+        if column is not None and not _still_holds(_cell(values, column), now):
+            return "other code"
+    return None
 
 
 def _still_holds(written: str, now: str) -> bool:
     """A concept may have gained codes, and a spreadsheet may have made a number of one."""
 
     def codes(cell: str) -> set[str]:
-        own = (code.strip() for code in cell.split(";") if code.strip())
-        return {code.lstrip("0") if code.isdecimal() else code for code in own}
+        listed = (code.strip() for code in cell.split(";") if code.strip())
+        return {code.lstrip("0") if code.isdecimal() else code for code in listed}
 
     return codes(written) <= codes(now) if written else not now
 

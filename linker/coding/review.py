@@ -46,10 +46,10 @@ class Doubt:
 
 
 class Work(NamedTuple):
-    """A row of an earlier queue in which a person has written. `own` has the columns they added."""
+    """A row of an earlier queue in which a person has written. `added` has their own columns."""
 
     decision: Decision
-    own: Mapping[str, str]
+    added: Mapping[str, str]
 
 
 def queue_of(
@@ -80,19 +80,19 @@ def earlier_work(path: Path) -> list[Work]:
     if not (path.is_file() and path.stat().st_size):
         return []
     try:
-        sheet, found = open_review(path, AS_FOUND), []
+        sheet, work = open_review(path, AS_FOUND), []
         ours = {at for at, t in enumerate(sheet.header) if _OUR_HEADERS.fullmatch(plain(t))}
         for decision, values in review_rows(sheet):
             cells = ((at, as_text(value)) for at, value in enumerate(values) if at not in ours)
-            own = {_title(sheet.header, at): text for at, text in cells if text.strip()}
-            if decision.choice or decision.note or own:
-                found.append(Work(decision, own))
+            added = {_title(sheet.header, at): text for at, text in cells if text.strip()}
+            if decision.choice or decision.note or added:
+                work.append(Work(decision, added))
     except InputError as error:
         raise InputError(
             f"{path} may hold decisions, and is no review file that can be read ({error}); move it "
             "away, or choose another name for --review"
         ) from None
-    return found
+    return work
 
 
 def _title(header: Sequence[str], at: int) -> str:
@@ -102,14 +102,14 @@ def _title(header: Sequence[str], at: int) -> str:
 
 def unapplied(work: Sequence[Work], coder: Coder) -> list[Work]:
     """Without the decisions that are in force as corrections."""
-    decided = [own for own in work if own.decision.choice and _mention(own.decision)]
-    results = coder.link([m for own in decided if (m := _mention(own.decision))], top_k=1)
+    decided = [row for row in work if row.decision.choice and _mention(row.decision)]
+    results = coder.link([m for row in decided if (m := _mention(row.decision))], top_k=1)
     applied = {
-        own.decision.where
-        for own, result in zip(decided, results, strict=True)
-        if result.corrected and coder.reading(partial(_is_answer, own.decision.choice, result))
+        row.decision.where
+        for row, result in zip(decided, results, strict=True)
+        if result.corrected and coder.read(partial(_is_answer, row.decision.choice, result))
     }
-    return [own for own in work if own.decision.where not in applied]
+    return [row for row in work if row.decision.where not in applied]
 
 
 def _mention(decision: Decision) -> Mention | None:
@@ -142,10 +142,10 @@ def write_queue(
     numbered = [f"candidate_{number}" for number in range(1, most + 1)]
     header = ["text", "type", "rows", "decision", *numbered, "confidence", "parts", "note"]
     header += ["review_reason", "rewrite"]
-    header += dict.fromkeys(title for own in work for title in own.own)
-    waiting, left = Equivalents[Work](), {own.decision.where: own for own in work}
-    for own in work:
-        waiting.add(own.decision.text, own)
+    header += dict.fromkeys(title for row in work for title in row.added)
+    waiting, left = Equivalents[Work](), {row.decision.where: row for row in work}
+    for row in work:
+        waiting.add(row.decision.text, row)
 
     def rows() -> Iterator[dict[str, object]]:
         for doubt in queue:
@@ -166,19 +166,14 @@ def write_queue(
 
 def _cells(work: Work) -> dict[str, object]:
     """A candidate's number has become its identifier, since the candidates may have changed."""
-    own = work.decision
-    return {
-        **work.own,
-        "text": own.text,
-        "type": own.type,
-        "decision": own.choice,
-        "note": own.note,
-    }
+    decision = work.decision
+    cells = {"text": decision.text, "type": decision.type, "decision": decision.choice}
+    return {**work.added, **cells, "note": decision.note}
 
 
 def _described(candidate: Candidate, result: Result, sources: Sequence[str]) -> str:
     names = [name_of(candidate, result), candidate.preferred.get("ENG"), candidate.name]
     distinct = {name.lower(): name for name in reversed(names) if name}.values()
     wanted = {source.upper() for source in sources}
-    codes = [f"{s}:{own[0]}" for s, own in candidate.codes.items() if s.upper() in wanted]
+    codes = [f"{s}:{listed[0]}" for s, listed in candidate.codes.items() if s.upper() in wanted]
     return BETWEEN.join([candidate.cui, *sorted(distinct, key=names.index), *codes])

@@ -18,8 +18,14 @@ _SPLIT_WRONGLY = "more cells than the header has; if a cell holds the delimiter,
 
 class CodedSheet:
     def __init__(
-        self, sheet: Sheet, group: str | None, named: Mapping[str, str], texts: Texts | None = None
+        self,
+        coder: Coder,
+        sheet: Sheet,
+        group: str | None,
+        named: Mapping[str, str],
+        texts: Texts | None = None,
     ) -> None:
+        self.coder = coder
         self.sheet = sheet
         try:
             self.terms = Terms(sheet.header, sheet.term, group, named, texts)
@@ -35,24 +41,27 @@ class CodedSheet:
                 self.sheet.remarks.add(_SPLIT_WRONGLY, f"row {number}")
             yield values
 
-    def check(self, suffix: str, coder: Coder) -> None:
-        columns = self.terms.width + len(coder.columns(self.sheet.header))
+    def check(self, suffix: str) -> None:
+        columns = self.terms.width + len(self.coder.columns(self.sheet.header))
         check_output_kind(self.sheet, suffix, self.terms.rows.total(), columns)
 
-    def link(self, coder: Coder) -> None:
-        self.answers = coder.answers(self.terms.mentions)
+    def link(self) -> None:
+        self.answers = self.coder.answers(self.terms.mentions)
 
-    def counts(self, coder: Coder) -> dict[str, int]:
+    def counts(self) -> dict[str, int]:
         """The rows that are written, by status."""
         counts: Counter[str] = Counter(auto=0, review=0, none=0)
         for mention, rows in self.terms.rows.items():
-            for answer in coder.rows(self.answers[mention]):
+            for answer in self.coder.rows(self.answers[mention]):
                 counts[answer.status] += rows
         return dict(counts)
 
-    def write(self, file: IO[bytes], suffix: str, coder: Coder) -> None:
-        cells = {m: [row.cells for row in coder.rows(a)] for m, a in self.answers.items()}
-        columns, rows = coder.columns(self.sheet.header), sum(self.counts(coder).values())
+    def remarks(self) -> list[str]:
+        return self.coder.remarks(self.answers.values())
+
+    def write(self, file: IO[bytes], suffix: str) -> None:
+        cells = {m: [row.cells for row in self.coder.rows(a)] for m, a in self.answers.items()}
+        columns, rows = self.coder.columns(self.sheet.header), sum(self.counts().values())
         check_output_kind(self.sheet, suffix, rows, self.terms.width + len(columns))
         write_extended(
             file,

@@ -5,13 +5,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from linker.document import parse_spans
 from linker.errors import InputError
 from linker.formats.cells import Margin, Values, as_text
 from linker.formats.mentions import Texts
 from linker.formats.tables.columns import plain, positions
 from linker.formats.tables.roles import SPREADSHEET_ERRORS, tidy
 from linker.terminology.umls import parse_group
+from linker.text.spans import parse_spans
 from linker.types import MAX_NAME_LENGTH, Mention
 
 _LEAST_GROUPS = 0.8
@@ -35,10 +35,10 @@ class Terms:
         for role, title in (named or {}).items():
             if plain(title) not in map(plain, header):
                 raise InputError(f"no column is named {title!r}; check --column {role}={title}")
-        found = {r: at[0] for r, at in positions(header, named or {}).items() if at[0] != term}
-        in_context = texts is not None or "context" in found
-        roles = (role for role in (_ROLES if in_context else _ROLES[:1]) if role in found)
-        self.places = {"text": term} | {role: found[role] for role in roles}
+        columns = {r: at[0] for r, at in positions(header, named or {}).items() if at[0] != term}
+        in_context = texts is not None or "context" in columns
+        roles = (role for role in (_ROLES if in_context else _ROLES[:1]) if role in columns)
+        self.places = {"text": term} | {role: columns[role] for role in roles}
         self._header, self._texts = header, texts
         self._group = None if group is None else parse_group(group)
         self._mentions: dict[_Key, Mention | None] = {}

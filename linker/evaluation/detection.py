@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Sequence, Set
 
-from linker.document import parse_spans
 from linker.formats.mentions import Gold
+from linker.text.spans import parse_spans
 from linker.types import Result
 
 _TEXTS_AT_ONCE = 64

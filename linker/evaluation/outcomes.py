@@ -9,12 +9,9 @@ import numpy as np
 from linker.corrections.matching import Corrections
 from linker.document import document_language
 from linker.formats.mentions import Gold
-from linker.index.filters import NO_FILTER, Filter
 from linker.index.release import Release
 from linker.options import LinkOptions
 from linker.pipeline import Pipeline
-from linker.ranking.abstention import Abstention
-from linker.rewriting.rewriter import Rewriter
 from linker.terminology.concepts import concept_of, identified, successors
 from linker.text.equivalence.meaning import same_meaning
 from linker.types import Concept, Mention, Result, Vectors
@@ -90,17 +87,15 @@ def _likeliest(concepts: Sequence[Concept], text: str) -> Concept:
 def link_gold(
     pipeline: Pipeline,
     gold: Sequence[Gold],
-    abstention: Abstention,
-    cosines: bool,
-    only: Filter = NO_FILTER,
+    options: LinkOptions | None = None,
+    cosines: bool = False,
     corrections: Corrections | None = None,
-    rewriter: Rewriter | None = None,
 ) -> list[Outcome]:
     """With `cosines`, also measure how far each mention is from its gold concept."""
     release = pipeline.release
     gold = follow_merges(release, gold)
-    options = LinkOptions(RANKS, abstention, only, corrections, rewriter=rewriter)
-    results = pipeline.link([g.mention for g in gold], options)
+    options = replace(options or LinkOptions(), top_k=RANKS)
+    results = pipeline.link([g.mention for g in gold], options, corrections)
     names: dict[str | None, str] = {}
     vectors: dict[str | None, list[Vectors]] = {}
     cuis = sorted({g.cui for g in gold if g.cui})

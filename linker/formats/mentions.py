@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from linker.document import parse_spans
 from linker.errors import InputError
 from linker.formats import charsets
 from linker.formats.cells import SHOWN_PROBLEMS, FileOptions, Remarks
 from linker.formats.streams import spelt
 from linker.formats.tables.roles import AS_FOUND, Row, read_table, tidy
 from linker.terminology.umls import is_cuiless, parse_group, parse_label, with_prefix
+from linker.text.spans import parse_spans
 from linker.types import MAX_NAME_LENGTH, Mention
 
 log = logging.getLogger(__name__)

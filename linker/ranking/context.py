@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from linker.document import Spans
 from linker.ranking.feature import Column, FeatureList
 from linker.retrieval.candidates import within
 from linker.retrieval.queries import Queries
 from linker.runs import Runs
+from linker.text.spans import Spans
 from linker.types import Floats, Ints
 
 _PAIRS_AT_ONCE = 4096

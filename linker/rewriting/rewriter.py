@@ -7,11 +7,12 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 
-from linker.document import Text, parse_spans
+from linker.document import Text
 from linker.errors import LinkerError
 from linker.progress import progress
 from linker.rewriting.file import Key, add_rewrites, key_of, read_rewrites
 from linker.rewriting.model import LanguageModel, Question
+from linker.text.spans import parse_spans
 from linker.types import Mention
 
 log = logging.getLogger(__name__)

@@ -6,15 +6,23 @@ from typing import NamedTuple
 
 import msgspec
 
-from linker.api import Linker, on_release
 from linker.corrections.choices import choices_of, followed, written
 from linker.errors import InputError
 from linker.formats.results.annotated import highlighted
 from linker.index.release import Release
-from linker.service.schemas import AnnotateBody, BatchResult, FindBody, Findings, Found, SheetBody
+from linker.opening.index import OpenIndex
+from linker.service.schemas import (
+    AnnotateBody,
+    BatchResult,
+    Concepts,
+    FindBody,
+    Findings,
+    FoundConcept,
+    SheetBody,
+)
 from linker.service.sheets import code_sheet
 from linker.terminology import hierarchy
-from linker.terminology.concepts import identified, shown_name
+from linker.terminology.concepts import concepts_by_code, identified, shown_name
 from linker.terminology.hierarchy import path_above
 from linker.types import Result
 
@@ -33,31 +41,33 @@ def batch(ids: Sequence[str | int | None], results: list[Result]) -> Linked:
     return Linked(msgspec.json.encode(answer), results[0].release if results else None)
 
 
-def annotations(body: AnnotateBody, linker: Linker) -> bytes:
-    choices = body.choices._asdict()
-    del choices["quick"]
-    found = linker.annotate(body.text, types=body.types, longest=body.longest, **choices)
-    html = highlighted(body.text, found) if body.html else None
-    return msgspec.json.encode({"results": found, "html": html})
+def annotations(body: AnnotateBody, index: OpenIndex) -> bytes:
+    [results] = index.annotate([body.text], body.options())
+    html = highlighted(body.text, results) if body.html else None
+    return msgspec.json.encode({"results": results, "html": html})
 
 
-def sheet(body: SheetBody, linker: Linker) -> bytes:
-    return msgspec.json.encode(code_sheet(body, linker))
+def sheet(body: SheetBody, index: OpenIndex) -> bytes:
+    return msgspec.json.encode(code_sheet(body, index))
 
 
-def descendants(cui: str, release: str | None, linker: Linker) -> bytes | None:
+def descendants(cui: str, release: str | None, index: OpenIndex) -> bytes | None:
     """None if the release does not know the concept."""
 
-    def work(own: Release) -> bytes | None:
-        if not identified(own, cui):
+    def work(chosen: Release) -> bytes | None:
+        if not identified(chosen, cui):
             return None
-        return msgspec.json.encode({"descendants": sorted(hierarchy.descendants(own, cui))})
+        return msgspec.json.encode({"descendants": sorted(hierarchy.descendants(chosen, cui))})
 
-    return on_release(linker, release, work)
+    return index.read(work, release)
 
 
-def findings(body: FindBody, linker: Linker) -> Findings:
-    def found(release: Release, text: str) -> Iterator[Found]:
+def concepts(code: str, release: str | None, index: OpenIndex) -> Concepts:
+    return Concepts(concepts=index.read(lambda chosen: concepts_by_code(chosen, code), release))
+
+
+def findings(body: FindBody, index: OpenIndex) -> Findings:
+    def named_by(release: Release, text: str) -> Iterator[FoundConcept]:
         with suppress(InputError):
             choices = choices_of(release, text)
             for choice, concept in followed(release, choices).items():
@@ -66,9 +76,9 @@ def findings(body: FindBody, linker: Linker) -> Findings:
                 names = [*(t.text for t in terms[:1]), name]
                 above = names[1:] + path_above(release, concept.cui)
                 decision = written([choice])
-                yield Found(decision=decision, cui=concept.cui, name=names[0], above=above)
+                yield FoundConcept(decision=decision, cui=concept.cui, name=names[0], above=above)
 
     def work(release: Release) -> Findings:
-        return Findings(found=[own for text in body.texts for own in found(release, text)])
+        return Findings(found=[c for text in body.texts for c in named_by(release, text)])
 
-    return on_release(linker, body.release, work)
+    return index.read(work, body.release)

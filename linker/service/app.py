@@ -17,10 +17,10 @@ from fastapi.responses import HTMLResponse, JSONResponse, PlainTextResponse, Res
 from fastapi.security import HTTPBearer
 from prometheus_client import CONTENT_TYPE_LATEST
 
-from linker.api import Linker
 from linker.document import checked
 from linker.errors import InputError, LinkerError, NoIndexError, NoRoomError, UnavailableError
 from linker.formats.results.annotated import LEGEND, highlight_style
+from linker.opening.index import OpenIndex
 from linker.service import answers, schemas
 from linker.service.background import STOPPING
 from linker.service.batcher import Batcher
@@ -49,13 +49,13 @@ _PAGE_POLICY = (
 
 
 def create_app(
-    linker: Linker,
+    index: OpenIndex,
     api_key: str | None = None,
     hosts: Sequence[str] | None = None,
     metrics: Metrics | None = None,
 ) -> FastAPI:
     metrics = metrics or Metrics()
-    batcher = Batcher(linker, metrics.batches.observe)
+    batcher = Batcher(index, metrics.batches.observe)
     metrics.waiting.set_function(lambda: batcher.waiting)
 
     @asynccontextmanager
@@ -91,10 +91,10 @@ def _api(batcher: Batcher, metrics: Metrics) -> APIRouter:
 
     async def link_all(
         mentions: Sequence[Mention],
-        body: schemas.ChoicesBody,
+        body: schemas.LinkOptionsBody,
         answer: Callable[[list[Result]], answers.Linked],
     ) -> Response:
-        linked = await _answer(batcher.link(mentions, body.choices, answer))
+        linked = await _answer(batcher.link(mentions, body.options(), answer))
         if linked.release and body.release is None:
             metrics.release.info({"release": linked.release})
         return _json(linked.json)
@@ -139,29 +139,29 @@ def _api(batcher: Batcher, metrics: Metrics) -> APIRouter:
     )
     async def descendants(cui: str, release: schemas.ReleaseName = None) -> Response:
         """The ids of a concept and of all that are a kind of it."""
-        found = await _answer(batcher.call_long(partial(answers.descendants, cui, release)))
-        if found is None:
+        encoded = await _answer(batcher.call_long(partial(answers.descendants, cui, release)))
+        if encoded is None:
             raise HTTPException(404, "the release does not know this concept")
-        return _json(found)
+        return _json(encoded)
 
     @router.get("/v1/concepts/{cui:path}", responses=_problems(404, 422, 503))
     async def concept(cui: str, release: schemas.ReleaseName = None) -> Concept:
         """A concept's names and codes, or what became of it."""
-        found = await _answer(batcher.call(partial(Linker.concept, cui=cui, release=release)))
-        if found is None:
+        known = await _answer(batcher.call(partial(OpenIndex.concept, cui=cui, release=release)))
+        if known is None:
             raise HTTPException(404, "the release does not know this concept")
-        return found
+        return known
 
     @router.get("/v1/codes/{code:path}", responses=_problems(422, 503))
     async def concepts_by_code(code: str, release: schemas.ReleaseName = None) -> schemas.Concepts:
         """The concepts that have a current or an obsolete code, such as `MSH:D006261`."""
-        found = batcher.call(partial(Linker.concepts_by_code, code=code, release=release))
-        return schemas.Concepts(concepts=await _answer(found))
+        work = partial(answers.concepts, code, release)
+        return await _answer(batcher.call(work))
 
     @router.post("/v1/embed", responses=posted)
     async def embed(body: schemas.EmbedBody) -> Embedding:
         """A text's exact key and vector, and the collections that they are valid for."""
-        work = partial(Linker.embed, text=body.text, release=body.release)
+        work = partial(OpenIndex.embed, text=body.text, release=body.release)
         return await _answer(batcher.call(work, body.text))
 
     @router.get("/metrics", response_class=PlainTextResponse)
@@ -191,7 +191,7 @@ def _open_routes(batcher: Batcher, metrics: Metrics) -> APIRouter:
     async def ready() -> schemas.Health:
         """The index answers and looks whole, and this is its live release."""
         try:
-            release = await _answer(batcher.call(Linker.check))
+            release = await _answer(batcher.call(OpenIndex.check))
         except InputError as error:  # the release that it was started on has been pruned
             raise UnavailableError(str(error)) from None
         metrics.release.info({"release": release})

@@ -14,8 +14,8 @@ from multiprocessing.connection import Connection, Pipe
 from typing import Any
 
 from linker import scratch
-from linker.api import Linker
 from linker.errors import LinkerError, UnavailableError
+from linker.opening.index import OpenIndex
 from linker.parallel import start_process
 from linker.service.tasks import Task, outcomes
 
@@ -32,8 +32,8 @@ class Background:
     Linux ends the process with the thread that started it, so callers must live until `stop`.
     """
 
-    def __init__(self, linker: Linker, channels: int) -> None:
-        self._linker = linker
+    def __init__(self, index: OpenIndex, channels: int) -> None:
+        self._index = index
         self._channels = channels
         self._running: _Running | None = None
         self._stopped = False
@@ -68,7 +68,7 @@ class Background:
                 self._running.end()
                 self._running = None
             try:
-                self._running = self._running or _Running(self._linker, self._channels)
+                self._running = self._running or _Running(self._index, self._channels)
             except OSError as error:
                 raise UnavailableError(
                     f"cannot start the process for large requests: {error.strerror}; "
@@ -78,12 +78,12 @@ class Background:
 
 
 class _Running:
-    def __init__(self, linker: Linker, channels: int) -> None:
+    def __init__(self, index: OpenIndex, channels: int) -> None:
         # A process that is killed cannot remove the sheet that it was coding, so its parent does.
         self._held = ExitStack()
         folder = self._held.enter_context(scratch.folder())
         self.pipes, theirs = zip(*(Pipe() for _ in range(channels)), strict=True)
-        self.process = start_process(_serve, linker, theirs, str(folder), threads=None)
+        self.process = start_process(_serve, index, theirs, str(folder), threads=None)
         for pipe in theirs:
             pipe.close()
 
@@ -93,7 +93,7 @@ class _Running:
         self._held.close()
 
 
-def _serve(linker: Linker, pipes: Sequence[Connection], folder: str) -> None:
+def _serve(index: OpenIndex, pipes: Sequence[Connection], folder: str) -> None:
     # A service manager may signal every process, and work that has begun has time to finish.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     if sys.platform != "win32":
@@ -101,18 +101,18 @@ def _serve(linker: Linker, pipes: Sequence[Connection], folder: str) -> None:
     tempfile.tempdir = folder
     gc.freeze()
     for pipe in pipes:
-        threading.Thread(target=_answer, args=(linker, pipe), daemon=True).start()
+        threading.Thread(target=_answer, args=(index, pipe), daemon=True).start()
     while True:
         # Reading the live release closes the files of a replaced one, even when no task comes.
         time.sleep(_FOLLOW_SECONDS)
         with suppress(LinkerError):
-            linker.release  # noqa: B018
+            index.release_name()
 
 
-def _answer(linker: Linker, pipe: Connection) -> None:
+def _answer(index: OpenIndex, pipe: Connection) -> None:
     try:
         while True:
-            pipe.send([_portable(outcome) for outcome in outcomes(linker, pipe.recv())])
+            pipe.send([_portable(outcome) for outcome in outcomes(index, pipe.recv())])
     except (EOFError, OSError):
         pass  # the service has gone
     except BaseException:

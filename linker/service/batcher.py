@@ -14,10 +14,11 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, TypeVar
 
-from linker.api import Linker
 from linker.errors import UnavailableError
+from linker.opening.index import OpenIndex
+from linker.options import LinkOptions
 from linker.service.background import Background
-from linker.service.tasks import Choices, Linking, Task, outcomes
+from linker.service.tasks import Linking, Task, outcomes
 from linker.types import Mention, Result
 
 T = TypeVar("T")
@@ -36,7 +37,7 @@ _MOST_GATHERING_SECONDS = 0.025
 
 @dataclass
 class _Job:
-    work: Linking | Callable[[Linker], Any]
+    work: Linking | Callable[[OpenIndex], Any]
     cost: float
     future: Future[Any] = field(default_factory=Future)
 
@@ -44,11 +45,11 @@ class _Job:
 class Batcher:
     """What is submitted must be picklable: a module's function, or a `partial` of one."""
 
-    def __init__(self, linker: Linker, on_batch: Callable[[int], None]) -> None:
-        self._background = background = Background(linker, channels=2)
+    def __init__(self, index: OpenIndex, on_batch: Callable[[int], None]) -> None:
+        self._background = background = Background(index, channels=2)
         self._queues = [
-            _Queue(partial(outcomes, linker), _BATCH_COST, on_batch),
-            _Queue(partial(outcomes, linker), _MEDIUM_BATCH_COST, on_batch),
+            _Queue(partial(outcomes, index), _BATCH_COST, on_batch),
+            _Queue(partial(outcomes, index), _MEDIUM_BATCH_COST, on_batch),
             _Queue(partial(background.outcomes, 0), _BATCH_COST, on_batch),
             _Queue(partial(background.outcomes, 1), _BATCH_COST, on_batch),
         ]
@@ -69,19 +70,19 @@ class Batcher:
             queue.thread.join()
 
     def link(
-        self, mentions: Sequence[Mention], choices: Choices, answer: Callable[[list[Result]], T]
+        self, mentions: Sequence[Mention], options: LinkOptions, answer: Callable[[list[Result]], T]
     ) -> Future[T]:
         """`answer` runs where the mentions were linked, and so never on the event loop."""
         contexts = sum(map(len, {mention.context or "" for mention in mentions}))
         texts = sum(1 + len(mention.text) / 50 for mention in mentions)
-        cost = texts * (1 + choices.top_k / 50) + contexts / 2000
-        return self._submit(_Job(Linking(mentions, choices, answer), cost))
+        cost = texts * (1 + options.top_k / 50) + contexts / 2000
+        return self._submit(_Job(Linking(mentions, options, answer), cost))
 
-    def call(self, work: Callable[[Linker], T], text: str = "") -> Future[T]:
+    def call(self, work: Callable[[OpenIndex], T], text: str = "") -> Future[T]:
         """`text` is what the call will normalise, if anything."""
         return self._submit(_Job(work, 1 + len(text) / 50))
 
-    def call_long(self, work: Callable[[Linker], T], mentions: float = _BATCH_COST) -> Future[T]:
+    def call_long(self, work: Callable[[OpenIndex], T], mentions: float = _BATCH_COST) -> Future[T]:
         """For work that is about as much as linking so many `mentions`."""
         return self._submit(_Job(work, mentions))
 
@@ -141,7 +142,7 @@ class _Queue:
             job = self.jobs.popleft()
             if job.future.set_running_or_notify_cancel():
                 cost += job.cost
-                key = job.work.choices if isinstance(job.work, Linking) else id(job)
+                key = job.work.options if isinstance(job.work, Linking) else id(job)
                 batches.setdefault(key, []).append(job)
         return list(batches.values())
 
@@ -153,10 +154,10 @@ class _Queue:
         else:
             task = jobs[0].work
         try:
-            found = self._run(task)
+            answers = self._run(task)
         except Exception as error:  # The thread must outlive any failure.
-            found = [error] * len(jobs)
-        for job, outcome in zip(jobs, found, strict=True):
+            answers = [error] * len(jobs)
+        for job, outcome in zip(jobs, answers, strict=True):
             if isinstance(outcome, Exception):
                 job.future.set_exception(outcome)
             else:

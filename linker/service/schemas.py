@@ -6,7 +6,8 @@ from typing import Annotated, Self
 
 from pydantic import Base64Bytes, BaseModel, ConfigDict, Field
 
-from linker.service.tasks import Choices
+from linker.annotating.flow import AnnotateOptions
+from linker.options import LinkOptions
 from linker.types import MAX_TOP_K, Concept, Mention, Result
 
 MAX_BODY_BYTES = 2 << 20
@@ -51,7 +52,7 @@ class MentionBody(_Body):
         )
 
 
-class ChoicesBody(_Body):
+class _OptionsBody(_Body):
     top_k: int = Field(5, ge=1, le=MAX_TOP_K)
     min_confidence: float | None = Field(None, ge=0, le=1, description="Abstain below this.")
     max_entropy: float | None = Field(None, ge=0)
@@ -61,23 +62,15 @@ class ChoicesBody(_Body):
     release: ReleaseName = None
     corrections: bool | None = Field(None, description="By default, unless `release` is given.")
 
-    @property
-    def choices(self) -> Choices:
-        filters = self.source, self.tui, self.under
-        source, tui, under = ((v,) if isinstance(v, str) else tuple(v) for v in filters)
-        limits = self.top_k, self.min_confidence, self.max_entropy
-        return Choices(*limits, source, tui, self.release, self.corrections, under=under)
 
-
-class LinkChoicesBody(ChoicesBody):
+class LinkOptionsBody(_OptionsBody):
     quick: bool = Field(False, description="With top_k 1: no search for one concept's name.")
 
-    @property
-    def choices(self) -> Choices:
-        return super().choices._replace(quick=self.quick)
+    def options(self) -> LinkOptions:
+        return LinkOptions(**self.model_dump(include={field.name for field in fields(LinkOptions)}))
 
 
-class LinkBody(LinkChoicesBody, MentionBody):
+class LinkBody(LinkOptionsBody, MentionBody):
     pass
 
 
@@ -87,17 +80,20 @@ class BatchMention(MentionBody):
     ) = Field(None, description="Your own; the result repeats it.")
 
 
-class BatchBody(LinkChoicesBody):
+class BatchBody(LinkOptionsBody):
     mentions: list[BatchMention] = Field(max_length=MAX_BATCH)
     context: Context = None
     type: str | None = Field(None, max_length=40, description="For mentions that have none.")
 
 
-class AnnotateBody(ChoicesBody):
+class AnnotateBody(_OptionsBody):
     text: str = Field(max_length=MAX_CONTEXT, examples=["Кашель без одышки."])
     types: Values = Field([], description="Find only mentions of these types.")
     longest: bool = Field(False, description="Of mentions that overlap, keep the longest.")
     html: bool = Field(False, description="Also give the text with its mentions marked.")
+
+    def options(self) -> AnnotateOptions:
+        return AnnotateOptions(**self.model_dump(exclude={"text", "html"}))
 
 
 class DecisionBody(_Body):
@@ -111,7 +107,7 @@ class DecisionBody(_Body):
     when: datetime | None = None
 
 
-class SheetBody(LinkChoicesBody):
+class SheetBody(LinkOptionsBody):
     content: Base64Bytes = Field(description="An xlsx workbook, or a delimited text file.")
     column: str | None = Field(None, max_length=200, description="The terms' header.")
     sheet: str | None = Field(None, max_length=200)
@@ -139,7 +135,7 @@ class Descendants(BaseModel):
     descendants: list[str]
 
 
-class Found(BaseModel):
+class FoundConcept(BaseModel):
     """`decision` names the concept, or a code of it. `above` runs from its parent to the top."""
 
     decision: str
@@ -149,7 +145,7 @@ class Found(BaseModel):
 
 
 class Findings(BaseModel):
-    found: list[Found]
+    found: list[FoundConcept]
 
 
 class FindBody(_Body):

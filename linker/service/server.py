@@ -9,18 +9,18 @@ from dataclasses import dataclass, field
 
 import uvicorn
 
-from linker.api import Linker, warm_up
-from linker.assistance import Assistance
 from linker.errors import LinkerError
+from linker.opening.index import OpenIndex
+from linker.opening.options import OpenOptions
+from linker.options import LinkOptions
+from linker.pipeline import Call
 from linker.service.app import create_app
 from linker.service.monitoring import Metrics
 from linker.service.timeouts import TimedProtocol
-from linker.store import open_reader
-from linker.types import Mode
+from linker.types import Mention
 
 log = logging.getLogger(__name__)
 
-_PATIENCE_SECONDS = 1.0  # clients would rather have a quick 503
 SHUTDOWN_SECONDS = 5
 _NEW_MENTIONS = ("сильная боль в серце при запуске", "severe hedache on starting up")
 """No vocabulary has these, so linking them loads the model and runs every kind of search."""
@@ -28,16 +28,11 @@ _NEW_MENTIONS = ("сильная боль в серце при запуске", 
 
 @dataclass(frozen=True)
 class Service:
-    index: str | None
-    mode: Mode
-    encoder: str | None
-    release: str | None
-    corrections: bool | None
+    opening: OpenOptions
     host: str
     port: int
     api_key: str | None = field(repr=False)
     allowed_hosts: Sequence[str]
-    assistance: Assistance
 
     def run(self) -> None:
         with self.listen() as listener:
@@ -65,18 +60,15 @@ class Service:
         self, listener: socket.socket, metrics: Metrics, on_ready: Callable[[str], None]
     ) -> None:
         """`on_ready` is given the release's name."""
-        store = open_reader(self.index, patience=_PATIENCE_SECONDS)
-        choices = self.mode, self.encoder, self.release, self.corrections, self.assistance
-        with Linker(store, *choices) as linker:
+        with OpenIndex(self.opening) as index:
             # A wrong index or model shows now, and the first request does not wait for loading.
-            release = linker.check()
-            warm_up(linker, _NEW_MENTIONS)
-            linker.embed(_NEW_MENTIONS[0])
+            release = index.check()
+            _warm_up(index)
             # A web page can reach loopback under its own site's name. Without a key, check Host.
             by_name = self.allowed_hosts or (_is_loopback(listener) and not self.api_key)
             hosts = [self.host, *self.allowed_hosts] if by_name else None
             config = uvicorn.Config(
-                create_app(linker, self.api_key, hosts, metrics),
+                create_app(index, self.api_key, hosts, metrics),
                 http=TimedProtocol,
                 timeout_graceful_shutdown=SHUTDOWN_SECONDS,
                 # Mentions may be patient data, and a path can hold a CUI, so no request is logged.
@@ -86,6 +78,13 @@ class Service:
             gc.freeze()  # full collections then skip all that is loaded, and pause less
             on_ready(release)
             uvicorn.Server(config).run([listener])
+
+
+def _warm_up(index: OpenIndex) -> None:
+    """It leaves out the step of rewrites, so that no language model is asked about these texts."""
+    mentions = list(map(Mention, _NEW_MENTIONS))
+    index.run(lambda opened: Call(opened.linking, LinkOptions(), None).link_unless_recent(mentions))
+    index.embed(_NEW_MENTIONS[0])
 
 
 def _is_loopback(listener: socket.socket) -> bool:

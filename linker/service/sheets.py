@@ -10,7 +10,6 @@ from itertools import chain
 from pathlib import Path
 
 from linker import scratch
-from linker.api import Linker, applies_corrections, cues_of, on_release
 from linker.coding.answers import Coder, Report
 from linker.coding.review import Doubt, queue_of
 from linker.coding.sheets import CodedSheet
@@ -24,6 +23,7 @@ from linker.formats.results.extending import own_suffix
 from linker.formats.results.grids import write_table
 from linker.formats.tables.sheets import read_sheet
 from linker.index.release import Release
+from linker.opening.index import OpenIndex
 from linker.service import schemas
 from linker.service.schemas import QueuedTerm, SheetAnswer, SheetBody
 from linker.types import Mention
@@ -32,36 +32,27 @@ _TOO_LARGE = "the sheet has {}; code it with `linker link`, which has no such li
 _EXAMPLES, _EXAMPLE_COLUMNS, _EXAMPLE_LENGTH = 3, 12, 120
 
 
-def code_sheet(body: SheetBody, linker: Linker) -> SheetAnswer:
+def code_sheet(body: SheetBody, index: OpenIndex) -> SheetAnswer:
     with scratch.folder() as folder:
         path = folder / "the sheet"
         with scratch.reporting_no_room():
             path.write_bytes(body.content)
         try:
-            return _code(path, body, linker)
+            return _code(path, body, index)
         except InputError as error:
             raise InputError(str(error).replace(str(path), path.name)) from None
 
 
-def _code(path: Path, body: SheetBody, linker: Linker) -> SheetAnswer:
-    settings = body.choices._replace(min_confidence=None)._asdict()
-    shown = body.codes, body.levels, body.levels_lang, body.split, body.audit
-    # One release answers for the whole sheet.
-    release = on_release(linker, body.release, lambda own: own.name)
-    if body.corrections is None:
-        settings["corrections"] = applies_corrections(linker, body.release)
-    settings["release"] = release
-    link = partial(linker.link_many, **settings)
-    report = Report(*shown, body.min_confidence)
-    coder = Coder(link, partial(on_release, linker, release), report, cues_of(linker))
-    coded = _within_limits(path, body)
-    coded.check(suffix := own_suffix(coded.sheet), coder)
-    coded.link(coder)
+def _code(path: Path, body: SheetBody, index: OpenIndex) -> SheetAnswer:
+    report = Report(body.codes, body.levels, body.levels_lang, body.split, body.audit)
+    coded = _within_limits(path, body, Coder(index, report, index.on_one_release(body.options())))
+    coded.check(suffix := own_suffix(coded.sheet))
+    coded.link()
     statuses = ("review", "auto") if body.with_auto or body.decisions else ("review",)
     queues = {status: queue_of(coded.terms.rows, coded.answers, status) for status in statuses}
-    decided = _decide(coded, coder, [*chain(*queues.values())], body)
+    decided = _decide(coded, [*chain(*queues.values())], body)
     sheet, decisions = io.BytesIO(), io.BytesIO()
-    coded.write(sheet, suffix, coder)
+    coded.write(sheet, suffix)
     header = ["text", "type", "decision", "note", "who", "when"]
     write_table(decisions, ".csv", header, decided, coded.sheet.delimiter)
     examples = _examples(coded)
@@ -70,18 +61,18 @@ def _code(path: Path, body: SheetBody, linker: Linker) -> SheetAnswer:
         for status in statuses[: 1 + body.with_auto]
         for d in queues[status]
     ]
-    notes = [*coded.terms.notes, *coder.remarks(coded.answers.values())]
+    notes = [*coded.terms.notes, *coded.remarks()]
     files = sheet.getvalue(), decisions.getvalue()
     columns = list(coded.sheet.header[:_EXAMPLE_COLUMNS])
-    return SheetAnswer(coded.counts(coder), notes, terms, suffix, *files, columns)
+    return SheetAnswer(coded.counts(), notes, terms, suffix, *files, columns)
 
 
 def _examples(coded: CodedSheet) -> dict[Mention | None, list[list[str]]]:
-    found: dict[Mention | None, list[list[str]]] = {}
+    examples: dict[Mention | None, list[list[str]]] = {}
     for _, values in coded.sheet.rows():
-        if len(own := found.setdefault(coded.terms.of_row(values), [])) < _EXAMPLES:
-            own.append([as_text(v)[:_EXAMPLE_LENGTH] for v in values[:_EXAMPLE_COLUMNS]])
-    return found
+        if len(rows := examples.setdefault(coded.terms.of_row(values), [])) < _EXAMPLES:
+            rows.append([as_text(v)[:_EXAMPLE_LENGTH] for v in values[:_EXAMPLE_COLUMNS]])
+    return examples
 
 
 def _first(
@@ -90,7 +81,7 @@ def _first(
     return [row for mention in mentions for row in examples[mention]][:_EXAMPLES]
 
 
-def _within_limits(path: Path, body: SheetBody) -> CodedSheet:
+def _within_limits(path: Path, body: SheetBody, coder: Coder) -> CodedSheet:
     if body.content.startswith((b"\x1f\x8b", b"PAR1")):
         raise InputError("send xlsx or CSV; `linker link` reads gzip and Parquet too")
     if body.content.startswith(b"PK\x03\x04"):
@@ -107,7 +98,7 @@ def _within_limits(path: Path, body: SheetBody) -> CodedSheet:
         width = max(width, len(row[1]), 10)
         if len(rows) * width > schemas.MAX_SHEET_CELLS:
             raise InputError(_TOO_LARGE.format(f"over {schemas.MAX_SHEET_CELLS:,} cells"))
-    coded = CodedSheet(replace(sheet, records=lambda _: iter(rows)), body.type, named)
+    coded = CodedSheet(coder, replace(sheet, records=lambda _: iter(rows)), body.type, named)
     mentions = coded.terms.mentions
     if len(mentions) > schemas.MAX_SHEET_TERMS:
         raise InputError(_TOO_LARGE.format(f"over {schemas.MAX_SHEET_TERMS:,} distinct terms"))
@@ -120,7 +111,7 @@ def _within_limits(path: Path, body: SheetBody) -> CodedSheet:
 
 
 def _decide(
-    coded: CodedSheet, coder: Coder, queue: Sequence[Doubt], body: SheetBody
+    coded: CodedSheet, queue: Sequence[Doubt], body: SheetBody
 ) -> list[tuple[str | None, ...]]:
     """Put the decisions in place of the answers. Returns them as the rows of a review file."""
     doubts, rows = {(doubt.text, doubt.type): doubt for doubt in queue}, []
@@ -132,12 +123,12 @@ def _decide(
         if doubt:
             correction = Correction("", doubt.text, None, None, body.who, when).choosing(choices)
             result = decided(doubt.result, correction, followed(release, choices), 1)
-            coded.answers |= dict.fromkeys(doubt.mentions, coder.answers_to([result])[0])
+            coded.answers |= dict.fromkeys(doubt.mentions, coded.coder.answers_to([result])[0])
         return decision.text, decision.type, written(choices), decision.note, body.who, when
 
     for decision in body.decisions:
         try:
-            rows.append(coder.reading(partial(apply, decision)))
+            rows.append(coded.coder.read(partial(apply, decision)))
         except InputError as error:
             raise InputError(f"decide {decision.text[:40]!r} again: {error}") from None
     return rows

@@ -9,12 +9,13 @@ from linker.detection.dictionary import Dictionary, supports_of_runs
 from linker.detection.features import Memory, SpanFeatures, remembered
 from linker.detection.tagger import SpanClassifier
 from linker.detection.words import Words
-from linker.document import Text, parse_spans
+from linker.document import Text
 from linker.formats.mentions import Gold
 from linker.index.release import Release
 from linker.index.tagger import StoredTagger
 from linker.progress import progress
 from linker.text.normalise.phrases import plain_word
+from linker.text.spans import parse_spans
 from linker.types import Ints, Vectors
 
 log = logging.getLogger(__name__)

@@ -7,7 +7,8 @@ import pytest
 from linker import InputError
 from linker.assertion.cues import FLAGS, built_in_cues, cues_with
 from linker.assertion.reading import denies_its_finding
-from linker.document import Text, parse_spans
+from linker.document import Text
+from linker.text.spans import parse_spans
 
 DENIED = """
 No fever or [chills].

@@ -9,11 +9,11 @@ from itertools import count
 from pathlib import Path
 
 from linker.assertion.cues import FLAGS
-from linker.document import parse_spans
 from linker.formats.corpora.notes import Note
 from linker.formats.outputs import filling, replacing
 from linker.formats.results.linked import as_json
 from linker.terminology.concepts import shown_name
+from linker.text.spans import parse_spans
 from linker.types import Result
 
 Annotated = Iterable[tuple[Note, Sequence[Result]]]

@@ -19,8 +19,8 @@ _NO_PATH = (
 )
 
 
-class Places:
-    """`untold` counts the terms for which the release lacks something, by what to say of it."""
+class CodeCells:
+    """`gaps` counts the terms for which the release lacks something, by the remark to make."""
 
     def __init__(
         self,
@@ -28,15 +28,15 @@ class Places:
         sources: Sequence[str],
         levels: Sequence[Levels],
         lang: str,
-        untold: Counter[str],
+        gaps: Counter[str],
     ) -> None:
         self._groupings = release.terms.groupings
         self._sources = [source.upper() for source in sources]
-        self._levellers = [Leveller(release, own, lang) for own in levels]
+        self._levellers = [Leveller(release, scheme, lang) for scheme in levels]
         self._meddra = Leveller(release, MEDDRA)
-        self._untold = untold
+        self._gaps = gaps
 
-    def cells(self, concept: Candidate | None, text: str) -> tuple[list[str | None], bool]:
+    def of(self, concept: Candidate | None, text: str) -> tuple[list[str | None], bool]:
         """Also says whether the concept may stand in a report as the code of an event."""
         cells: list[str | None] = []
         is_event, gaps = bool(concept and concept.cui not in self._groupings), set()
@@ -46,7 +46,7 @@ class Places:
                 level = MEDDRA_TERM_TYPES.get(levels[0], levels[0])
                 place = _place(self._meddra, concept, text)
                 if "PT" in place.path or (level in MEDDRA.names and level != "PT"):
-                    codes = [term.code for own, term in place.path.items() if own == "PT"]
+                    codes = [place.path["PT"].code] if "PT" in place.path else []
                     is_event &= bool(codes)
                     gaps |= {_NO_PT} if level == "LLT" and not codes else set()
             cells.append("; ".join(codes) or None)
@@ -57,7 +57,7 @@ class Places:
             gap = _gap(leveller.levels, place) if concept else None
             is_event &= not place.is_grouping and gap in (None, _NO_PATH)
             gaps |= {gap} if gap else set()
-        self._untold.update(sorted(gaps))
+        self._gaps.update(sorted(gaps))
         return cells, is_event
 
 
@@ -67,10 +67,13 @@ def _place(leveller: Leveller, concept: Candidate, text: str) -> Place:
 
 
 def _codes(concept: Candidate | None, source: str) -> tuple[list[str], list[str]]:
-    """A source's codes and their term types. Where it has levels, only those of the first."""
-    for own, codes in concept.codes.items() if concept else ():
-        if concept and own.upper() == source:
-            levels = [concept.term_types.get(own, {}).get(code, "") for code in codes]
+    """A source's codes of the same term type as its first, and the term types of all its codes.
+
+    For MedDRA, this is the PT's code without those of its LLTs.
+    """
+    for name, codes in concept.codes.items() if concept else ():
+        if concept and name.upper() == source:
+            levels = [concept.term_types.get(name, {}).get(code, "") for code in codes]
             return [c for c, level in zip(codes, levels, strict=True) if level == levels[0]], levels
     return [], []
 

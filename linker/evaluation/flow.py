@@ -1,0 +1,37 @@
+"""The flow of `linker evaluate`: link the gold mentions, and score finding them too if asked."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from linker.annotating.flow import AnnotateOptions
+from linker.evaluation.detection import score_detection
+from linker.evaluation.metrics import summarise
+from linker.evaluation.outcomes import Outcome, follow_merges, link_gold, with_types
+from linker.formats.mentions import Gold
+from linker.opening.index import OpenIndex
+from linker.releases import OpenRelease
+
+
+def score_linking(
+    index: OpenIndex, gold: Sequence[Gold], options: AnnotateOptions, cosines: bool
+) -> tuple[list[Outcome], dict[str, Any]]:
+    """Each mention's outcome, and their summary."""
+
+    def link(release: OpenRelease) -> list[Outcome]:
+        return link_gold(release.linking, gold, options, cosines, index.corrections_for(options))
+
+    outcomes = index.run(link)
+    return outcomes, {"release": index.release_name(), "mode": index.options.mode} | summarise(
+        outcomes
+    )
+
+
+def score_finding(
+    index: OpenIndex, gold: Sequence[Gold], options: AnnotateOptions
+) -> dict[str, dict[str, float]]:
+    """Unless the options name some, only the types that the gold has are looked for."""
+    typed = index.read(lambda release: with_types(release, follow_merges(release, gold)))
+    groups = set(options.types or ()) or {row.mention.type for row in typed if row.mention.type}
+    options = replace(options, types=groups, max_entropy=None, entropy_percentile=None)
+    return score_detection(typed, groups, lambda texts: index.annotate(texts, options))
