@@ -7,12 +7,13 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from functools import partial
 from multiprocessing.connection import Connection, Pipe, wait
 from pathlib import Path
 
 from linker import scratch
 from linker.errors import LinkerError
-from linker.parallel import start_process, usable_cores
+from linker.parallel import Worker, usable_cores
 from linker.service.monitoring import SharedMetrics
 from linker.service.server import SHUTDOWN_SECONDS, Service
 
@@ -56,7 +57,7 @@ class _Worker:
     def __init__(self, threads: int, *arguments: object) -> None:
         self.news, theirs = Pipe(duplex=False)
         with theirs:
-            self.process = start_process(_serve, theirs, *arguments, threads=threads)
+            self.process = Worker(partial(_serve, theirs, *arguments), threads).process
 
     def next_news(self) -> str:
         """The release that it has begun to serve. Raises why it could not, or that it has ended."""
@@ -101,3 +102,5 @@ def _serve(
         service.serve(listener, SharedMetrics(folder, number), news.send)
     except LinkerError as error:
         news.send(error)
+    finally:
+        news.close()
