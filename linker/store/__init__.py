@@ -12,27 +12,27 @@ _Location = str | os.PathLike[str] | None
 
 def open_reader(location: _Location, api_key: str | None = None, patience: float = 3.0) -> Reader:
     """A folder or a server URL. `patience` is the seconds for which a failing call is retried."""
-    place = resolve_location(location)
-    if isinstance(place, Path):
+    resolved = resolve_location(location)
+    if isinstance(resolved, Path):
         from linker.store.embedded.reader import EmbeddedReader
 
-        return EmbeddedReader(place)
+        return EmbeddedReader(resolved)
     from linker.store.server.connection import Connection
     from linker.store.server.reader import ServerReader
 
-    return ServerReader(Connection.open(place, api_key, patience))
+    return ServerReader(Connection.open(resolved, api_key, patience))
 
 
 def open_writer(location: _Location, api_key: str | None = None, patience: float = 3.0) -> Writer:
-    place = resolve_location(location)
-    if isinstance(place, Path):
+    resolved = resolve_location(location)
+    if isinstance(resolved, Path):
         from linker.store.embedded.writer import EmbeddedWriter
 
-        return EmbeddedWriter(place)
+        return EmbeddedWriter(resolved)
     from linker.store.server.connection import Connection
     from linker.store.server.writer import ServerWriter
 
-    return ServerWriter(Connection.open(place, api_key, patience))
+    return ServerWriter(Connection.open(resolved, api_key, patience))
 
 
 def resolve_location(location: _Location) -> Path | str:

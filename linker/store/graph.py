@@ -7,18 +7,18 @@ from linker.store.protocol import CollectionConfig, Where
 
 
 class SearchBeams(NamedTuple):
-    """How many points a search keeps in view. A `lean` search is mode best's."""
+    """How many candidates a search keeps as it walks the graph. Mode best searches `fast`."""
 
-    lean: int
+    fast: int
     full: int
 
 
 LINKS = 16
 SERVER_BUILD_BEAM = 100
 SERVER_BEAMS = SearchBeams(100, 192)
-"""Direct readers have been given the full beam, so a server's graph must suit it."""
+"""The docs tell direct readers to use the full beam, so a server's graph must suit it."""
 FOLDER_BEAMS = SearchBeams(192, 448)
-"""The loader's own cores build a folder's graph, so that is a cheaper one with a wider search."""
+"""The loader's cores build a folder's graph, so it is built cheaply and searched more widely."""
 _LEAST_BUILD_BEAM, _LEAST_BEAM_POINTS = 48, 200_000
 OVERSAMPLING = 2.0
 """int8 misorders near ties, so twice the wanted points are rescored with the stored vectors."""
@@ -32,23 +32,22 @@ def folder_build_beam(points: int) -> int:
     return min(int(_LEAST_BUILD_BEAM * growth), SERVER_BUILD_BEAM)
 
 
-def beam(beams: SearchBeams, limit: int, lean: bool) -> tuple[int, float]:
+def beam(beams: SearchBeams, limit: int, fast: bool) -> tuple[int, float]:
     """The width of a search in the graph, and its oversampling."""
-    return (max(beams.lean, limit), 1.0) if lean else (beams.full, OVERSAMPLING)
+    return (max(beams.fast, limit), 1.0) if fast else (beams.full, OVERSAMPLING)
 
 
 def graph_faults(points: int, indexed: int, dim: int, segments: int) -> list[str]:
     """Small segments never get a graph, so each may hold some unindexed points."""
-    if not dim:
+    if not dim or points - indexed <= segments * INDEXING_THRESHOLD_KB * 1024 // (2 * dim):
         return []
-    allowed = segments * INDEXING_THRESHOLD_KB * 1024 // (2 * dim)
-    return [f"only {indexed} of {points} points are in the graph"] * (points - indexed > allowed)
+    return [f"only {indexed} of {points} points are in the graph"]
 
 
-def index_faults(config: CollectionConfig, found: Container[str]) -> list[str]:
-    return [f"no index on {name}" for name in config.indexed if name not in found]
+def index_faults(config: CollectionConfig, indexed_fields: Container[str]) -> list[str]:
+    return [f"no index on {field}" for field in config.indexed if field not in indexed_fields]
 
 
-def is_unlinked(where: Where | None) -> bool:
-    """The graph has links for languages only, so other filters must look two steps ahead."""
+def needs_acorn(where: Where | None) -> bool:
+    """The graph has links for languages only. For other filters, ACORN looks two steps ahead."""
     return any(field != "langs" for field in where or ())

@@ -4,7 +4,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple, Protocol
+from typing import Any, BinaryIO, NamedTuple, Protocol, Self
+
+import numpy as np
 
 from linker.types import Vectors
 
@@ -21,6 +23,12 @@ class Point(NamedTuple):
     id: int
     payload: Json
     vector: Vectors | None = None
+
+    @classmethod
+    def from_record(cls, record: Any) -> Self:
+        """From a point as Qdrant gives it."""
+        vector = None if record.vector is None else np.array(record.vector, dtype=np.float32)
+        return cls(record.id, record.payload or {}, vector)
 
 
 @dataclass(frozen=True)
@@ -66,7 +74,7 @@ class Reader(Protocol):
 
     @property
     def location(self) -> str:
-        """Safe to print."""
+        """The folder or the URL. It holds no key, so it is safe to print."""
 
     @property
     def engine(self) -> str:
@@ -83,7 +91,7 @@ class Reader(Protocol):
     def count_records(self, kind: str) -> int: ...
 
     def check(self, collection: str, points: int) -> None:
-        """Raise `DamagedError` unless a finished collection looks whole and has so many points.
+        """Raise `DamagedError` unless a finished collection looks whole and has this many points.
 
         In a folder a writer checks every byte, once, and a reader the start of each file.
         """
@@ -112,11 +120,11 @@ class Reader(Protocol):
         limit: int,
         where: Where | None = None,
         exact: bool = False,
-        lean: bool = False,
+        fast: bool = False,
     ) -> list[Scored]:
         """For each query, the ids and cosines of the nearest points, nearest first.
 
-        A `lean` search looks at less of the graph, and rescores only the points that it gives.
+        A `fast` search looks at less of the graph, and rescores only the points that it gives.
         """
 
     def check_artifact(self, name: str, size: int) -> None:
@@ -126,10 +134,10 @@ class Reader(Protocol):
         """None if the store is not on this machine."""
 
     def read_artifact(self, name: str, pages: Sequence[int]) -> Iterator[bytes]:
-        """Each page's bytes; none for a page that cannot be read."""
+        """Each page's bytes, which are empty if the page cannot be read."""
 
     def unload(self, collection: str) -> None:
-        """Let go of the memory and files held for a collection."""
+        """Free the memory and files held for a collection."""
 
     def close(self) -> None: ...
 
@@ -146,13 +154,19 @@ class Inspector(Reader, Protocol):
 
     def count(self, collection: str) -> int: ...
 
-    def is_sealed(self, collection: str) -> bool: ...
+    def is_sealed(self, collection: str) -> bool:
+        """Whether the collection has not been written to since `seal`."""
 
     def faults(self, collection: str, config: CollectionConfig) -> list[str]:
         """What is wrong with a finished collection's settings or indexes."""
 
 
-class RecordWriter(Protocol):
+class Writer(Inspector, Protocol):
+    """All that a loader needs."""
+
+    def opener(self) -> Callable[[], "Writer"]:
+        """Opens this store again, in any process that it is pickled to. It may hold the key."""
+
     def lock(self) -> AbstractContextManager[Callable[[], None]]:
         """Become the only writer. Yields a check that raises if the lock has been lost."""
 
@@ -164,8 +178,6 @@ class RecordWriter(Protocol):
     def point_aliases(self, collections: Mapping[str, str | None]) -> None:
         """Aim each group's stable alias at a collection; None removes the alias."""
 
-
-class CollectionWriter(Protocol):
     def collection_name(self, suffix: str) -> str: ...
 
     def free_bytes(self) -> float:
@@ -191,10 +203,3 @@ class CollectionWriter(Protocol):
 
     def drop(self, collection: str) -> None:
         """Remove a collection, or an artifact."""
-
-
-class Writer(Inspector, RecordWriter, CollectionWriter, Protocol):
-    """All that a loader needs."""
-
-    def opener(self) -> Callable[[], "Writer"]:
-        """Opens this store again, in any process that it is pickled to. It may hold the key."""

@@ -10,7 +10,7 @@ import pytest
 from linker.errors import StoreError
 from linker.store import graph, open_writer
 from linker.store.embedded import folder
-from linker.store.embedded.files import own_bytes
+from linker.store.embedded.files import unshared_bytes
 from linker.store.protocol import CollectionConfig, Layout, Point
 
 DIM = 128
@@ -60,7 +60,7 @@ def test_an_update_shares_most_files_and_changes_none_of_them(tmp_path):
         build(store)
         update(store)
     old = tmp_path / "collections/old"
-    assert shared_bytes(old) > 1.5 * own_bytes(old)
+    assert shared_bytes(old) > 1.5 * unshared_bytes(old)
     # A new writer reads every byte of a collection, and compares it with the inventory.
     with closing(open_writer(tmp_path)) as store:
         store.check("old", COUNT)
@@ -77,7 +77,7 @@ def refuse(*_):
 def test_an_update_asks_no_room_for_the_files_that_it_shares(tmp_path, monkeypatch):
     with closing(open_writer(tmp_path)) as store:
         build(store)
-        room = own_bytes(tmp_path) * 9 // 10
+        room = unshared_bytes(tmp_path) * 9 // 10
         monkeypatch.setattr(folder, "_SPARE_BYTES", 0)
         monkeypatch.setattr(folder.Folder, "free_bytes", lambda _: room)
         update(store)

@@ -1,4 +1,4 @@
-"""Syncing, measuring, reading and copying the engine's files, which are sparse."""
+"""Measuring, reading and copying the engine's files, which are sparse."""
 
 import errno
 import os
@@ -6,6 +6,8 @@ import shutil
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
+
+from linker.scratch import sync
 
 TEMPORARY = (".atomicwrite*", "*.tmp", ".tmp*")
 """A reader makes files of these names for a moment, when it opens a collection."""
@@ -27,17 +29,7 @@ _BLOCK = 1 << 18
 _ZEROS = bytes(_BLOCK)
 
 
-def sync(path: Path) -> None:
-    if os.name == "nt" and path.is_dir():
-        return
-    descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
-
-
-def own_bytes(folder: Path) -> int:
+def unshared_bytes(folder: Path) -> int:
     """What the files occupy, without those that another collection shares."""
     files = (path.stat() for path in folder.rglob("*") if path.is_file())
     return sum(_occupied(file) for file in files if file.st_nlink == 1)
@@ -79,7 +71,9 @@ def data_blocks(path: Path) -> Iterator[tuple[int, bytes]]:
 def copy_collection(source: Path, target: Path, require_room: Callable[[int], None]) -> None:
     """The two share the files that never change, where the file system has hard links."""
     indexed = [mark.parent for mark in source.glob(f"segments/*/{_MARK_OF_INDEXED}")]
-    shared = {p for segment in indexed for name in _NEVER_REWRITTEN for p in segment.rglob(name)}
+    shared = {
+        path for segment in indexed for name in _NEVER_REWRITTEN for path in segment.rglob(name)
+    }
 
     def link_or_copy(old: str, new: str) -> None:
         if Path(old) in shared:

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from linker import scratch
 from linker.errors import REPAIR, InputError, StoreError, brief
-from linker.store.embedded.files import sync
 from linker.store.protocol import Json
 
 _SPARE_BYTES = 32 << 20
@@ -22,38 +22,35 @@ class Folder:
         self.root = root.absolute()
 
     def read(self, key: str) -> Json | None:
-        with self.reporting(f"read {key}.json"):
+        with self._reporting(f"read {key}.json"):
             try:
-                return dict(json.loads(self._record(key).read_bytes()))
+                return dict(json.loads(self._record_path(key).read_bytes()))
             except (FileNotFoundError, NotADirectoryError):
                 return None
             except (ValueError, TypeError):
                 return {}
 
     def write(self, key: str, record: Json) -> None:
-        path = self._record(key)
-        draft = path.with_suffix(".draft")
-        with self.reporting(f"write {key}.json"):
+        path = self._record_path(key)
+        with self._reporting(f"write {key}.json"):
             path.parent.mkdir(parents=True, exist_ok=True)
-            with draft.open("w", encoding="utf-8") as file:
-                json.dump(record, file, ensure_ascii=False, indent=1)
-            sync(draft)
-            draft.replace(path)
-            sync(path.parent)
+            with scratch.atomically(path, durable=True) as draft:
+                draft.write_text(json.dumps(record, ensure_ascii=False, indent=1), "utf-8")
 
     def erase(self, key: str) -> None:
-        with self.reporting(f"remove {key}.json"):
-            self._record(key).unlink(missing_ok=True)
+        with self._reporting(f"remove {key}.json"):
+            self._record_path(key).unlink(missing_ok=True)
 
-    def names(self, kind: str) -> list[str]:
-        found = (path.stem for path in (self.root / "records" / kind).glob("*.json"))
-        return sorted(name for name in found if not _STRAY.search(name))
+    def record_names(self, kind: str) -> list[str]:
+        names = (path.stem for path in (self.root / "records" / kind).glob("*.json"))
+        return sorted(name for name in names if not _STRAY.search(name))
 
     def records(self, kind: str) -> dict[str, Json]:
-        names = self.names(kind)
-        return {
-            name: record for name in names if (record := self.read(f"{kind}/{name}")) is not None
-        }
+        records = {name: self.read(f"{kind}/{name}") for name in self.record_names(kind)}
+        return {name: record for name, record in records.items() if record is not None}
+
+    def count_records(self, kind: str) -> int:
+        return len(self.record_names(kind))
 
     @contextmanager
     def lock(self) -> Iterator[Callable[[], None]]:
@@ -63,7 +60,7 @@ class Folder:
         if self.root.is_file():
             raise InputError(f"{self.location} is a file; --index takes a folder or a Qdrant URL")
         lock = FileLock(self.root / "loader.lock")
-        with self.reporting("write"):
+        with self._reporting("write"):
             self.root.mkdir(parents=True, exist_ok=True)
             try:
                 lock.acquire(timeout=0)
@@ -79,13 +76,13 @@ class Folder:
     def free_bytes(self) -> float:
         return shutil.disk_usage(self.root).free
 
-    def collection(self, name: str) -> Path:
+    def _collection_path(self, name: str) -> Path:
         return self.root / "collections" / name
 
-    def _record(self, key: str) -> Path:
+    def _record_path(self, key: str) -> Path:
         return self.root / "records" / f"{key}.json"
 
-    def require_room(self, needed: int) -> None:
+    def _require_room(self, needed: int) -> None:
         """The engine writes through memory maps, where a full disk would kill the process."""
         free = int(self.free_bytes())
         if free < needed + _SPARE_BYTES:
@@ -96,7 +93,7 @@ class Folder:
             )
 
     @contextmanager
-    def reporting(self, action: str) -> Iterator[None]:
+    def _reporting(self, action: str) -> Iterator[None]:
         try:
             yield
         except BaseException as error:

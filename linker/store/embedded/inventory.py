@@ -18,7 +18,7 @@ _HEAD_BYTES = 4096
 _SEGMENT_FILES = ("version.info", "segment.json")
 
 
-class File(msgspec.Struct, array_like=True):
+class Checksums(msgspec.Struct, array_like=True):
     """`head` and `whole` are CRC-32s: of the first 4 KB, and of every block that is not zeros."""
 
     size: int
@@ -29,15 +29,14 @@ class File(msgspec.Struct, array_like=True):
 class Inventory(msgspec.Struct):
     version: int
     engine: str
-    files: dict[str, File]
+    files: dict[str, Checksums]
 
     @classmethod
     def take(cls, folder: Path, engine: str) -> Self:
-        paths = (path for path in sorted(folder.rglob("*")) if path.is_file())
         files = {
-            path.relative_to(folder).as_posix(): File(*_size_and_head(path), _whole(path))
-            for path in paths
-            if not any(Path(part).match(p) for part in path.parts[-2:] for p in TEMPORARY)
+            path.relative_to(folder).as_posix(): Checksums(*_size_and_head(path), _whole(path))
+            for path in sorted(folder.rglob("*"))
+            if path.is_file() and not _is_temporary(path)
         }
         return cls(VERSION, engine, files)
 
@@ -65,6 +64,10 @@ def structure_faults(folder: Path) -> Iterator[str]:
     for path in (segment / name for segment in segments for name in _SEGMENT_FILES):
         if not path.is_file() or not path.read_bytes().strip(b"\0"):
             yield f"{path.relative_to(folder)} is missing or empty"
+
+
+def _is_temporary(path: Path) -> bool:
+    return any(path.match(pattern) or path.parent.match(pattern) for pattern in TEMPORARY)
 
 
 def _segments(folder: Path) -> list[Path]:

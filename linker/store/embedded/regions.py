@@ -20,8 +20,8 @@ _DIMENSIONS = 128
 """The start of a vector is enough to tell its region."""
 
 
-def placed(payload: Json, region: int) -> Json:
-    """`langs` is one code, or a list of them."""
+def with_region(payload: Json, region: int) -> Json:
+    """The payload as it is stored. Its `langs` is one code, or a list of them."""
     if "RUS" in payload.get("langs", ()):
         return payload | {FIELD: region + _REGIONS, RUSSIAN: True}
     return payload | {FIELD: region}
@@ -29,7 +29,7 @@ def placed(payload: Json, region: int) -> Json:
 
 class Regions:
     def __init__(self, sample: Vectors) -> None:
-        # Embeddings share a common direction, and an anchor along it would draw every point.
+        # Embeddings share a common direction. An anchor along it would be nearest to every point.
         self._centre = sample[:, :_DIMENSIONS].mean(axis=0)
         anchors = sample[:_REGIONS, :_DIMENSIONS] - self._centre
         self._anchors = anchors / np.linalg.norm(anchors, axis=1, keepdims=True).clip(min=1e-6)

@@ -4,7 +4,7 @@ import os
 import shutil
 from array import array
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -13,12 +13,13 @@ import msgspec
 import numpy as np
 import qdrant_edge as edge
 
+from linker.scratch import sync
 from linker.store import graph
 from linker.store.embedded import regions
-from linker.store.embedded.files import copy_collection, own_bytes, sync
+from linker.store.embedded.files import copy_collection, unshared_bytes
 from linker.store.embedded.inventory import Inventory
 from linker.store.embedded.reader import EmbeddedReader
-from linker.store.protocol import CollectionConfig, Json, Layout, Point, Writer
+from linker.store.protocol import CollectionConfig, Layout, Point, Writer
 from linker.types import Vectors
 
 
@@ -31,58 +32,48 @@ class EmbeddedWriter(EmbeddedReader):
         self._fully_checked: set[str] = set()
 
     def opener(self) -> Callable[[], Writer]:
-        return partial(EmbeddedWriter, self._folder.root)
-
-    def lock(self) -> AbstractContextManager[Callable[[], None]]:
-        return self._folder.lock()
-
-    def write(self, key: str, record: Json) -> None:
-        self._folder.write(key, record)
-
-    def erase(self, key: str) -> None:
-        self._folder.erase(key)
-
-    def free_bytes(self) -> float:
-        return self._folder.free_bytes()
+        return partial(EmbeddedWriter, self.root)
 
     def collection_name(self, suffix: str) -> str:
         return suffix
 
     def create(self, collection: str, config: CollectionConfig) -> None:
-        self._folder.require_room(0)
-        with self._folder.reporting(f"create {collection}"):
-            self._folder.collection(collection).mkdir(parents=True)
-            shard = edge.EdgeShard.create(str(self._folder.collection(collection)), _config(config))
+        self._require_room(0)
+        with self._reporting(f"create {collection}"):
+            path = self._collection_path(collection)
+            path.mkdir(parents=True)
+            shard = edge.EdgeShard.create(str(path), _config(config))
             self._shards[collection] = shard
             shard.flush()
 
     def clone(self, source: str, collection: str) -> bool:
         self._check_files(source)
-        with self._folder.reporting(f"copy {source}"):
-            old, new = map(self._folder.collection, (source, collection))
-            copy_collection(old, new, self._folder.require_room)
+        with self._reporting(f"copy {source}"):
+            old, new = map(self._collection_path, (source, collection))
+            copy_collection(old, new, self._require_room)
         return True
 
     def write_artifact(self, name: str, file: BinaryIO, layout: Layout) -> None:
-        self._folder.require_room(file.seek(0, os.SEEK_END))
+        self._require_room(file.seek(0, os.SEEK_END))
         file.seek(0)
-        with self._folder.reporting(f"write {name}"):
-            (path := self.artifact_path(name)).parent.mkdir(exist_ok=True)
+        with self._reporting(f"write {name}"):
+            path = self.artifact_path(name)
+            path.parent.mkdir(exist_ok=True)
             with path.open("wb") as copy:
                 shutil.copyfileobj(file, copy)
-            for written in (path, path.parent):
-                sync(written)
+            sync(path)
+            sync(path.parent)
 
     def drop(self, collection: str) -> None:
         self.unload(collection)
-        with self._folder.reporting(f"remove {collection}"), suppress(FileNotFoundError):
+        with self._reporting(f"remove {collection}"), suppress(FileNotFoundError):
             self.artifact_path(collection).unlink(missing_ok=True)
-            shutil.rmtree(self._folder.collection(collection))
+            shutil.rmtree(self._collection_path(collection))
         self.erase(f"inventory/{collection}")
 
     def upsert(self, collection: str, points: Sequence[Point]) -> None:
-        self._folder.require_room(len(points) * 8192)
-        batch = self._placed(collection, points)
+        self._require_room(len(points) * 8192)
+        batch = self._with_regions(collection, points)
         with self._changing(collection) as shard:
             shard.update(edge.UpdateOperation.upsert_points(batch))
             shard.flush()
@@ -95,7 +86,7 @@ class EmbeddedWriter(EmbeddedReader):
     def finish(self, collection: str, config: CollectionConfig) -> None:
         # Indexing writes a new segment beside the old one. A shared segment is seldom rewritten,
         # and the engine checks for room before it does that.
-        self._folder.require_room(own_bytes(self._folder.collection(collection)) * 3 // 2)
+        self._require_room(unshared_bytes(self._collection_path(collection)) * 3 // 2)
         with self._shard(collection, "index") as shard:
             _index_for_the_graph(shard, config)
             shard.optimize()
@@ -108,9 +99,9 @@ class EmbeddedWriter(EmbeddedReader):
 
     def seal(self, collection: str) -> None:
         self.unload(collection)
-        with self._folder.reporting(f"list the files of {collection}"):
-            listed = Inventory.take(self._folder.collection(collection), self._engine_version)
-        self.write(f"inventory/{collection}", msgspec.to_builtins(listed))
+        with self._reporting(f"list the files of {collection}"):
+            inventory = Inventory.take(self._collection_path(collection), self._engine_version)
+        self.write(f"inventory/{collection}", msgspec.to_builtins(inventory))
         self._fully_checked.add(collection)
 
     def is_sealed(self, collection: str) -> bool:
@@ -133,14 +124,14 @@ class EmbeddedWriter(EmbeddedReader):
         with self._shard(collection) as shard:
             return shard.count(edge.CountRequest(exact=True))
 
-    def _placed(self, collection: str, points: Sequence[Point]) -> list[edge.Point]:
+    def _with_regions(self, collection: str, points: Sequence[Point]) -> list[edge.Point]:
         vectors = np.array([point.vector for point in points], dtype=np.float32)
         if collection not in self._regions:
             self._regions[collection] = regions.Regions(vectors)
-        placed = zip(points, vectors, self._regions[collection].of(vectors), strict=True)
+        numbers = self._regions[collection].of(vectors)
         return [
-            edge.Point(point.id, _floats(vector), regions.placed(point.payload, region))
-            for point, vector, region in placed
+            edge.Point(point.id, _floats(vector), regions.with_region(point.payload, region))
+            for point, vector, region in zip(points, vectors, numbers, strict=True)
         ]
 
     def _check_files(self, collection: str, thorough: bool = False) -> None:

@@ -2,18 +2,18 @@
 
 import logging
 import os
+import random
 import re
 import time
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Self, TypeVar
+from dataclasses import astuple
+from typing import Any, NamedTuple, Self, TypeVar
 from urllib.parse import urlsplit
 
 import grpc
-import tenacity
-from qdrant_client import QdrantClient
+from qdrant_client import QdrantClient, models
 from qdrant_client.common.client_exceptions import QdrantException
 from qdrant_client.http.exceptions import ApiException, UnexpectedResponse
 
@@ -24,6 +24,7 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 _FIRST_CONTACT_SECONDS = 3.0
+_LONGEST_PAUSE_SECONDS = 5.0
 _TRIES_AFTER_500 = 4
 _NO_ANSWER = 0
 _GRPC_STATUSES = {
@@ -33,15 +34,14 @@ _GRPC_STATUSES = {
 }  # fmt: skip
 _NO_SPACE = "No space left"
 _FULL_TRAILER = "qdrant-insufficient-storage"
-_PASSING = {_NO_ANSWER, 408, 429, 502, 503, 504}
+_TRANSIENT = {_NO_ANSWER, 408, 429, 502, 503, 504}
 
 
 class UnfinishedWriteError(Exception):
     """The server accepted a write but gave up waiting for it."""
 
 
-@dataclass
-class Failure(Exception):
+class _Failure(NamedTuple):
     """A failed call, with the status that REST would give it."""
 
     status: int
@@ -50,7 +50,9 @@ class Failure(Exception):
 
 
 class RefusedError(StoreError):
-    def __init__(self, message: str, status: int = 0) -> None:  # unpickling sets it afterwards
+    """The server answered with a status that another try would not change."""
+
+    def __init__(self, message: str, status: int = 0) -> None:  # pickle needs the default
         super().__init__(message)
         self.status = status
 
@@ -65,21 +67,15 @@ def tolerating(status: int) -> Iterator[None]:
 
 
 class Connection:
-    def __init__(
-        self, client: QdrantClient, location: str, namespace: str, key: str | None, patience: float
-    ) -> None:
+    def __init__(self, client: QdrantClient, address: Address, namespace: str) -> None:
         self.client = client
-        self.location = location
-        self.address = Address(location, key, patience)
+        self.address = address
         self.namespace = namespace
-        self._key = key
-        self._patience = patience
-        self._answered = False
+        self._has_answered = False
 
     def __reduce__(self) -> tuple[object, ...]:
         """In another process it connects anew, and knows whether the server has ever answered."""
-        arguments = self.location, self._key, self._patience
-        return Connection.open, arguments, {"_answered": self._answered}
+        return Connection.open, astuple(self.address), {"_has_answered": self._has_answered}
 
     @classmethod
     def open(cls, location: str, key: str | None, patience: float) -> Self:
@@ -103,12 +99,13 @@ class Connection:
             ) from None
         secure, over_grpc = url.scheme.endswith("s"), url.scheme.startswith("grpc")
         # Messages show the port, since `https://` without one means 6333 here and not 443.
-        address, port = f"[{host}]" if ":" in host else host, port or (6334 if over_grpc else 6333)
+        port = port or (6334 if over_grpc else 6333)
+        url_host = f"[{host}]" if ":" in host else host
         if key and not secure and host not in ("localhost", "127.0.0.1", "::1"):
             log.warning("the API key travels to %s unencrypted; https:// protects it", host)
         with warnings.catch_warnings(action="ignore"):
             client = QdrantClient(
-                host=address,
+                host=url_host,
                 port=port,
                 grpc_port=port,
                 prefer_grpc=over_grpc,
@@ -123,50 +120,55 @@ class Connection:
                     "grpc.max_reconnect_backoff_ms": 500,
                 },
             )
-        return cls(
-            client, url._replace(netloc=f"{address}:{port}").geturl(), namespace, key, patience
-        )
+        location = url._replace(netloc=f"{url_host}:{port}").geturl()
+        return cls(client, Address(location, key, patience), namespace)
 
     def call(self, request: Callable[[QdrantClient], T]) -> T:
-        """Make an idempotent request, again and again while its failure may pass."""
-        # A server that never answered is more likely misspelt than restarting.
-        patience = self._patience if self._answered else min(self._patience, _FIRST_CONTACT_SECONDS)
+        """Make an idempotent request, and repeat it while its failure may be transient."""
+        patience = self.address.patience
+        if not self._has_answered:  # Such a server is more likely misspelt than restarting.
+            patience = min(patience, _FIRST_CONTACT_SECONDS)
         deadline = time.monotonic() + patience
-        backoff = tenacity.wait_exponential(0.1, max=min(patience / 4, 5)) + tenacity.wait_random(
-            0, 0.1
-        )
-        failures: list[Failure] = []
-
-        def attempt() -> T:
+        backoff, internal_errors = 0.1, 0
+        while True:
             try:
-                return request(self.client)
+                answer = request(self.client)
             except (ApiException, QdrantException, grpc.RpcError, UnfinishedWriteError) as error:
-                failures.append(_classify(error))
-                raise failures[-1] from None
+                failure = _classify(error)
+            else:
+                self._has_answered = True
+                return answer
+            if failure.status == 500:
+                internal_errors += 1
+                may_retry = internal_errors < _TRIES_AFTER_500
+            else:
+                is_in_time = time.monotonic() + failure.retry_after <= deadline
+                may_retry = failure.status in _TRANSIENT and is_in_time
+            if not may_retry:
+                self._has_answered |= failure.status == 404
+                raise self._explain(failure)
+            pause = min(backoff, patience / 4, _LONGEST_PAUSE_SECONDS) + random.uniform(0, 0.1)
+            time.sleep(max(pause, failure.retry_after))
+            backoff *= 2
 
-        def hopeless(_state: tenacity.RetryCallState) -> bool:
-            last = failures[-1]
-            if last.status == 500:
-                return sum(failure.status == 500 for failure in failures) >= _TRIES_AFTER_500
-            return last.status not in _PASSING or time.monotonic() + last.retry_after > deadline
+    def scroll(self, collection: str, **options: Any) -> Iterator[list[models.Record]]:
+        """Every page of the client's `scroll`."""
+        offset = None
 
-        try:
-            answer = tenacity.Retrying(
-                retry=tenacity.retry_if_exception_type(Failure),
-                stop=hopeless,
-                wait=lambda state: max(backoff(state), failures[-1].retry_after),
-                reraise=True,
-            )(attempt)
-        except Failure as failure:
-            self._answered |= failure.status == 404
-            raise self._explain(failure) from None
-        self._answered = True
-        return answer
+        def next_page(client: QdrantClient) -> tuple[list[models.Record], Any]:
+            return client.scroll(collection, offset=offset, **options)
 
-    def _explain(self, failure: Failure) -> StoreError:
-        detail = failure.detail.replace(self._key, "***") if self._key else failure.detail
-        server = f"the Qdrant server at {self.location}"
-        if failure.status in _PASSING:
+        while True:
+            records, offset = self.call(next_page)
+            yield records
+            if offset is None:
+                return
+
+    def _explain(self, failure: _Failure) -> StoreError:
+        key = self.address.api_key
+        detail = failure.detail.replace(key, "***") if key else failure.detail
+        server = f"the Qdrant server at {self.address.location}"
+        if failure.status in _TRANSIENT:
             return UnavailableError(
                 f"cannot reach {server}: {detail}; check that it is running and that the URL is "
                 "right (http:// for REST, grpc:// for gRPC)"
@@ -185,21 +187,21 @@ class Connection:
         )
 
 
-def _classify(error: Exception) -> Failure:
+def _classify(error: Exception) -> _Failure:
     if isinstance(error, UnexpectedResponse):
         wait = error.headers.get("Retry-After", "")
         detail = " ".join(error.content.decode(errors="replace").split())[:300]
         status = 507 if _NO_SPACE in detail else error.status_code or 500
-        return Failure(status, detail, float(wait) if wait.isdigit() else 0.0)
+        return _Failure(status, detail, float(wait) if wait.isdigit() else 0.0)
     if isinstance(error, QdrantException):
-        return Failure(429, brief(error), float(getattr(error, "retry_after_s", 0)))
+        return _Failure(429, brief(error), float(getattr(error, "retry_after_s", 0)))
     if isinstance(error, grpc.RpcError):
         detail = brief(Exception(error.details()))
         # A quota shares its status code with a rate limit, and differs by this trailer.
         trailers = {key for key, _ in error.trailing_metadata() or ()}
         if _NO_SPACE in detail or _FULL_TRAILER in trailers:
-            return Failure(507, detail)
-        return Failure(_GRPC_STATUSES.get(error.code().name, 400), detail)
+            return _Failure(507, detail)
+        return _Failure(_GRPC_STATUSES.get(error.code().name, 400), detail)
     if isinstance(error, UnfinishedWriteError):
-        return Failure(408, "a write did not complete")
-    return Failure(_NO_ANSWER, brief(error))
+        return _Failure(408, "a write did not complete")
+    return _Failure(_NO_ANSWER, brief(error))

@@ -22,7 +22,8 @@ def for_grpc(points: Sequence[Point]) -> list[Any]:
     vectors = np.array([point.vector for point in points], "<f4")
     # Protobuf stores a list of floats as a header and then their bytes.
     zeros = grpc.DenseVector(data=[0.0] * vectors.shape[1]).SerializeToString()
-    header, messages = zeros[: -vectors[0].nbytes], []
+    header = zeros[: -vectors[0].nbytes]
+    messages = []
     for point, vector in zip(points, vectors, strict=True):
         messages.append(message := grpc.PointStruct())
         message.id.num = point.id

@@ -1,6 +1,7 @@
 """Reading an index on a server."""
 
 import base64
+import math
 import zlib
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -8,51 +9,30 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from qdrant_client import QdrantClient, models
 
 from linker.errors import REPAIR, DamagedError
 from linker.store import graph
 from linker.store.protocol import PAGE_BYTES, Json, Point, Scored, Where
-from linker.store.server.connection import Connection, tolerating
+from linker.store.server.connection import tolerating
 from linker.store.server.records import Records
 from linker.types import Vectors
 
 _SEARCH_BATCH = 128
-_PAGE = 2000
+_READ_BATCH = 2000
 
 
-class ServerReader:
+class ServerReader(Records):
     engine = "qdrant-server"
-    _from_majority = False
-
-    def __init__(self, connection: Connection) -> None:
-        self.location = connection.location
-        self.address = connection.address
-        self._connection = connection
-        self._call = connection.call
-        self._records = Records(connection, self._from_majority)
-
-    def read(self, key: str) -> Json | None:
-        return self._records.read(key)
-
-    def records(self, kind: str) -> dict[str, Json]:
-        return self._records.of_kind(kind)
-
-    def record_names(self, kind: str) -> list[str]:
-        return list(self._records.of_kind(kind, ["key"]))
-
-    def count_records(self, kind: str) -> int:
-        return self._records.count(kind)
 
     def check(self, collection: str, points: int) -> None:
         fault = "it is missing"
         with tolerating(404):
             # The estimate is quick, and is wrong only while the server moves points about.
             for exact in (False, True):
-                if (found := self._count(collection, exact)) == points:
+                if (count := self._count(collection, exact)) == points:
                     return
-            fault = f"it has {found} points, not {points}"
+            fault = f"it has {count} points, not {points}"
         raise DamagedError(f"{collection} at {self.location} is damaged ({fault}); {REPAIR}")
 
     def find(
@@ -63,20 +43,22 @@ class ServerReader:
         fields: Sequence[str],
         vectors: bool = False,
     ) -> list[Point]:
-        pages = (
-            self._scroll(collection, _filter({field: values}), fields, vectors) if values else ()
-        )
+        if not values:
+            return []
+        pages = self._scroll(collection, _filter({field: values}), fields, vectors)
         return [point for page in pages for point in page]
 
     def fetch(
         self, collection: str, ids: Sequence[int], fields: Sequence[str], vectors: bool = False
     ) -> list[Point]:
-        def page(start: int, client: QdrantClient) -> list[models.Record]:
-            wanted = list(ids[start : start + _PAGE])
-            return client.retrieve(collection, wanted, list(fields) or False, vectors)
+        def retrieve(batch: Sequence[int], client: QdrantClient) -> list[models.Record]:
+            return client.retrieve(collection, list(batch), list(fields) or False, vectors)
 
-        starts = range(0, len(ids), _PAGE)
-        return [_point(record) for at in starts for record in self._call(partial(page, at))]
+        return [
+            Point.from_record(record)
+            for start in range(0, len(ids), _READ_BATCH)
+            for record in self._call(partial(retrieve, ids[start : start + _READ_BATCH]))
+        ]
 
     def scan(self, collection: str, fields: Sequence[str]) -> Iterator[list[Point]]:
         return self._scroll(collection, None, fields, vectors=False)
@@ -88,32 +70,38 @@ class ServerReader:
         limit: int,
         where: Where | None = None,
         exact: bool = False,
-        lean: bool = False,
+        fast: bool = False,
     ) -> list[Scored]:
-        only = _filter(where)
-        beam, oversampling = graph.beam(graph.SERVER_BEAMS, limit, lean)
+        filter_ = _filter(where)
+        beam, oversampling = graph.beam(graph.SERVER_BEAMS, limit, fast)
         rescore = models.QuantizationSearchParams(
             ignore=exact, rescore=True, oversampling=oversampling
         )
-        acorn = models.AcornSearchParams(enable=graph.is_unlinked(where))
+        acorn = models.AcornSearchParams(enable=graph.needs_acorn(where))
         params = models.SearchParams(hnsw_ef=beam, exact=exact, quantization=rescore, acorn=acorn)
         requests = (
-            models.QueryRequest(query=vector.tolist(), limit=limit, filter=only, params=params)
+            models.QueryRequest(query=vector.tolist(), limit=limit, filter=filter_, params=params)
             for vector in queries
         )
-        return self._query(collection, requests)
+        results: list[Scored] = []
+        while batch := list(islice(requests, _SEARCH_BATCH)):
+            answers: list[Any] = self._call(
+                lambda client: client.query_batch_points(collection, batch)
+            )
+            results += [[(hit.id, hit.score) for hit in answer.points] for answer in answers]
+        return results
 
     def check_artifact(self, name: str, size: int) -> None:
-        self.check(name, -(-size // PAGE_BYTES))
+        self.check(name, math.ceil(size / PAGE_BYTES))
 
     def artifact_path(self, name: str) -> Path | None:
         return None
 
     def read_artifact(self, name: str, pages: Sequence[int]) -> Iterator[bytes]:
-        for start in range(0, len(pages), _PAGE):
-            wanted = pages[start : start + _PAGE]
-            found = {point.id: point.payload for point in self.fetch(name, wanted, ["page"])}
-            yield from (_unpacked(found.get(page, {})) for page in wanted)
+        for start in range(0, len(pages), _READ_BATCH):
+            wanted = pages[start : start + _READ_BATCH]
+            payloads = {point.id: point.payload for point in self.fetch(name, wanted, ["page"])}
+            yield from (_unpacked(payloads.get(page, {})) for page in wanted)
 
     def unload(self, collection: str) -> None:
         """The server manages its own memory."""
@@ -122,34 +110,19 @@ class ServerReader:
         self._connection.client.close()
 
     def _count(self, collection: str, exact: bool) -> int:
-        return self._call(lambda c: c.count(collection, exact=exact)).count
-
-    def _query(self, collection: str, requests: Iterator[models.QueryRequest]) -> list[Scored]:
-        found: list[Scored] = []
-        while batch := list(islice(requests, _SEARCH_BATCH)):
-            responses: list[Any] = self._call(lambda c: c.query_batch_points(collection, batch))
-            found += [[(hit.id, hit.score) for hit in response.points] for response in responses]
-        return found
+        return self._call(lambda client: client.count(collection, exact=exact)).count
 
     def _scroll(
-        self, collection: str, only: models.Filter | None, fields: Sequence[str], vectors: bool
+        self, collection: str, filter_: models.Filter | None, fields: Sequence[str], vectors: bool
     ) -> Iterator[list[Point]]:
-        def page(client: QdrantClient) -> tuple[list[models.Record], Any]:
-            return client.scroll(
-                collection,
-                only,
-                limit=_PAGE,
-                offset=offset,
-                with_payload=list(fields) or False,
-                with_vectors=vectors,
-            )
-
-        offset = None
-        while True:
-            records, offset = self._call(page)
-            yield [_point(record) for record in records]
-            if offset is None:
-                return
+        pages = self._connection.scroll(
+            collection,
+            scroll_filter=filter_,
+            limit=_READ_BATCH,
+            with_payload=list(fields) or False,
+            with_vectors=vectors,
+        )
+        return ([Point.from_record(record) for record in page] for page in pages)
 
 
 def packed(page: bytes) -> Json:
@@ -170,8 +143,3 @@ def _filter(where: Where | None) -> models.Filter | None:
         for field, values in (where or {}).items()
     ]
     return models.Filter(must=conditions) if conditions else None
-
-
-def _point(record: Any) -> Point:
-    stored = None if record.vector is None else np.array(record.vector, dtype=np.float32)
-    return Point(record.id, record.payload or {}, stored)

@@ -2,11 +2,14 @@
 
 import json
 import secrets
+import time
 import uuid
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from itertools import chain
 from typing import Any
 
-import tenacity
 from qdrant_client import QdrantClient, models
 
 from linker.errors import FullError
@@ -27,7 +30,7 @@ _WITHOUT_VECTORS: dict[str, Any] = {
 _FREEING_SECONDS = 5
 
 
-def record_id(key: str) -> int | str:
+def _record_id(key: str) -> int | str:
     return _LIVE_ID if key == "live" else str(uuid.uuid5(uuid.NAMESPACE_URL, key))
 
 
@@ -37,6 +40,7 @@ def match(field: str, value: str) -> models.Filter:
 
 
 def completed(result: models.UpdateResult) -> None:
+    """A server may answer 200 to a write that it has not finished."""
     if result.status != models.UpdateStatus.COMPLETED:
         raise UnfinishedWriteError
 
@@ -44,19 +48,23 @@ def completed(result: models.UpdateResult) -> None:
 class Records:
     """Each record is one point of a collection without vectors, so its update is atomic.
 
-    On a cluster, writes go through one leader in order. A loader reads `from_majority`, since it
-    must see the last write; a linker asks any node, and so survives the loss of the others.
+    On a cluster, writes go through one leader in order.
     """
 
-    def __init__(self, connection: Connection, from_majority: bool) -> None:
+    _consistency: models.ReadConsistencyType | None = None
+    """By default any node answers a read, so a linker survives the loss of the others."""
+
+    def __init__(self, connection: Connection) -> None:
+        self.address = connection.address
+        self.location = connection.address.location
+        self._connection = connection
         self._call = connection.call
         self._meta = f"{connection.namespace}__meta"
         self._reserve = f"{connection.namespace}__reserve"
-        self._consistency = models.ReadConsistencyType.MAJORITY if from_majority else None
 
     def read(self, key: str) -> Json | None:
         def retrieve(client: QdrantClient) -> list[models.Record]:
-            ids = [record_id(key)]
+            ids = [_record_id(key)]
             return client.retrieve(self._meta, ids, ["json"], consistency=self._consistency)
 
         points = []
@@ -64,44 +72,42 @@ class Records:
             points = self._call(retrieve)
         return _record(points[0]) if points else None
 
-    def of_kind(self, kind: str, fields: list[str] | bool = True) -> dict[str, Json]:
-        def page(client: QdrantClient) -> tuple[list[models.Record], Any]:
-            only, consistency = match("kind", kind), self._consistency
-            return client.scroll(
-                self._meta, only, 100, offset=offset, with_payload=fields, consistency=consistency
-            )
+    def records(self, kind: str) -> dict[str, Json]:
+        return self._scroll_records(kind, ["key", "json"])
 
-        found: dict[str, Json] = {}
-        offset = None
-        with tolerating(404):
-            while True:
-                points, offset = self._call(page)
-                found |= {(p.payload or {})["key"].partition("/")[2]: _record(p) for p in points}
-                if offset is None:
-                    break
-        return dict(sorted(found.items()))
+    def record_names(self, kind: str) -> list[str]:
+        return list(self._scroll_records(kind, ["key"]))
 
-    def count(self, kind: str) -> int:
-        return self._call(lambda c: c.count(self._meta, match("kind", kind))).count
+    def count_records(self, kind: str) -> int:
+        return self._call(lambda client: client.count(self._meta, match("kind", kind))).count
 
-    def write(self, key: str, record: Json, only: models.Filter | None = None, **more: str) -> None:
-        """With `only`, a record that exists is replaced only if it passes that filter."""
+    def write(self, key: str, record: Json) -> None:
+        self.write_if(None, key, record)
+
+    def write_if(
+        self, condition: models.Filter | None, key: str, record: Json, **fields: str
+    ) -> None:
+        """A record that exists is replaced only if its `fields` meet the condition."""
         # As text, a record keeps its key order and its exact numbers over both transports.
         text = json.dumps(record, ensure_ascii=False)
-        payload = {"key": key, "kind": key.split("/")[0], "json": text, **more}
-        points = [models.PointStruct(id=record_id(key), vector={}, payload=payload)]
-        self._update(lambda c: c.upsert(self._meta, points, ordering=_IN_ORDER, update_filter=only))
+        payload = {"key": key, "kind": key.split("/")[0], "json": text, **fields}
+        points = [models.PointStruct(id=_record_id(key), vector={}, payload=payload)]
+        self._update(
+            lambda client: client.upsert(
+                self._meta, points, ordering=_IN_ORDER, update_filter=condition
+            )
+        )
 
     def erase(self, key: str) -> None:
-        selector = models.PointIdsList(points=[record_id(key)])
-        self._update(lambda c: c.delete(self._meta, selector, ordering=_IN_ORDER))
+        selector = models.PointIdsList(points=[_record_id(key)])
+        self._update(lambda client: client.delete(self._meta, selector, ordering=_IN_ORDER))
 
-    def reserve_space(self) -> None:
+    def _reserve_space(self) -> None:
         """Keep a collection of random bytes, enough that dropping it lets records be written."""
 
         def fill(client: QdrantClient) -> None:
-            log = client.get_collection(self._meta).config.wal_config
-            megabytes = 2 * (log.wal_capacity_mb if log and log.wal_capacity_mb else 32) + 2
+            wal = client.get_collection(self._meta).config.wal_config
+            megabytes = 2 * (wal.wal_capacity_mb if wal and wal.wal_capacity_mb else 32) + 2
             if not client.collection_exists(self._reserve):
                 client.create_collection(self._reserve, **_WITHOUT_VECTORS)
             for number in range(client.count(self._reserve).count, megabytes):
@@ -112,21 +118,36 @@ class Records:
         with tolerating(404), tolerating(409):
             self._call(fill)
 
+    def _scroll_records(self, kind: str, fields: list[str]) -> dict[str, Json]:
+        pages = self._connection.scroll(
+            self._meta,
+            scroll_filter=match("kind", kind),
+            limit=100,
+            with_payload=fields,
+            consistency=self._consistency,
+        )
+        records = {}
+        with tolerating(404):
+            for point in chain.from_iterable(pages):
+                name = (point.payload or {})["key"].partition("/")[2]
+                records[name] = _record(point)
+        return dict(sorted(records.items()))
+
     def _update(self, request: Callable[[QdrantClient], models.UpdateResult]) -> None:
         """A full server refuses even the write that a rollback needs, but it drops collections."""
-        try:
-            self._call(lambda c: completed(request(c)))
-        except FullError:
-            self._call(lambda c: c.delete_collection(self._reserve))
-            # The server removes a dropped collection's files in the background.
-            tenacity.Retrying(
-                retry=tenacity.retry_if_exception_type(FullError),
-                stop=tenacity.stop_after_delay(_FREEING_SECONDS),
-                wait=tenacity.wait_fixed(0.5),
-                reraise=True,
-            )(self._call, lambda c: completed(request(c)))
+        update = partial(self._call, lambda client: completed(request(client)))
+        with suppress(FullError):
+            return update()
+        self._call(lambda client: client.delete_collection(self._reserve))
+        # The server removes a dropped collection's files in the background.
+        deadline = time.monotonic() + _FREEING_SECONDS
+        while time.monotonic() < deadline:
+            with suppress(FullError):
+                return update()
+            time.sleep(0.5)
+        return update()
 
-    def create(self) -> None:
+    def _create_meta_collection(self) -> None:
         def create(client: QdrantClient) -> None:
             if not client.collection_exists(self._meta):
                 # Two of the three copies confirm each write.

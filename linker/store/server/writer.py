@@ -2,24 +2,26 @@
 
 import math
 import time
-from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from functools import partial
 from itertools import islice
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TypeVar
 
 from qdrant_client import QdrantClient, models
 
 from linker.errors import StoreError
+from linker.parallel import map_lazily
 from linker.store import graph
-from linker.store.protocol import PAGE_BYTES, CollectionConfig, Json, Layout, Point, Writer
+from linker.store.protocol import PAGE_BYTES, CollectionConfig, Layout, Point, Writer
 from linker.store.server.connection import tolerating
 from linker.store.server.lease import Lease
 from linker.store.server.messages import for_grpc, for_rest
 from linker.store.server.reader import ServerReader, packed
 from linker.store.server.records import completed
+
+T = TypeVar("T")
 
 _WRITE_BATCH = 512  # about a quarter of REST's 32 MiB at 768 dimensions
 _STREAMS = 4
@@ -28,19 +30,14 @@ _SETTLED_POLLS = 3
 
 class ServerWriter(ServerReader):
     has_direct_readers = True
-    _from_majority = True
+    _consistency = models.ReadConsistencyType.MAJORITY  # A loader must see the last write.
 
     def opener(self) -> Callable[[], Writer]:
         return partial(ServerWriter, self._connection)
 
     def lock(self) -> AbstractContextManager[Callable[[], None]]:
-        return Lease(self._records, self.location).held()
-
-    def write(self, key: str, record: Json) -> None:
-        self._records.write(key, record)
-
-    def erase(self, key: str) -> None:
-        self._records.erase(key)
+        self._create_meta_collection()
+        return Lease(self).held()
 
     def free_bytes(self) -> float:
         return math.inf
@@ -49,11 +46,11 @@ class ServerWriter(ServerReader):
         return f"{self._connection.namespace}__{suffix}"
 
     def create(self, collection: str, config: CollectionConfig) -> None:
-        self._records.reserve_space()
+        self._reserve_space()
         # Names are never reused, so a conflict means that an earlier try of this call succeeded.
-        settings = _vector_settings(config.dim) | _config(config.layout)
+        settings = _vector_settings(config.dim) | _storage_settings(config.layout)
         with tolerating(409):
-            self._call(lambda c: c.create_collection(collection, **settings))
+            self._call(lambda client: client.create_collection(collection, **settings))
         # Payload indexes come first: one made after the graph gets no links in it.
         for field, links in config.indexed.items():
             self._call(partial(_index_field, collection, field, links))
@@ -64,24 +61,25 @@ class ServerWriter(ServerReader):
     def write_artifact(self, name: str, file: BinaryIO, layout: Layout) -> None:
         """It becomes a collection without vectors, with a point for each page."""
         with tolerating(409):
-            self._call(lambda c: c.create_collection(name, vectors_config={}, **_config(layout)))
+            self._call(
+                lambda client: client.create_collection(
+                    name, vectors_config={}, **_storage_settings(layout)
+                )
+            )
         file.seek(0)
-        pages = enumerate(iter(partial(file.read, PAGE_BYTES), b""))
-        batches = iter(lambda: list(islice(pages, _WRITE_BATCH)), [])
-        self._send(partial(_upsert_pages, name, batch) for batch in batches)
+        pages = iter(partial(file.read, PAGE_BYTES), b"")
+        self._upsert_in_batches(name, enumerate(pages), _page_points)
 
     def drop(self, collection: str) -> None:
-        self._call(lambda c: c.delete_collection(collection))
+        self._call(lambda client: client.delete_collection(collection))
 
     def upsert(self, collection: str, points: Sequence[Point]) -> None:
-        starts = range(0, len(points), _WRITE_BATCH)
-        self._send(
-            partial(self._upsert, collection, points[at : at + _WRITE_BATCH]) for at in starts
-        )
+        encode = for_grpc if self.location.startswith("grpc") else for_rest
+        self._upsert_in_batches(collection, points, encode)
 
     def delete(self, collection: str, ids: Sequence[int]) -> None:
         selector = models.PointIdsList(points=list(ids))
-        self._call(lambda c: completed(c.delete(collection, selector, wait=True)))
+        self._call(lambda client: completed(client.delete(collection, selector, wait=True)))
 
     def finish(self, collection: str, config: CollectionConfig) -> None:
         indexing = models.OptimizersConfigDiff(indexing_threshold=graph.INDEXING_THRESHOLD_KB)
@@ -89,9 +87,11 @@ class ServerWriter(ServerReader):
         # The first poll after a change can be a stale green, and a restart leaves grey.
         while settled < _SETTLED_POLLS:
             if status == models.CollectionStatus.GREY:
-                self._call(lambda c: c.update_collection(collection, optimizers_config=indexing))
+                self._call(
+                    lambda client: client.update_collection(collection, optimizers_config=indexing)
+                )
             time.sleep(pause)
-            info = self._call(lambda c: c.get_collection(collection))
+            info = self._call(lambda client: client.get_collection(collection))
             status = info.status
             if status == models.CollectionStatus.RED:
                 raise StoreError(
@@ -102,13 +102,13 @@ class ServerWriter(ServerReader):
             pause = 0.5 if _graph_faults(info) else 0.02
 
     def seal(self, collection: str) -> None:
-        """The server's files are its own to look after."""
+        """The server looks after its own files."""
 
     def is_sealed(self, collection: str) -> bool:
         return True
 
     def faults(self, collection: str, config: CollectionConfig) -> list[str]:
-        info = self._call(lambda c: c.get_collection(collection))
+        info = self._call(lambda client: client.get_collection(collection))
         faults = graph.index_faults(config, info.payload_schema) + _graph_faults(info)
         # A server ignores settings that it does not know, so they are read back.
         settings = (
@@ -121,46 +121,38 @@ class ServerWriter(ServerReader):
         return faults
 
     def point_aliases(self, collections: Mapping[str, str | None]) -> None:
-        # Creating an alias overwrites it; deleting it first would leave readers a gap.
-        changes: list[Any] = [
-            models.CreateAliasOperation(
-                create_alias=models.CreateAlias(collection_name=name, alias_name=self._alias(group))
-            )
-            if name
-            else models.DeleteAliasOperation(
-                delete_alias=models.DeleteAlias(alias_name=self._alias(group))
-            )
+        changes = [
+            _alias_change(self._collection_alias(group), name)
             for group, name in collections.items()
         ]
-        self._call(lambda c: c.update_collection_aliases(changes))
+        self._call(lambda client: client.update_collection_aliases(changes))
 
     def aliases(self) -> dict[str, str]:
-        prefix = self._alias("")
+        prefix = self._collection_alias("")
         return {
             alias.alias_name.removeprefix(prefix): alias.collection_name
-            for alias in self._call(lambda c: c.get_aliases()).aliases
+            for alias in self._call(lambda client: client.get_aliases()).aliases
             if alias.alias_name.startswith(prefix)
         }
 
     def count(self, collection: str) -> int:
         return self._count(collection, exact=True)
 
-    def _upsert(self, collection: str, points: Sequence[Point], client: QdrantClient) -> None:
-        batch = for_grpc(points) if self.location.startswith("grpc") else for_rest(points)
-        completed(client.upsert(collection, batch, wait=True))
+    def _upsert_in_batches(
+        self, collection: str, items: Iterable[T], encode: Callable[[list[T]], Any]
+    ) -> None:
+        """Several batches at a time, so that one is encoded while the server stores another."""
 
-    def _send(self, writes: Iterable[Callable[[QdrantClient], None]]) -> None:
-        """Several at a time, so that one is encoded while the server stores another."""
-        sent: deque[Future[None]] = deque()
+        def upsert(batch: list[T]) -> None:
+            points = encode(batch)
+            self._call(lambda client: completed(client.upsert(collection, points, wait=True)))
+
+        remaining = iter(items)
+        batches = iter(lambda: list(islice(remaining, _WRITE_BATCH)), [])
         with ThreadPoolExecutor(_STREAMS) as streams:
-            for write in writes:
-                if len(sent) == _STREAMS:
-                    sent.popleft().result()
-                sent.append(streams.submit(self._call, write))
-            for future in sent:
-                future.result()
+            list(map_lazily(streams, upsert, batches, ahead=_STREAMS - 1))
 
-    def _alias(self, group: str) -> str:
+    def _collection_alias(self, group: str) -> str:
         return f"{self._connection.namespace}_{group}"
 
 
@@ -179,7 +171,7 @@ def _vector_settings(dim: int) -> dict[str, Any]:
     }
 
 
-def _config(layout: Layout) -> dict[str, Any]:
+def _storage_settings(layout: Layout) -> dict[str, Any]:
     return {
         # No graph while loading: `finish` builds it once.
         "optimizers_config": models.OptimizersConfigDiff(
@@ -199,9 +191,20 @@ def _index_field(collection: str, field: str, links: bool, client: QdrantClient)
     completed(client.create_payload_index(collection, field, index, wait=True))
 
 
-def _upsert_pages(name: str, pages: Sequence[tuple[int, bytes]], client: QdrantClient) -> None:
-    points = [models.PointStruct(id=n, vector={}, payload=packed(page)) for n, page in pages]
-    completed(client.upsert(name, points, wait=True))
+def _alias_change(collection_alias: str, collection: str | None) -> Any:
+    if not collection:
+        return models.DeleteAliasOperation(
+            delete_alias=models.DeleteAlias(alias_name=collection_alias)
+        )
+    # Creating an alias overwrites it; deleting it first would leave readers a gap.
+    target = models.CreateAlias(collection_name=collection, alias_name=collection_alias)
+    return models.CreateAliasOperation(create_alias=target)
+
+
+def _page_points(pages: Sequence[tuple[int, bytes]]) -> list[models.PointStruct]:
+    return [
+        models.PointStruct(id=number, vector={}, payload=packed(page)) for number, page in pages
+    ]
 
 
 def _dim(info: models.CollectionInfo) -> int:
