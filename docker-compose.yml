@@ -1,7 +1,6 @@
-# The server's two keys come from the environment or from .env. Where their own variables are not
-# set, QDRANT_API_KEY and QDRANT_READ_ONLY_API_KEY stand in.
-x-write-key: &write-key ${QDRANT_SERVER_WRITE_KEY:-${QDRANT_API_KEY:-}}
-x-read-key: &read-key ${QDRANT_SERVER_READ_KEY:-${QDRANT_READ_ONLY_API_KEY:-}}
+# The server's two keys come from the environment or from .env. It refuses to start without them.
+x-write-key: &write-key ${QDRANT_SERVER_WRITE_KEY:?set it and QDRANT_SERVER_READ_KEY to two different keys}
+x-read-key: &read-key ${QDRANT_SERVER_READ_KEY:?set it and QDRANT_SERVER_WRITE_KEY to two different keys}
 
 x-loader: &loader
   build: .

@@ -15,8 +15,7 @@ from linker.errors import FullError, UnavailableError
 from linker.store.server.connection import Connection
 
 COMPOSE = ROOT / "docker-compose.yml"
-OLD = {"QDRANT_API_KEY": "w", "QDRANT_READ_ONLY_API_KEY": "r"}
-NEW = {"QDRANT_SERVER_WRITE_KEY": "w", "QDRANT_SERVER_READ_KEY": "r"}
+KEYS = {"QDRANT_SERVER_WRITE_KEY": "w", "QDRANT_SERVER_READ_KEY": "r"}
 
 
 def test_every_allowed_client_is_within_one_minor_version_of_the_server():
@@ -27,25 +26,41 @@ def test_every_allowed_client_is_within_one_minor_version_of_the_server():
     assert int(version("qdrant-client").split(".")[1]) in allowed
 
 
-@pytest.mark.parametrize(
-    ("variables", "starts"),
-    [
-        (OLD, True),
-        (NEW, True),
-        (NEW | {"QDRANT_API_KEY": "r"}, True),
-        (OLD | {"QDRANT_API_KEY": "r"}, False),
-        ({"QDRANT_SERVER_WRITE_KEY": "w"}, False),
-    ],
-)
-def test_the_server_starts_only_with_two_different_keys(tmp_path, variables, starts):
+def compose_config(environment):
     program = [shutil.which("docker-compose")] if shutil.which("docker-compose") else []
     program = program or ["docker", "compose"]
     if not shutil.which(program[0]) or subprocess.call([*program, "version"]):
         pytest.skip("no docker compose")
     arguments = ["--env-file", os.devnull, "--profile", "*", "config", "--format", "json"]
+    command = [*program, "-f", COMPOSE, *arguments]
+    return subprocess.run(command, env=environment, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize(
+    "variables",
+    [
+        {"QDRANT_API_KEY": "w", "QDRANT_READ_ONLY_API_KEY": "r"},
+        {"QDRANT_SERVER_WRITE_KEY": "w"},
+        KEYS | {"QDRANT_SERVER_WRITE_KEY": ""},
+    ],
+)
+def test_compose_refuses_to_run_without_both_keys(tmp_path, variables):
+    done = compose_config({"PATH": os.environ["PATH"], "HOME": str(tmp_path)} | variables)
+    assert done.returncode != 0
+    assert all(name in done.stderr for name in KEYS)
+
+
+@pytest.mark.parametrize(
+    ("variables", "starts"),
+    [
+        (KEYS, True),
+        (KEYS | {"QDRANT_API_KEY": "r"}, True),
+        (KEYS | {"QDRANT_SERVER_READ_KEY": "w"}, False),
+    ],
+)
+def test_the_server_starts_only_with_two_different_keys(tmp_path, variables, starts):
     environment = {"PATH": os.environ["PATH"], "HOME": str(tmp_path)} | variables
-    config = subprocess.check_output([*program, "-f", COMPOSE, *arguments], env=environment)
-    services = json.loads(config)["services"]
+    services = json.loads(compose_config(environment).stdout)["services"]
     (tmp_path / "entrypoint.sh").write_text("#!/bin/sh\necho $QDRANT__SERVICE__API_KEY")
     (tmp_path / "entrypoint.sh").chmod(0o755)
     done = subprocess.run(
@@ -70,7 +85,7 @@ def test_the_server_starts_only_with_two_different_keys(tmp_path, variables, sta
     [("https://localhost#a", "https://localhost:6333#a"), ("grpc://[::1]", "grpc://[::1]:6334")],
 )
 def test_messages_show_the_port_that_is_used(given, used):
-    assert Connection.open(given, None, 0).location == used
+    assert Connection.open(given, None, 0).address.location == used
 
 
 @pytest.mark.parametrize(
