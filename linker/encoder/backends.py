@@ -38,7 +38,8 @@ class Backends:
         self._spec = spec
         self._backend = _named_backend()
         self._export = self._exported() if _wants_onnx() else None
-        self._loaded: dict[str, Encoder] = {}
+        self._onnx_encoders: dict[str, Encoder] = {}
+        self._torch_encoder: Encoder | None = None
         self._tokenizer: Tokenizer | None = None
 
     def encoder(self, approximate: bool) -> Encoder:
@@ -46,15 +47,16 @@ class Backends:
             return self._torch()
         folder, record = self._export
         by_default = approximate and record.int8_is_close and not self._backend
-        precision = "int8" if by_default or self._backend == "onnx" else "float32"
-        if precision not in self._loaded:
-            if precision == "int8" and not record.int8_is_close:
+        in_int8 = by_default or self._backend == "onnx"
+        precision = "int8" if in_int8 else "float32"
+        if precision not in self._onnx_encoders:
+            if in_int8 and not record.int8_is_close:
                 log.warning(
                     "int8 changes the vectors of %s noticeably; unset LINKER_BACKEND for float32",
                     self._spec.name,
                 )
-            self._loaded[precision] = self._onnx(folder, record, precision) or self._torch()
-        return self._loaded[precision]
+            self._onnx_encoders[precision] = self._onnx(folder, record, precision)
+        return self._onnx_encoders[precision]
 
     def _exported(self) -> "tuple[Path, Record] | None":
         from linker.encoder.onnx.exports import exported
@@ -74,7 +76,7 @@ class Backends:
             return None
         return folder, record
 
-    def _onnx(self, folder: Path, record: "Record", precision: str) -> Encoder | None:
+    def _onnx(self, folder: Path, record: "Record", precision: str) -> Encoder:
         from tokenizers import Tokenizer
 
         from linker.encoder.onnx.encoder import OnnxEncoder, open_session
@@ -89,7 +91,7 @@ class Backends:
                 folder,
                 brief(error),
             )
-            return None
+            return self._torch()
         log.info("encoding on cpu in %s, with ONNX Runtime", precision)
         prompt = recipe_of(self._folder, self._spec).prompt
         return OnnxEncoder(session, self._tokenizer, prompt, self._spec, record.may_pad)
@@ -97,13 +99,13 @@ class Backends:
     def _torch(self) -> Encoder:
         from linker.encoder.runtime.transformer import TransformerEncoder
 
-        if "torch" not in self._loaded:
-            self._loaded["torch"] = TransformerEncoder.load(self._folder, self._spec)
-        return self._loaded["torch"]
+        if self._torch_encoder is None:
+            self._torch_encoder = TransformerEncoder.load(self._folder, self._spec)
+        return self._torch_encoder
 
 
 def may_use_onnx(folder: Path, spec: EncoderSpec) -> bool:
-    """What can be told without exporting the model."""
+    """False if it is known, without exporting the model, that it would run in torch."""
     from linker.encoder.onnx.exports import may_export
 
     return _wants_onnx() and may_export(folder, spec)
@@ -131,6 +133,7 @@ def _wants_onnx() -> bool:
 
 
 def _may_have_gpu() -> bool:
+    """Told without importing torch, which takes seconds."""
     for driver in _GPU_DRIVERS:
         with suppress(OSError):
             ctypes.CDLL(driver)

@@ -16,8 +16,9 @@ def cache_folder() -> Path:
     return cache_root() / "encoders"
 
 
-def hashed(paths: Iterable[Path], start: str = "") -> str:
-    digest = hashlib.sha256(start.encode())
+def hashed(paths: Iterable[Path], prefix: str = "") -> str:
+    """The SHA-256 of the prefix and then the files' bytes."""
+    digest = hashlib.sha256(prefix.encode())
     for path in paths:
         with path.open("rb") as file:
             while block := file.read(1 << 20):
@@ -32,7 +33,10 @@ def has_checksum(paths: Iterable[Path], expected: str, checksum: Callable[[], st
     or times change. Every write changes the ctime, which a program cannot set back.
     """
     stats = {path: path.stat() for path in paths}
-    stamps = [(str(p), s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for p, s in stats.items()]
+    stamps = [
+        (str(path), stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+        for path, stat in stats.items()
+    ]
     marker = cache_folder() / "checked" / hashed([], repr((expected, stamps)))
     with suppress(OSError):
         if marker.exists():

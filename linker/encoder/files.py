@@ -5,7 +5,6 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from itertools import chain
 from pathlib import Path
 
 from linker.encoder.cache import has_checksum, hashed
@@ -33,14 +32,17 @@ def describe(
 ) -> EncoderSpec:
     """Resolve a preset, hub name or folder, downloading it if need be.
 
-    If `live` has the same weights and leaves their other modules out, so does the result.
+    `live` is the encoder of the index being updated. If it has the same weights but leaves their
+    further modules out, so does the result, so that new vectors match the stored ones.
     """
-    preset = PRESETS.get(name) or next((p for p in PRESETS.values() if p.name == name), None)
+    by_hub_name = {preset.name: preset for preset in PRESETS.values()}
+    preset = PRESETS.get(name) or by_hub_name.get(name)
     name = preset.name if preset else name
-    local = Path(name).expanduser().is_dir()
+    is_local = Path(name).expanduser().is_dir()
     folder = _folder(name, None)
     with _reading(name, "its config.json is missing or damaged"):
-        tuning, config = read_json(folder / TUNING_FILE, {}), read_json(folder / "config.json", {})
+        tuning = read_json(folder / TUNING_FILE, {})
+        config = read_json(folder / "config.json", {})
         hidden = int(config.get("hidden_size") or config["dim"])
     weights = hashed(weight_files(folder))
     if live and live.fingerprint == weights and _has_modules(name, folder):
@@ -57,12 +59,12 @@ def describe(
     modules = not recipe.is_plain
     recipe = replace(recipe, pooling=pooling or (preset.pooling if preset else recipe.pooling))
     return EncoderSpec(
-        name=str(folder) if local else name,
-        revision=None if local else folder.name,
+        name=str(folder) if is_local else name,
+        revision=None if is_local else folder.name,
         pooling=recipe.pooling,
         max_length=preset.max_length if preset else tuning.get("max_length", 48),
         dim=recipe.dim(hidden),
-        fingerprint=_with_modules(weights, name, folder) if modules else weights,
+        fingerprint=_fingerprint_with_modules(weights, name, folder) if modules else weights,
         tuned_on=tuning.get("documents", []),
         modules=modules,
     )
@@ -86,17 +88,17 @@ def find(spec: EncoderSpec, copy: str | None = None) -> Path:
 
 
 def locate(spec: EncoderSpec, copy: str | None = None) -> Path:
-    """The same, once the weights have been found to be the release's own."""
+    """Like `find`, and also checks that the weights are those that the release was built with."""
     folder = find(spec, copy)
 
     def fingerprint() -> str:
         weights = hashed(weight_files(folder))
-        return _with_modules(weights, spec.name, folder) if spec.modules else weights
+        return _fingerprint_with_modules(weights, spec.name, folder) if spec.modules else weights
 
     files = weight_files(folder)
     if spec.modules:
-        dense = (weight_files(folder / layer.path) for layer in _recipe(spec.name, folder).layers)
-        files += [*chain(*dense), *sorted([*folder.glob("*.json"), *folder.glob("*/config.json")])]
+        files += _layer_weights(folder, _recipe(spec.name, folder))
+        files += sorted([*folder.glob("*.json"), *folder.glob("*/config.json")])
     if not has_checksum(files, spec.fingerprint, fingerprint):
         raise ModelError(
             f"the weights in {copy or folder} are not those that the index was built with "
@@ -162,7 +164,10 @@ def _lacks_modules(folder: Path) -> bool:
 
 
 def weight_files(folder: Path) -> list[Path]:
-    return next((files for pattern in _WEIGHTS if (files := sorted(folder.glob(pattern)))), [])
+    for pattern in _WEIGHTS:
+        if files := sorted(folder.glob(pattern)):
+            return files
+    return []
 
 
 def settings_files(folder: Path) -> list[Path]:
@@ -192,10 +197,12 @@ def _has_modules(name: str, folder: Path) -> bool:
         return True
 
 
-def _with_modules(weights: str, name: str, folder: Path) -> str:
+def _fingerprint_with_modules(weights: str, name: str, folder: Path) -> str:
     recipe = _recipe(name, folder)
     layers = [[layer.kind, layer.activation] for layer in recipe.layers]
     settings = json.dumps([weights, layers, recipe.prompt, recipe.pools_prompt])
-    return hashed(
-        (f for layer in recipe.layers for f in weight_files(folder / layer.path)), settings
-    )
+    return hashed(_layer_weights(folder, recipe), settings)
+
+
+def _layer_weights(folder: Path, recipe: Recipe) -> list[Path]:
+    return [file for layer in recipe.layers for file in weight_files(folder / layer.path)]

@@ -31,7 +31,7 @@ class EncoderSpec:
     weights. `tuned_on` lists the parallel keys of the documents that `loader tune` trained on.
 
     With `modules`, the model's own pooling, prompt and `Dense` layers apply, and the fingerprint
-    covers them, so a program that would leave them out refuses the weights.
+    covers them too. Without it they are left out, even if the model's folder has them.
     """
 
     name: str

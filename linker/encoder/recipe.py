@@ -23,7 +23,7 @@ _DENSE_DEFAULTS = {
 
 
 class UnsupportedModelError(Exception):
-    """The folder asks for something that would otherwise be left out without a word."""
+    """The folder asks for something that we cannot do, and must not silently leave out."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class Recipe:
         return dense[-1] if dense else hidden * len(self.pooling.split("+"))
 
     def pooling_config(self) -> dict[str, object]:
-        """Flags, which every version of the library reads, if they can give the modes' order."""
+        """As flags, which every version of the library reads, unless they would lose the order."""
         modes = self.pooling.split("+")
         config: dict[str, object] = {flag: mode in modes for flag, mode in _POOLING_FLAGS.items()}
         if _pooling(config) != self.pooling:
@@ -63,15 +63,16 @@ class Recipe:
 
     @classmethod
     def read(cls, folder: Path) -> Self:
-        pooling, layers = read_json(folder / "1_Pooling" / "config.json", {}), []
-        for place, module in enumerate(read_json(folder / "modules.json", [])):
+        pooling = read_json(folder / "1_Pooling" / "config.json", {})
+        layers = []
+        for position, module in enumerate(read_json(folder / "modules.json", [])):
             path, kind = module["path"], _kind(module)
             config = read_json(folder / path / "config.json", {})
-            if (place, kind) == (1, "Pooling"):
+            if (position, kind) == (1, "Pooling"):
                 pooling = config
-            elif place > 1 and kind in ("Dense", "Normalize"):
+            elif position > 1 and kind in ("Dense", "Normalize"):
                 layers.append(_dense(path, config) if kind == "Dense" else Layer(kind, path))
-            elif (place, kind, path) != (0, "Transformer", ""):
+            elif (position, kind, path) != (0, "Transformer", ""):
                 raise UnsupportedModelError(f"its module {module['type']} is not supported")
         while layers and layers[-1].kind == "Normalize":
             layers.pop()  # every vector is normalised in the end
@@ -94,7 +95,7 @@ def read_json(path: Path, missing: Any) -> Any:
 
 
 def _kind(module: dict[str, str]) -> str:
-    """The class's name, if it is the library's own and lies inside the model's folder."""
+    """The class's name. Empty unless it is the library's, with files inside the model's folder."""
     package, name = module["type"].partition(".")[0], module["type"].rpartition(".")[2]
     inside = module["path"] != ".." and Path(module["path"]).name == module["path"]
     return name if package == "sentence_transformers" and inside else ""
@@ -103,8 +104,10 @@ def _kind(module: dict[str, str]) -> str:
 def _pooling(config: dict[str, Any]) -> str:
     if not config:
         return "cls"
-    named = config.get("pooling_mode") or [m for f, m in _POOLING_FLAGS.items() if config.get(f)]
-    modes = [named] if isinstance(named, str) else named or ["mean"]
+    flagged = [mode for flag, mode in _POOLING_FLAGS.items() if config.get(flag)]
+    modes = config.get("pooling_mode") or flagged or ["mean"]
+    if isinstance(modes, str):
+        modes = [modes]
     if unknown := [mode for mode in modes if mode not in _POOLING_FLAGS.values()]:
         raise UnsupportedModelError(f"its pooling {unknown[0]} is not supported")
     return "+".join(modes)

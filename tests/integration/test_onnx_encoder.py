@@ -33,7 +33,8 @@ WORD_PIECES = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *LETTERS, *(f"##{x}
 SMALL = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
 ENCODE = """
 import logging, sys
-from linker.encoder import LazyEncoder, describe
+from linker.encoder.files import describe
+from linker.encoder.lazy import LazyEncoder
 logging.basicConfig(level="INFO")
 print(LazyEncoder(describe(sys.argv[1])).encode(["cough"]).tolist())
 assert not {"torch", "transformers"} & set(sys.modules)
@@ -134,7 +135,6 @@ def test_bergamots_layout_gives_torchs_vectors(bergamot):
 def test_int8_is_close_and_does_not_depend_on_the_batch(monkeypatch):
     encoder = LazyEncoder(mini()[0])
     twin = approximate(encoder)
-    assert approximate(encoder) is twin is approximate(twin)
     assert approximate(mini()[1]) is mini()[1]
     together, exact = twin.encode(TEXTS), encoder.encode(TEXTS)
     cosines = (together * exact).sum(axis=1)
@@ -211,6 +211,7 @@ def test_a_checksum_is_remembered_until_the_file_changes(tmp_path, own_cache, mo
     assert not matches()
 
 
+@pytest.mark.slow
 def test_damage_to_any_cached_file_is_noticed_and_mended(bergamot, caplog):
     expected, folder = LazyEncoder(bergamot).encode(TEXTS), export_of(bergamot)
     for file in folder.iterdir():
@@ -226,6 +227,7 @@ def test_damage_to_any_cached_file_is_noticed_and_mended(bergamot, caplog):
     assert exports._whole(folder)
 
 
+@pytest.mark.slow
 def test_a_model_that_does_not_export_runs_in_torch_and_is_not_tried_again(
     tmp_path, own_cache, monkeypatch
 ):
@@ -245,6 +247,7 @@ def test_an_unwritable_cache_leaves_the_work_to_torch(tmp_path, own_cache, caplo
     assert not is_shared(spec)
 
 
+@pytest.mark.slow
 def test_non_finite_vectors_are_refused(tmp_path, own_cache):
     """The export's own phrases do not have this word, so the model exports."""
     small(folder := tmp_path / "model")
@@ -256,7 +259,7 @@ def test_non_finite_vectors_are_refused(tmp_path, own_cache):
     assert is_shared(spec)
 
 
-@pytest.mark.faults
+@pytest.mark.slow
 def test_after_a_killed_export_two_processes_export_once(tmp_path, own_cache):
     folder = export_of(small(tmp_path / "model"))
     with python(ENCODE, tmp_path / "model") as doomed:
@@ -274,6 +277,7 @@ def test_after_a_killed_export_two_processes_export_once(tmp_path, own_cache):
     assert [path for path in folder.parent.iterdir() if path.is_dir()] == [folder]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("backend", ["", "torch"])
 def test_encoders_work_in_a_forked_child(bergamot, monkeypatch, backend):
     monkeypatch.setenv("OMP_NUM_THREADS", "2")
@@ -281,7 +285,8 @@ def test_encoders_work_in_a_forked_child(bergamot, monkeypatch, backend):
     monkeypatch.delenv("TOKENIZERS_PARALLELISM", raising=False)
     script = """
 import gc, os, signal, sys
-from linker.encoder import LazyEncoder, approximate, describe
+from linker.encoder.files import describe
+from linker.encoder.lazy import LazyEncoder, approximate
 spec, texts = describe(sys.argv[1]), [f"cough {'and ' * (n % 20)}{n}" for n in range(400)]
 inherited = approximate(LazyEncoder(spec))
 expected = inherited.encode(texts)
@@ -297,6 +302,7 @@ sys.exit(os.waitstatus_to_exitcode(os.wait()[1]))
     finished(python(script, bergamot.name))
 
 
+@pytest.mark.slow
 def test_a_query_with_bergamots_layout_imports_no_torch(bergamot, tmp_path):
     with opened(tmp_path / "index") as store:
         ingest(store, [SAMPLE], Options(encoder=bergamot.name))

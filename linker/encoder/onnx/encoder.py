@@ -1,5 +1,6 @@
 """Encoding with an exported graph."""
 
+import math
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -11,7 +12,7 @@ import numpy as np
 import onnxruntime
 from tokenizers import Tokenizer
 
-from linker.encoder.checks import require_usable
+from linker.encoder.distinct import encode_distinct
 from linker.encoder.presets import EncoderSpec
 from linker.errors import ModelError, brief
 from linker.parallel import usable_cores
@@ -51,22 +52,22 @@ class OnnxEncoder:
         self._most_padding = _RUN_TOKENS if may_pad else 0
 
     def encode(self, texts: Sequence[str]) -> Vectors:
-        position = {text: at for at, text in enumerate(dict.fromkeys(texts))}
-        # One text at a time, since `encode_batch` starts a pool of threads that a fork would lose.
-        rows = [self._tokenizer.encode(self._prompt + text).ids for text in position]
-        vectors = np.empty((len(rows), self._spec.dim), np.float32)
+        return encode_distinct(texts, self._spec, self._fill)
 
-        def fill(batch: list[int]) -> None:
-            vectors[batch] = self._embed([rows[at] for at in batch])
+    def _fill(self, texts: list[str], vectors: Vectors) -> None:
+        # One text at a time, since `encode_batch` starts a pool of threads that a fork would lose.
+        rows = [self._tokenizer.encode(self._prompt + text).ids for text in texts]
+
+        def run(batch: list[int]) -> None:
+            vectors[batch] = self._embed([rows[position] for position in batch])
 
         batches = _batches([len(row) for row in rows], self._most_padding)
         if len(batches) > 1 and (threads := _threads()) > 1:
             with ThreadPoolExecutor(threads) as pool:
-                list(pool.map(fill, batches))
+                list(pool.map(run, batches))
         else:
-            list(map(fill, batches))
-        require_usable(vectors, self._spec)
-        return vectors[[position[text] for text in texts]]
+            for batch in batches:
+                run(batch)
 
     def _embed(self, rows: list[list[int]]) -> Any:
         # Padding follows the text and is masked, so its id does not matter.
@@ -85,13 +86,14 @@ class OnnxEncoder:
 def _batches(lengths: Sequence[int], most_padding: int) -> list[list[int]]:
     """Positions, longest first. Shorter texts join a batch if that takes little padding."""
     batches: list[list[int]] = []
-    order = sorted(range(len(lengths)), key=lambda at: -lengths[at])
+    order = sorted(range(len(lengths)), key=lambda position: -lengths[position])
     for length, same in groupby(order, lengths.__getitem__):
-        positions, size = list(same), max(_BATCH_TOKENS // max(length, 1), 1)
+        positions = list(same)
         if batches and (lengths[batches[-1][0]] - length) * len(positions) <= most_padding:
             batches[-1] += positions
         else:
-            count = -(-len(positions) // size)
+            size = max(_BATCH_TOKENS // max(length, 1), 1)
+            count = math.ceil(len(positions) / size)
             batches += [positions[start::count] for start in range(count)]
     return batches
 

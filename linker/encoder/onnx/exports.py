@@ -5,7 +5,6 @@ import os
 import shutil
 import subprocess
 import sys
-import tempfile
 from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
@@ -13,6 +12,7 @@ from pathlib import Path
 import msgspec
 from filelock import FileLock
 
+from linker import scratch
 from linker.encoder.cache import cache_folder, has_checksum, hashed
 from linker.encoder.files import settings_files, weight_files
 from linker.encoder.presets import EncoderSpec
@@ -33,7 +33,7 @@ _LIBRARIES = ("onnxruntime", "tokenizers", "torch", "transformers")
 
 
 class Record(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """What an export found. With a `failure`, the model does not export and has no files.
+    """The outcome of an export. With a `failure`, the model does not export and has no files.
 
     `may_pad` says that padding changed no int8 vector. Where it changes the order of a sum,
     rounding to int8 magnifies the difference.
@@ -45,14 +45,6 @@ class Record(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     may_pad: bool
 
 
-class Request(msgspec.Struct, frozen=True):
-    """What the child process is asked to do."""
-
-    model: str
-    spec: EncoderSpec
-    output: str
-
-
 def data_files(folder: Path) -> list[Path]:
     return [folder / name for name in (TOKENIZER, WEIGHTS, *GRAPHS.values())]
 
@@ -60,8 +52,8 @@ def data_files(folder: Path) -> list[Path]:
 def export_folder(model: Path, spec: EncoderSpec) -> Path:
     """Named after all that decides the vectors, wherever the model's files lie."""
     files = settings_files(model)
-    about = [spec.space, spec.modules, [file.name for file in files], *map(version, _LIBRARIES)]
-    return cache_folder() / f"onnx-{FORMAT}" / hashed(files, repr(about))[:32]
+    identity = [spec.space, spec.modules, [file.name for file in files], *map(version, _LIBRARIES)]
+    return cache_folder() / f"onnx-{FORMAT}" / hashed(files, repr(identity))[:32]
 
 
 def may_export(model: Path, spec: EncoderSpec) -> bool:
@@ -92,16 +84,21 @@ def exported(model: Path, spec: EncoderSpec) -> tuple[Path, Record]:
             return folder, record
         if folder.exists():
             log.warning("the export of %s in %s is damaged, and is made again", spec.name, folder)
-        # A process that was killed may have left an unfinished export beside the folder.
-        for stale in (folder, *folder.parent.glob(f"{folder.name}-*")):
-            shutil.rmtree(stale, ignore_errors=True)
-        _export(model, spec, folder)
+            shutil.rmtree(folder, ignore_errors=True)
+        # What a killed export has left must not count against the free space.
+        scratch.sweep(folder.parent)
+        needed = 2 * sum(file.stat().st_size for file in weight_files(model))
+        if shutil.disk_usage(folder.parent).free < needed:
+            raise OSError(f"{folder.parent} has less than {needed / 1e9:.1f} GB free")
+        with scratch.atomically(folder, is_folder=True, durable=True) as draft:
+            _run_export(model, spec, draft)
         if record := _whole(folder):
             return folder, record
     raise OSError(f"{folder} does not keep what is written to it")
 
 
 def _whole(folder: Path) -> Record | None:
+    """The export's record, unless a file of it is missing or damaged."""
     record, files = _read_record(folder), data_files(folder)
     if record is None or record.failure:
         return record
@@ -111,33 +108,30 @@ def _whole(folder: Path) -> Record | None:
         return None
 
 
-def _export(model: Path, spec: EncoderSpec, folder: Path) -> None:
-    """In a child process, so that this one never holds torch."""
-    needed = 2 * sum(file.stat().st_size for file in weight_files(model))
-    if shutil.disk_usage(folder.parent).free < needed:
-        raise OSError(f"{folder.parent} has less than {needed / 1e9:.1f} GB free")
-    with tempfile.TemporaryDirectory(prefix=f"{folder.name}-", dir=folder.parent) as scratch:
-        output = Path(scratch, "export")
-        request = msgspec.json.encode(Request(str(model), spec, str(output))).decode()
-        with subprocess.Popen(
-            [sys.executable, "-P", "-m", "linker.encoder.onnx.export"],
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            encoding="utf-8",
-            errors="replace",
-        ) as child:
-            assert child.stdin and child.stdout
-            # The child ends as soon as its input is closed, as it is when this process dies.
-            print(request, file=child.stdin, flush=True)
-            said = ""
-            for line in child.stdout:
-                if (said := line.strip()) == STARTED:
-                    log.info("exporting %s to ONNX; this is done once", spec.name)
-            status = child.wait()
-        if status == UNREADABLE:
-            raise ModelError(said)
-        if status:
-            raise OSError(said if status == NO_ROOM else f"the export ended with status {status}")
-        output.rename(folder)
+def _run_export(model: Path, spec: EncoderSpec, output: Path) -> None:
+    """In a child process, so that this one never holds torch.
+
+    That is a program and not a `Worker`, because a model is also loaded in users' scripts and
+    pools. `multiprocessing` would run such a script again, and lets no pool's worker have a child.
+    """
+    with subprocess.Popen(
+        [sys.executable, "-P", "-m", "linker.encoder.onnx.export", model, output],
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        encoding="utf-8",
+        errors="replace",
+    ) as child:
+        assert child.stdin and child.stdout
+        # The child ends as soon as its input is closed, as it is when this process dies.
+        print(msgspec.json.encode(spec).decode(), file=child.stdin, flush=True)
+        last_line = ""
+        for line in child.stdout:
+            if (last_line := line.strip()) == STARTED:
+                log.info("exporting %s to ONNX; this is done once", spec.name)
+        status = child.wait()
+    if status == UNREADABLE:
+        raise ModelError(last_line)
+    if status:
+        raise OSError(last_line if status == NO_ROOM else f"the export ended with status {status}")

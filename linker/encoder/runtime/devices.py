@@ -25,7 +25,7 @@ def best_devices() -> list[torch.device]:
     """Those in LINKER_DEVICE; else every GPU that works; else MPS; else the CPU."""
     if named := os.environ.get("LINKER_DEVICE"):
         try:
-            return [_tried(name.strip()) for name in named.split(",")]
+            return [_working_device(name.strip()) for name in named.split(",")]
         except (RuntimeError, AssertionError) as error:
             raise ModelError(
                 f"LINKER_DEVICE={named} cannot be used: {brief(error)}; try cpu or cuda:0"
@@ -33,11 +33,13 @@ def best_devices() -> list[torch.device]:
     gpus = torch.cuda.device_count() if torch.cuda.is_available() else 0
     if not gpus:
         _warn_of_an_old_driver()
-    names = [f"cuda:{n}" for n in range(gpus)] or ["mps"] * torch.backends.mps.is_available()
+    names = [f"cuda:{number}" for number in range(gpus)]
+    if not names and torch.backends.mps.is_available():
+        names = ["mps"]
     devices = []
     for name in names:
         try:
-            devices.append(_tried(name))
+            devices.append(_working_device(name))
         except (RuntimeError, AssertionError) as error:
             log.warning(
                 "not using %s: %s; free its memory, or install a build of torch that supports it",
@@ -48,7 +50,7 @@ def best_devices() -> list[torch.device]:
 
 
 def is_out_of_memory(error: RuntimeError, device: torch.device) -> bool:
-    """False for an error that is not the device's. Its other failures are raised as ours."""
+    """Raises `ModelError` if the device has failed in another way."""
     if isinstance(error, torch.OutOfMemoryError) or any(s in str(error) for s in _NO_MEMORY):
         return True
     if any(sign in str(error) for sign in _DEVICE_FAILURES):
@@ -71,13 +73,14 @@ def precision_name(dtype: torch.dtype) -> str:
 
 
 def _warn_of_an_old_driver() -> None:
-    """Torch then reports no GPU at all."""
+    """With a driver that is too old for it, torch reports no GPU at all."""
     version = ctypes.c_int()
     try:
         ctypes.CDLL(_CUDA_DRIVER).cuDriverGetVersion(ctypes.byref(version))
     except OSError:
         return
-    supported, needed = version.value // 1000, int((torch.version.cuda or "0").split(".")[0])
+    supported = version.value // 1000
+    needed = int((torch.version.cuda or "0").split(".")[0])
     if 0 < supported < needed:
         log.warning(
             "not using the GPU: its driver supports CUDA %d, and this torch is built for CUDA %d; "
@@ -89,7 +92,7 @@ def _warn_of_an_old_driver() -> None:
         )
 
 
-def _tried(name: str) -> torch.device:
+def _working_device(name: str) -> torch.device:
     """Torch may list a card that its build has no code for, which shows only in a calculation."""
     ones = torch.ones(8, 8, device=name)
     if ones.is_cuda:

@@ -53,7 +53,10 @@ class Network:
         self.recipe = recipe
         self.pad: int = tokenizer.pad_token_id or 0
         prompt = tokenizer(recipe.prompt)["input_ids"] if recipe.prompt else []
-        self._prompt_length = len(prompt) - bool(prompt and prompt[-1] in tokenizer.all_special_ids)
+        if prompt and prompt[-1] in tokenizer.all_special_ids:
+            prompt = prompt[:-1]
+        self._prompt_length = len(prompt)
+        # The prompt does not shorten the text. Its opening token is one that every text has.
         self._max_length = max_length + max(self._prompt_length - 1, 0)
 
     @classmethod

@@ -9,10 +9,9 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 from typing import Self
 
-import numpy as np
 import torch
 
-from linker.encoder.checks import require_usable
+from linker.encoder.distinct import encode_distinct
 from linker.encoder.presets import EncoderSpec
 from linker.encoder.runtime.devices import (
     best_devices,
@@ -30,6 +29,8 @@ _TOKEN_BUDGETS = {"cpu": 1024, "mps": 8192, "cuda": 32768}
 
 
 class TransformerEncoder:
+    """`replicas` are copies of one network, each on a device of its own."""
+
     def __init__(self, replicas: Sequence[Network], spec: EncoderSpec) -> None:
         self._replicas = replicas
         self._spec = spec
@@ -57,20 +58,24 @@ class TransformerEncoder:
         return cls(replicas, spec)
 
     def encode(self, texts: Sequence[str]) -> Vectors:
-        distinct = list(dict.fromkeys(texts))
-        vectors = np.empty((len(distinct), self._spec.dim), dtype=np.float32)
-        if not distinct:
-            return vectors
+        return encode_distinct(texts, self._spec, self._fill)
+
+    def _fill(self, texts: list[str], vectors: Vectors) -> None:
         with self._tokenizing:
-            rows = self._replicas[0].token_ids(distinct)
+            rows = self._replicas[0].token_ids(texts)
         batches = deque(self._batches(rows))
-        if self._threads:
-            self._drain_on_every_device(batches, rows, vectors)
-        else:
+        if not self._threads:
             self._drain(self._replicas[0], batches, rows, vectors)
-        require_usable(vectors, self._spec)
-        position = {text: i for i, text in enumerate(distinct)}
-        return vectors[[position[text] for text in texts]]
+            return
+        draining = [
+            thread.submit(self._drain, replica, batches, rows, vectors)
+            for thread, replica in zip(self._threads, self._replicas, strict=True)
+        ]
+        try:
+            for future in as_completed(draining):
+                future.result()
+        finally:
+            batches.clear()  # After a failure or Ctrl-C, the other devices stop too.
 
     def _batches(self, rows: list[list[int]]) -> list[list[int]]:
         """Positions in `rows`, longest first, so that too little memory shows at once."""
@@ -85,31 +90,18 @@ class TransformerEncoder:
     def _width(self, longest: list[int]) -> int:
         return padded_length(len(longest), self._replicas[0].device)
 
-    def _drain_on_every_device(
-        self, batches: deque[list[int]], rows: list[list[int]], vectors: Vectors
-    ) -> None:
-        pairs = zip(self._threads, self._replicas, strict=True)
-        started = [
-            thread.submit(self._drain, each, batches, rows, vectors) for thread, each in pairs
-        ]
-        try:
-            for future in as_completed(started):
-                future.result()
-        finally:
-            batches.clear()  # After a failure or Ctrl-C, the other devices stop too.
-
     def _drain(
         self, network: Network, batches: deque[list[int]], rows: list[list[int]], vectors: Vectors
     ) -> None:
+        """Take batches from the shared queue until it is empty. One that is too large is halved."""
         while True:
             try:
                 batch = batches.popleft()
             except IndexError:
                 return
             tokens = len(batch) * self._width(rows[batch[0]])
-            if (tokens > self._budget and len(batch) > 1) or not self._run(
-                network, batch, rows, vectors
-            ):
+            is_over_budget = tokens > self._budget and len(batch) > 1
+            if is_over_budget or not self._run(network, batch, rows, vectors):
                 half = len(batch) // 2
                 batches.extendleft([batch[half:], batch[:half]])
 

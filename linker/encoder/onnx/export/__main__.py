@@ -1,4 +1,7 @@
-"""Reads a `Request` from its input, and writes the export or the reason why there is none."""
+"""Takes the model's folder and an empty one, and writes the export or why there is none.
+
+The first line of its input is the `EncoderSpec`. It ends as soon as its input is closed.
+"""
 
 import os
 import sys
@@ -7,28 +10,27 @@ from pathlib import Path
 
 import msgspec
 
-from linker.encoder.onnx.exports import NO_ROOM, RECORD, STARTED, UNREADABLE, Record, Request
+from linker.encoder.onnx.exports import NO_ROOM, RECORD, STARTED, UNREADABLE, Record
+from linker.encoder.presets import EncoderSpec
 from linker.errors import ModelError, brief
 
 _NO_ROOM = ("allocate", "bad_alloc", "out of memory", "No space left")
 
 
-def main() -> int:
-    request = msgspec.json.decode(sys.stdin.buffer.readline(), type=Request)
+def main(model: Path, output: Path) -> int:
+    spec = msgspec.json.decode(sys.stdin.buffer.readline(), type=EncoderSpec)
     threading.Thread(target=_end_with_parent, daemon=True).start()
     from linker.encoder.onnx.export.steps import export
     from linker.encoder.runtime.network import Network
 
-    output = Path(request.output)
     try:
-        network = Network.load(Path(request.model), request.spec)
+        network = Network.load(model, spec)
     except ModelError as error:
         _say(str(error))
         return UNREADABLE
     _say(STARTED)
     try:
-        output.mkdir()
-        record = export(network, request.spec, output)
+        record = export(network, spec, output)
     except Exception as error:  # The exporter, the optimiser and the runtime have many classes.
         if isinstance(error, OSError | MemoryError) or any(s in str(error) for s in _NO_ROOM):
             _say(brief(error))
@@ -37,9 +39,6 @@ def main() -> int:
         for file in output.iterdir():
             file.unlink()
     (output / RECORD).write_bytes(msgspec.json.encode(record))
-    for file in output.iterdir():
-        with file.open("r+b") as written:
-            os.fsync(written.fileno())
     return 0
 
 
@@ -53,4 +52,5 @@ def _end_with_parent() -> None:
 
 
 if __name__ == "__main__":
-    os._exit(main())  # An orderly exit with torch loaded takes a second.
+    # An orderly exit with torch loaded takes a second.
+    os._exit(main(*map(Path, sys.argv[1:])))

@@ -79,11 +79,15 @@ class WeightsFile:
                 file.write(bytes(-file.tell() % _PAGE))
                 self._offsets[name] = file.tell()
                 file.write(np.ascontiguousarray(array).data)
-        place = {"location": self._path.name, "offset": self._offsets[name], "length": array.nbytes}
+        extent = {
+            "location": self._path.name,
+            "offset": self._offsets[name],
+            "length": array.nbytes,
+        }
         return onnx.TensorProto(
             name=name,
             dims=array.shape,
             data_type=np_dtype_to_tensor_dtype(array.dtype),
             data_location=onnx.TensorProto.EXTERNAL,
-            external_data=[{"key": key, "value": str(value)} for key, value in place.items()],
+            external_data=[{"key": key, "value": str(value)} for key, value in extent.items()],
         )

@@ -54,9 +54,9 @@ def export(network: Network, spec: EncoderSpec, folder: Path) -> Record:
 
 def _save_graphs(network: Network, folder: Path, calibration: list[str]) -> None:
     weights = WeightsFile(folder / WEIGHTS)
-    model, large = traced(network, folder.parent)
+    model, word_embeddings = traced(network, folder)
     model = fused(model, network.model.config)
-    arrays = detach_weights(model) | large
+    arrays = detach_weights(model) | word_embeddings
     weights.save(model, arrays, folder / GRAPHS["float32"])
     del model
     gc.collect()  # The optimiser leaves several copies of the layers in reference cycles.
@@ -64,11 +64,12 @@ def _save_graphs(network: Network, folder: Path, calibration: list[str]) -> None
     weights.save(*quantised(folder / GRAPHS["float32"], arrays, rows), folder / GRAPHS["int8"])
 
 
-def _is_close(found: Vectors, expected: Vectors) -> bool:
+def _is_close(quantised_vectors: Vectors, expected: Vectors) -> bool:
     """A model may give all texts similar vectors, so each must also be nearest to its original."""
-    cosines = found.astype(float) @ expected.T
-    own = cosines.diagonal()
-    is_nearest = own >= cosines.max(axis=1)
+    cosines = quantised_vectors.astype(float) @ expected.T
+    to_original = cosines.diagonal()
     return bool(
-        own.mean() >= _INT8_MEAN_COSINE and own.min() >= _INT8_LEAST_COSINE and is_nearest.all()
+        to_original.mean() >= _INT8_MEAN_COSINE
+        and to_original.min() >= _INT8_LEAST_COSINE
+        and (to_original >= cosines.max(axis=1)).all()
     )

@@ -1,6 +1,7 @@
 """The whole network, from token ids to unit vectors, as an ONNX graph."""
 
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import onnx
 import torch
@@ -21,25 +22,29 @@ class _WholeNetwork(torch.nn.Module):
         return self._pooled(output.last_hidden_state, mask > 0)
 
 
-def traced(network: Network, scratch: Path) -> tuple[onnx.ModelProto, Arrays]:
+def traced(network: Network, folder: Path) -> tuple[onnx.ModelProto, Arrays]:
     """The graph, and the word embeddings, for which the graph has only a stand-in.
 
     They are most of a multilingual model, and the exporter would copy them several times.
     """
     network.model.set_attn_implementation("eager")
-    module, words = _WholeNetwork(network).eval(), network.model.get_input_embeddings().weight
+    module = _WholeNetwork(network).eval()
+    words = network.model.get_input_embeddings().weight
     name = next(name for name, weight in module.named_parameters() if weight is words)
-    table, words.data = words.data, words.data[:_STAND_IN_WORDS].clone()
+    embeddings = words.data
+    words.data = embeddings[:_STAND_IN_WORDS].clone()
     axes = {0: "rows", 1: "tokens"}
-    torch.onnx.export(
-        module,
-        (torch.full((2, 7), 5), (torch.arange(7) < torch.tensor([[7], [4]])).long()),
-        scratch / "traced.onnx",
-        input_names=["ids", "mask"],
-        output_names=["vectors"],
-        dynamic_axes={"ids": axes, "mask": axes, "vectors": {0: "rows"}},
-        opset_version=17,
-        dynamo=False,
-    )
-    words.data = table
-    return onnx.load(scratch / "traced.onnx"), {name: table.numpy()}
+    with TemporaryDirectory(dir=folder) as scratch:
+        graph = Path(scratch, "traced.onnx")
+        torch.onnx.export(
+            module,
+            (torch.full((2, 7), 5), (torch.arange(7) < torch.tensor([[7], [4]])).long()),
+            graph,
+            input_names=["ids", "mask"],
+            output_names=["vectors"],
+            dynamic_axes={"ids": axes, "mask": axes, "vectors": {0: "rows"}},
+            opset_version=17,
+            dynamo=False,
+        )
+        words.data = embeddings
+        return onnx.load(graph), {name: embeddings.numpy()}
