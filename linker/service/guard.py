@@ -44,20 +44,19 @@ class Guard:
         if not self._knows(_host_name(headers.get("host", "localhost"))):
             detail = "this Host is not served; use localhost, or start with --allow-host NAME"
             return JSONResponse({"detail": detail}, 400)
-        scheme, _, given = headers.get("authorization", "").partition(" ")
-        if (
-            self._key
-            and scope["path"] not in _OPEN_PATHS
-            and not (
-                scheme.lower() == "bearer"
-                and secrets.compare_digest(given.encode("latin-1"), self._key.encode())
-            )
-        ):
+        if scope["path"] not in _OPEN_PATHS and not self._is_authorised(headers):
             detail = "the API key is missing or wrong; send Authorization: Bearer KEY"
             return JSONResponse({"detail": detail}, 401, {"WWW-Authenticate": "Bearer"})
         if int(headers.get("content-length", 0)) > MAX_BODY_BYTES:
             return JSONResponse({"detail": _TOO_LARGE}, 413)
         return None
+
+    def _is_authorised(self, headers: Headers) -> bool:
+        if not self._key:
+            return True
+        scheme, _, key = headers.get("authorization", "").partition(" ")
+        is_right = secrets.compare_digest(key.encode("latin-1"), self._key.encode())
+        return scheme.lower() == "bearer" and is_right
 
     def _knows(self, host: str) -> bool:
         if not self._hosts or host in self._hosts:

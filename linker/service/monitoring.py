@@ -19,6 +19,8 @@ from prometheus_client import (
 from prometheus_client.parser import text_string_to_metric_families
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from linker import scratch
+
 
 class Metrics:
     def __init__(self) -> None:
@@ -65,16 +67,15 @@ class SharedMetrics(Metrics):
             for family in text_string_to_metric_families(path.read_text("utf-8")):
                 samples, family.samples = family.samples, []
                 families.setdefault(family.name, family).samples += [
-                    s._replace(labels=s.labels | {"worker": path.stem}) for s in samples
+                    sample._replace(labels=sample.labels | {"worker": path.stem})
+                    for sample in samples
                 ]
         return families.values()
 
     def _save(self) -> None:
-        draft = self._file.with_suffix(".draft")
         # A full disk must not stop the service.
-        with self._saving, suppress(OSError):
+        with self._saving, suppress(OSError), scratch.atomically(self._file) as draft:
             draft.write_bytes(super().exposition())
-            draft.replace(self._file)
 
     def _keep_saving(self) -> None:
         while True:
@@ -83,6 +84,8 @@ class SharedMetrics(Metrics):
 
 
 class Measured:
+    """Middleware that counts and times the answers."""
+
     def __init__(self, app: ASGIApp, metrics: Metrics) -> None:
         self._app = app
         self._metrics = metrics

@@ -27,10 +27,12 @@ class TimedProtocol(H11Protocol):
     def _awaits_request(self) -> bool:
         return self.cycle is None or self.cycle.response_complete or self.cycle.more_body
 
-    def _watch(self, before: object, seconds: int) -> None:
+    def _watch(self, previous_state: object, seconds: int) -> None:
+        """Runs every second, and counts the `seconds` in which the client made no progress."""
         unsent = self.transport.get_write_buffer_size()
         state = self.cycle, unsent
-        seconds = seconds + 1 if state == before and (unsent or self._awaits_request()) else 0
+        is_stalled = state == previous_state and (unsent or self._awaits_request())
+        seconds = seconds + 1 if is_stalled else 0
         if seconds >= STALLED_SECONDS:
             self.transport.abort()
         else:
