@@ -6,7 +6,7 @@ QUERY := $(BIN)/linker query --index demo-index --top-k 2
 # Each test process gets one core, so two processes do not compete for the same threads.
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
 
-.PHONY: demo test test-slow lint
+.PHONY: demo test test-slow lint docs
 
 demo: .venv/.installed
 	$(LOADER) ingest examples/sample_vocab.tsv --encoder mini --index demo-index
@@ -26,12 +26,15 @@ lint: .venv/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
 
+docs: .venv/.installed-dev
+	$(BIN)/mkdocs build --strict
+
 .venv/.installed: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[serve]"
 	touch $@
 
 .venv/.installed-dev: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable ".[test,lint]"
+	$(BIN)/python -m pip install --quiet --editable ".[test,lint,docs]"
 	touch $@ .venv/.installed
 
 $(BIN)/python:

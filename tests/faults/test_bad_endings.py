@@ -2,13 +2,13 @@
 
 import os
 import resource
-import shutil
 import signal
 import subprocess
 import threading
 import time
 
 import pytest
+from reuse import copy_index
 from support import (
     GLASS_FEVER,
     command,
@@ -94,7 +94,7 @@ def test_brat_is_written_whole_or_not_at_all(place, sample_index):
 @pytest.mark.parametrize("name", ["link", "annotate"])
 def test_a_prune_during_a_run_does_not_lose_it(place, sample_index, monkeypatch, name):
     index, real, pruned = (
-        shutil.copytree(sample_index, place / "i"),
+        copy_index(sample_index, place / "i"),
         getattr(Linker, f"{name}_many"),
         [],
     )
@@ -139,7 +139,7 @@ def test_a_full_temporary_folder_is_named(place, sample_index):
 
 
 def test_the_documented_backup_works_while_readers_start(tmp_path, sample_index):
-    index, stop = shutil.copytree(sample_index, tmp_path / "index"), threading.Event()
+    index, stop = copy_index(sample_index, tmp_path / "index"), threading.Event()
 
     def read():
         while not stop.is_set():

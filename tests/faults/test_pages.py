@@ -1,16 +1,15 @@
 """The pages, in a real browser."""
 
-import shutil
-
 from playwright.sync_api import expect
+from reuse import copy_index
 from servers import SERVICE_KEY, serving
 from support import (
     ROOT,
     SAMPLE,
     annotations,
+    invoke,
     load,
     opened,
-    run,
     run_json,
     sample_rows,
     sheet_rows,
@@ -35,7 +34,7 @@ def test_the_report_in_a_browser(gold, tmp_path, browser):
     wrong = annotations(tmp_path / "wrong.tsv", [("x", hostile, "DISO", "C0000001")] * 9)
     sure = annotations(tmp_path / "sure.tsv", [("y", "<кашель>", "DISO", "C0000001")])
     right = annotations(tmp_path / "right.tsv", [(c, n, g, c) for c, _, g, n in sample_rows()])
-    run("linker", "evaluate", sure, wrong, right, "--index", index, "--report", report)
+    invoke("linker", "evaluate", sure, wrong, right, "--index", index, "--report", report)
     page, requests = browser.new_page(), []
     page.on("request", lambda request: requests.append(request.url))
     page.goto(report.as_uri())
@@ -67,7 +66,7 @@ def test_the_page_in_a_browser(api, browser):
 
 
 def test_the_whole_loop_in_a_browser(sample_index, tmp_path, browser):
-    index, page = shutil.copytree(sample_index, tmp_path / "index"), browser.new_page()
+    index, page = copy_index(sample_index, tmp_path / "index"), browser.new_page()
 
     with serving(index, tmp_path / "log") as url:
         page.goto(url)
@@ -85,7 +84,7 @@ def test_the_whole_loop_in_a_browser(sample_index, tmp_path, browser):
         }
         assert (coded["мутит"], coded["lost her glasses"]) == (("C0027497", "auto"), ("", "none"))
         assert run_json("loader", "corrections", "--index", index) == []
-        run(
+        invoke(
             "loader",
             "correct",
             "--from",
@@ -135,7 +134,7 @@ def test_a_coders_review_lasts_through_a_reload(tmp_path, browser):
         decided = [row for row in rows if row[header.index("decided_by")] == "reviewer"]
         llts = [row[header.index("MDR_LLT_name")] for row in decided]
         assert llts == ["Nausea", "Vomiting", "", "Drowsiness", "Tiredness"]
-        run(
+        invoke(
             "loader",
             "correct",
             "--from",
@@ -153,7 +152,7 @@ def test_a_coders_review_lasts_through_a_reload(tmp_path, browser):
 def test_highlights_in_a_browser(api, sample_index, tmp_path, browser):
     text = '</p><img src=x onerror="alert(1)"> Без ишемической болезни сердца. Took aspirin & left.'
     (tmp_path / "note.txt").write_text(text, "utf-8")
-    run(
+    invoke(
         "linker",
         "annotate",
         tmp_path / "note.txt",

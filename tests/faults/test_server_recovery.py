@@ -10,9 +10,9 @@ from servers import WRITE_KEY, Qdrant, full, serving, small_disk
 from support import (
     GLASS_FEVER,
     edit,
+    invoke,
     load,
     opened,
-    run,
     run_documented,
     sample_rows,
     top,
@@ -45,13 +45,13 @@ def test_both_remedies_work_without_the_live_collection(location, tmp_path):
         lose_live_collection(location)
         assert httpx.get(f"{url}/readyz").status_code == 503
         for line in ("linker query cough", "loader verify"):
-            assert "--rebuild" in run(*line.split(), "--index", location, status=1).stderr
-        run("loader", "rollback", "--index", location)
+            assert "--rebuild" in invoke(*line.split(), "--index", location, status=1).stderr
+        invoke("loader", "rollback", "--index", location)
         assert httpx.get(f"{url}/readyz").json()["release"] == "old"
         lose_live_collection(location)
         load(location, tmp_path / "new.tsv", rebuild=True, release="rebuilt")
         assert httpx.get(f"{url}/readyz").json()["release"] == "rebuilt"
-    run("loader", "verify", "--index", location)
+    invoke("loader", "verify", "--index", location)
     assert sum("DISO" in name for name in edit(location, "prune", 0, False)[1]) == 2
 
 

@@ -1,19 +1,16 @@
 """A floor under accuracy on real data, so that a change that costs a point fails.
 
-The index is small enough for every run: the training files, and the wide vocabulary's first names
+The index is small: the training files, and the wide vocabulary's first names
 for each concept that the scored files use. Its scores compare with nothing but themselves.
 """
 
 from collections import Counter
 
-from support import live_release, load, opened, vocabulary
+import pytest
+from support import load, run_json, vocabulary
 
-from linker.evaluation.metrics import summarise
-from linker.evaluation.outcomes import link_gold
 from linker.formats.mentions import read_gold
 from linker.formats.tables.roles import read_table
-from linker.pipeline import Pipeline
-from linker.ranking.abstention import Abstention
 
 NAMES_A_CONCEPT = 3
 MARGIN = 0.005
@@ -28,23 +25,28 @@ REACHED = {
 }
 
 
-def test_no_score_is_half_a_point_under_what_was_reached(shared, tmp_path):
-    data = shared / "data"
-    files = {name: data / f"{name}.tsv" for name, _ in REACHED}
-    gold = {n: read_gold([path], path.with_name("texts"), False) for n, path in files.items()}
-    used, taken, rows = {g.cui for part in gold.values() for g in part}, Counter(), []
-    for _, cells, _ in read_table(data / "wide_vocab.tsv.gz").rows("cui", "lang", "type", "name"):
+def small_vocabulary(path, wide_vocabulary, cuis):
+    columns, taken, rows = ("cui", "lang", "type", "name"), Counter(), []
+    for _, cells, _ in read_table(wide_vocabulary).rows(*columns):
         taken[key := (cells["cui"], cells["lang"])] += 1
-        if cells["cui"] in used and taken[key] <= NAMES_A_CONCEPT:
-            rows.append([cells[column] for column in ("cui", "lang", "type", "name")])
-    training = data.glob("bionnel/*_train.tsv")
-    load(tmp_path / "index", vocabulary(tmp_path / "v.tsv", rows), *sorted(training, reverse=True))
+        if cells["cui"] in cuis and taken[key] <= NAMES_A_CONCEPT:
+            rows.append([cells[column] for column in columns])
+    return vocabulary(path, rows)
+
+
+@pytest.mark.slow
+def test_no_score_is_half_a_point_under_what_was_reached(shared, tmp_path):
+    data, index = shared / "data", tmp_path / "index"
+    files = {name: data / f"{name}.tsv" for name, _ in REACHED}
+    cuis = {gold.cui for path in files.values() for gold in read_gold([path], None, False)}
+    names = small_vocabulary(tmp_path / "v.tsv", data / "wide_vocab.tsv.gz", cuis)
+    load(index, names, *sorted(data.glob("bionnel/*_train.tsv"), reverse=True))
     scores = {}
-    with opened(tmp_path / "index") as store:
-        for name, mode in REACHED:
-            pipeline = Pipeline(live_release(store), mode)
-            summary = summarise(link_gold(pipeline, gold[name], Abstention(), cosines=False))
-            scores[name, mode] = summary["acc@1"], summary["acc@5"]
+    for name, mode in REACHED:
+        options = "--texts", files[name].with_name("texts"), "--mode", mode, "--index", index
+        # Vectors in int8 differ between processors, and the floors should not.
+        summary = run_json("linker", "evaluate", files[name], *options, LINKER_BACKEND="onnx-float")
+        scores[name, mode] = summary["acc@1"], summary["acc@5"]
     print(scores)
     assert all(
         score >= floor - MARGIN

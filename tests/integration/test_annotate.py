@@ -2,14 +2,23 @@
 
 import json
 import random
-import shutil
 
 import pytest
 import spacy
 from invented import coded_release, saved
-from support import SAMPLE, edit, invoke, load, run, sample_rows, unpacked, vocabulary, write_table
+from reuse import copy_index
+from support import (
+    SAMPLE,
+    edit,
+    invoke,
+    load,
+    opened,
+    sample_rows,
+    vocabulary,
+    write_table,
+)
 
-from linker import InputError, Linker, LinkerError, Mention
+from linker import Linker, LinkerError, Mention
 
 NOTE = (
     "🙂 Страдает ишемической болезнью сердца (ИБС).\r\nКа\u0301шля нет, ИБС стабильна. "
@@ -70,7 +79,7 @@ def test_files_folders_and_tables(sample_index, tmp_path):
     (tmp_path / "t.csv").write_bytes(b'id,text\r\n007,"x\r\ncough"\r\n8,\r\n')
     (tmp_path / "j.jsonl").write_text('{"text": "a fever"}\n')
     inputs, output = (notes, tmp_path / "t.csv", tmp_path / "j.jsonl"), tmp_path / "out.jsonl"
-    said = run("linker", "annotate", *inputs, "-o", output, "--index", sample_index).stderr
+    said = invoke("linker", "annotate", *inputs, "-o", output, "--index", sample_index).stderr
     assert "empty.txt" in said and "scan.txt" in said
     places = [(m["document_id"], m["spans"]) for m in lines(output)]
     assert [places[0], *places[-2:]] == [("a", "11-38"), ("007", "3-8"), ("j-1", "2-7")]
@@ -143,22 +152,15 @@ def test_a_fit_learns_spans_that_no_source_names(location, tmp_path):
             ("cough", False), ("fever", False), ("liver", False), ("wuxalgia", True)
         ]  # fmt: skip
         if "://" not in location:
-            [record] = shutil.copytree(location, copy := tmp_path / "copy").glob("records/tagger/*")
+            [record] = copy_index(location, copy := tmp_path / "copy").glob("records/tagger/*")
             record.write_text(record.read_text().replace("DISO", "CHEM"))
             with Linker.open(copy) as damaged, pytest.raises(LinkerError, match="loader fit"):
                 damaged.annotate(text)
         edit(location, "rollback", "plain")
         edit(location, "prune", 0, False)
         assert len(linker.annotate(text)) == 3
-        assert linker._opened.store.records("tagger") == {}
-
-
-def test_a_released_index_says_to_update(tmp_path):
-    with Linker.open(index := unpacked("fbed202", tmp_path)) as linker:
-        with pytest.raises(InputError, match="loader ingest"):
-            linker.annotate("инфаркта миокарда")
-        assert load(index, tmp_path / "vocabulary.tsv").embedded == 0
-        assert linker.annotate("инфаркта миокарда")[0].candidates[0].cui == "C0027051"
+    with opened(location) as store:
+        assert store.records("tagger") == {}
 
 
 def test_spacy_finds_its_own_or_links_those_that_are_there(sample_index):

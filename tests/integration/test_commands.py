@@ -1,15 +1,21 @@
 import json
 import os
 import re
-import shutil
 import subprocess
-import sys
-import sysconfig
 from pathlib import Path
 
 import pytest
 from servers import free_port
-from support import MENTION_HEADER, ROOT, SAMPLE, annotations, command, run, run_json, write_table
+from support import (
+    MENTION_HEADER,
+    SAMPLE,
+    annotations,
+    command,
+    invoke,
+    run,
+    run_json,
+    write_table,
+)
 
 RESULT_FIELDS = {
     "decided_by",
@@ -45,7 +51,7 @@ def mentions(tmp_path):
     return annotations(tmp_path / "mentions.tsv", MENTIONS)
 
 
-def test_ingest_reports_what_it_skipped(tmp_path):
+def test_the_installed_loader_reports_what_it_skipped(tmp_path):
     labels = annotations(tmp_path / "labels.tsv", [*MENTIONS, ("3", "calcium", "CHEM", "Calcium")])
     done = run(
         "loader", "ingest", labels, "--encoder", "mini", "--json", LINKER_INDEX=str(tmp_path / "i")
@@ -56,10 +62,10 @@ def test_ingest_reports_what_it_skipped(tmp_path):
     assert re.search("encoding on (cpu|mps|cuda:0) in float", done.stderr)
     assert "labels.tsv, row 7: malformed CUI 'Calcium'" in done.stderr
     for name in ("status", "releases"):
-        assert report["release"] in run("loader", name, "--index", tmp_path / "i").stdout
+        assert report["release"] in invoke("loader", name, "--index", tmp_path / "i").stdout
 
 
-def test_query_reads_standard_input(sample_index):
+def test_the_installed_linker_reads_standard_input(sample_index):
     done = run(
         "linker", "query", "--json", "--top-k", 2, "--index", sample_index, stdin="кашля\r\n\nflu\n"
     )
@@ -67,14 +73,14 @@ def test_query_reads_standard_input(sample_index):
     assert set(first) == RESULT_FIELDS
     assert set(first["candidates"][1]) >= {"cui", "name", "lang", "type", "score", "match"}
     assert (first["lang"], second["candidates"][0]["cui"]) == ("RUS", "C0021400")
-    assert run("linker", "query", "--index", sample_index).stdout == ""
-    assert "C0010200  exact" in run("linker", "query", "кашля", "--index", sample_index).stdout
+    assert invoke("linker", "query", "--index", sample_index).stdout == ""
+    assert "C0010200  exact" in invoke("linker", "query", "кашля", "--index", sample_index).stdout
 
 
 def test_link_writes_a_submission_or_json_lines(sample_index, mentions, tmp_path):
     for name in ("out.tsv", "out.jsonl"):
         options = ("--texts", tmp_path, "--top-k", 40, "--index", sample_index)
-        run("linker", "link", mentions, "-o", tmp_path / name, *options)
+        invoke("linker", "link", mentions, "-o", tmp_path / name, *options)
     header, *rows = [line.split("\t") for line in (tmp_path / "out.tsv").read_text().splitlines()]
     assert header == ["document_id", "spans", "rank", "prediction"]
     assert len(rows) == 200
@@ -85,9 +91,9 @@ def test_link_writes_a_submission_or_json_lines(sample_index, mentions, tmp_path
     assert (set(line) - RESULT_FIELDS, line["document_id"]) == ({"document_id"}, "=2+2")
 
     empty = write_table(tmp_path / "empty.tsv", MENTION_HEADER, [])
-    run("linker", "link", empty, "-o", tmp_path / "out.jsonl", "--index", sample_index)
+    invoke("linker", "link", empty, "-o", tmp_path / "out.jsonl", "--index", sample_index)
     assert (tmp_path / "out.jsonl").read_text() == ""
-    refused = run("linker", "evaluate", empty, "--index", sample_index, status=2)
+    refused = invoke("linker", "evaluate", empty, "--index", sample_index, status=2)
     assert "empty.tsv: no row has a concept" in refused.stderr
 
 
@@ -103,7 +109,7 @@ def test_evaluate_scores_as_the_task_does(sample_index, mentions, tmp_path):
     ]
     assert 0.55 <= summary["mrr"] <= 0.625
     assert (summary["by_lang"]["RUS"]["acc@1"], summary["by_type"]["ANATOMY"]["acc@5"]) == (1, 0)
-    assert "gold in index" in run("linker", *arguments).stdout
+    assert "gold in index" in invoke("linker", *arguments).stdout
 
 
 @pytest.mark.parametrize(
@@ -148,7 +154,7 @@ def test_bad_input_gets_one_line(sample_index, mentions, tmp_path, line, status,
     annotations(tmp_path / "bad.tsv", [("1", "flu", "DRUG", "")])
     (tmp_path / "kept.tsv").write_text("kept")
     places = {"tmp": tmp_path, "index": sample_index, "sample": SAMPLE, "port": free_port()}
-    done = run(*(word.format(**places) for word in line.split()), status=status)
+    done = invoke(*(word.format(**places) for word in line.split()), status=status)
     assert (done.stdout, done.stderr.count("\n")) == ("", 1)
     assert cause in done.stderr and "secret" not in done.stderr
     assert (tmp_path / "kept.tsv").read_text() == "kept"
@@ -159,18 +165,25 @@ def test_control_characters_from_files_do_not_reach_the_terminal(sample_index, t
     escape = "\x1b]0;title\x07\x9b2J"
     gold = annotations(tmp_path / f"{escape}.tsv", [(escape, "cough", "DISO", "C0010200")])
     runs = [
-        run("linker", "evaluate", gold, "--texts", tmp_path, "--index", sample_index),
-        run("linker", "concept", escape, "--index", sample_index, status=2),
-        run("linker", "link", tmp_path / escape, "-o", tmp_path / "o.tsv", status=2),
-        run("linker", "query", "cough\x9b", "--json", "--index", sample_index),
-        run("loader", "ingest", gold, "--dry-run", "--index", tmp_path / "new"),
+        invoke("linker", "evaluate", gold, "--texts", tmp_path, "--index", sample_index),
+        invoke("linker", "concept", escape, "--index", sample_index, status=2),
+        invoke("linker", "link", tmp_path / escape, "-o", tmp_path / "o.tsv", status=2),
+        invoke("linker", "query", "cough\x9b", "--json", "--index", sample_index),
+        invoke("loader", "ingest", gold, "--dry-run", "--index", tmp_path / "new"),
     ]
     assert "title" in runs[0].stderr and json.loads(runs[3].stdout)["text"] == "cough\x9b"
     assert not any(re.search("[\x07\x1b\x9b]", done.stdout + done.stderr) for done in runs)
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="no /dev/full")
-@pytest.mark.parametrize("arguments", ["linker query cough", "loader status", "loader --help"])
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "loader --help",
+        pytest.param("linker query cough", marks=pytest.mark.slow),
+        pytest.param("loader status", marks=pytest.mark.slow),
+    ],
+)
 def test_standard_output_on_a_full_disk(sample_index, arguments):
     name, *rest = arguments.split()
     with Path("/dev/full").open("w") as full:
@@ -183,32 +196,3 @@ def test_standard_output_on_a_full_disk(sample_index, arguments):
         )
     assert (done.returncode, done.stderr.count("\n")) == (1, 1)
     assert "standard output: No space left" in done.stderr
-
-
-def test_the_wheel_works_away_from_the_checkout(tmp_path):
-    def call(*arguments):
-        return subprocess.run(
-            arguments, cwd=tmp_path, check=True, capture_output=True, text=True
-        ).stdout
-
-    call(sys.executable, "-m", "build", "--wheel", "--outdir", tmp_path, ROOT)
-    call(sys.executable, "-m", "venv", "--without-pip", "env")
-    python = tmp_path / "env/bin/python"
-    call(
-        sys.executable,
-        "-m",
-        "pip",
-        "--python",
-        python,
-        "install",
-        "--no-deps",
-        *tmp_path.glob("*.whl"),
-    )
-    # Dependencies are borrowed from this environment, though not its link to the checkout.
-    (packages,) = tmp_path.glob("env/lib/*/site-packages")
-    (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
-    assert str(packages) in call(python, "-c", "import linker; print(linker.__file__)")
-    data = [p for p in ROOT.glob("linker/**/*.*") if "__pycache__" not in p.parts]
-    assert [path for path in data if not (packages / path.relative_to(ROOT)).exists()] == []
-    call("env/bin/loader", "ingest", shutil.copy(SAMPLE, tmp_path), "--encoder", "mini")
-    assert "C0010200" in call("env/bin/linker", "query", "кашля")

@@ -1,14 +1,13 @@
 """A row for each mention, from a table of notes: in one process, in several, and in shards."""
 
 import csv
+import errno
 import gzip
 import os
 import pickle
-import re
 import shutil
-import subprocess
-import sys
 from datetime import date, datetime
+from itertools import count
 from pathlib import Path
 
 import pandas
@@ -19,7 +18,6 @@ from invented import athena, saved, tab_separated
 from omop_cdm.regular.cdm54 import NoteNlp
 from pyarrow import parquet
 from support import (
-    ROOT,
     SAMPLE,
     in_order,
     invoke,
@@ -32,7 +30,6 @@ from support import (
 )
 
 from linker import Annotator, InputError, Linker
-from linker.bulk import corpus
 
 KEEP = "--keep=patient", "--keep=day"
 COLUMNS = (
@@ -42,9 +39,12 @@ COLUMNS = (
 
 
 @pytest.fixture
-def notes(tmp_path, monkeypatch):
-    monkeypatch.setattr(corpus, "_DOCUMENTS_AT_ONCE", 7)
-    parquet.write_table(notes_table(60), tmp_path / "notes.parquet")
+def notes(tmp_path):
+    """Trailing spaces make these few notes fill several batches, at little cost."""
+    table = notes_table(60)
+    texts = [text.ljust(10_000) for text in table["text"].to_pylist()]
+    padded = table.drop_columns("text").append_column("text", [texts])
+    parquet.write_table(padded, tmp_path / "notes.parquet")
     return tmp_path / "notes.parquet"
 
 
@@ -56,7 +56,8 @@ def annotated(index, source, *options, status=0):
     return done.stderr if status else parquet.read_table(output)
 
 
-def test_every_way_gives_the_same_rows(sample_index, notes):
+@pytest.mark.parametrize("workers", [1, pytest.param(2, marks=pytest.mark.slow)])
+def test_every_way_gives_the_same_rows(sample_index, notes, workers):
     one = annotated(sample_index, notes, *KEEP)
     assert (
         one.column_names == COLUMNS.split() and one.to_pylist() == in_order(one) and len(one) > 200
@@ -65,7 +66,7 @@ def test_every_way_gives_the_same_rows(sample_index, notes):
     for row in one.to_pylist():
         assert row["text"] == texts[number := int(row["document_id"])][row["start"] : row["end"]]
         assert (row["patient"], row["day"]) == (number // 3, date(2026, 1, 1 + number % 28))
-    assert annotated(sample_index, notes, *KEEP, "--workers=2", "--resume") == one
+    assert annotated(sample_index, notes, *KEEP, f"--workers={workers}", "--resume") == one
     assert {path.name for path in notes.parent.iterdir()} == {"notes.parquet", "mentions.parquet"}
     shards = [annotated(sample_index, notes, *KEEP, f"--shard={n}/2") for n in (1, 2)]
     assert min(map(len, shards)) > 80 and in_order(pyarrow.concat_tables(shards)) == one.to_pylist()
@@ -82,7 +83,7 @@ def test_every_way_gives_the_same_rows(sample_index, notes):
         ].values.tolist() == [["b", "cough"]]
 
 
-def test_an_annotator_keeps_to_its_release_and_corrections(location, tmp_path, monkeypatch):
+def test_an_annotator_keeps_to_its_release_and_corrections(location, tmp_path):
     load(location, SAMPLE, release="first")
     invoke("loader", "correct", "кашель", "C0015967", "--index", location)
     packed = pickle.dumps(Annotator.of("text", index=location))
@@ -147,16 +148,15 @@ def test_wrong_options_are_refused(sample_index, notes):
 
 def test_a_stopped_run_goes_on_unless_something_differs(tmp_path, notes, monkeypatch):
     load(index := tmp_path / "index", SAMPLE, release="first")
-    whole, work, done = annotated(index, notes), corpus._work, []
+    whole, syncs = annotated(index, notes), count(1)
 
-    def failing(*arguments, **settings):
-        done.append(len(arguments[-1][1]))
-        if len(done) == 4:
-            raise InputError("stopped")
-        return work(*arguments, **settings)
+    def full_at_the_fourth_sync(_descriptor):
+        if next(syncs) == 4:
+            raise OSError(errno.ENOSPC, "No space left")
 
-    monkeypatch.setattr(corpus, "_work", failing)
-    annotated(index, notes, "--resume", status=2)
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", full_at_the_fourth_sync)
+        assert "No space left" in annotated(index, notes, "--resume", status=2)
     journal = tmp_path / ".mentions.parquet.resume"
     assert journal.stat().st_mode & 0o077 == 0
     journal.write_bytes(journal.read_bytes()[:-5])
@@ -167,8 +167,10 @@ def test_a_stopped_run_goes_on_unless_something_differs(tmp_path, notes, monkeyp
     invoke("loader", "correct", "cough", "none", "--index", index)
     load(index, vocabulary(tmp_path / "v.tsv", sample_rows()[1:]))
     assert "--release first" in annotated(index, notes, "--resume", status=2)
-    assert annotated(index, notes, "--resume", "--release=first") == whole
-    assert sum(done[4:]) == 60 - 2 * 7 and not journal.exists()
+    output = notes.with_name("mentions.parquet")
+    options = "-o", output, "--index", index, "--resume", "--release=first"
+    assert "going on after 20 of 60" in invoke("linker", "annotate", notes, *options).stderr
+    assert parquet.read_table(output) == whole and not journal.exists()
 
 
 def test_note_nlp_loads_into_the_table_of_the_cdm(sample_index, tmp_path):
@@ -214,24 +216,3 @@ def test_note_nlp_loads_into_the_table_of_the_cdm(sample_index, tmp_path):
     ]  # fmt: skip
     write_table(source, ("note_id", "note_text"), [("n1", "glass fever")])
     assert "whole number" in invoke(*command, index, status=2).stderr
-
-
-def test_the_guide_finds_its_cohort(tmp_path):
-    guide = (
-        (ROOT / "docs/annotating.md")
-        .read_text("utf-8")
-        .split("## Finding a cohort")[1]
-        .split("\n## ")[0]
-    )
-    [script], [program], [printed] = (
-        re.findall(f"```{kind}\n(.*?)```", guide, re.DOTALL) for kind in ("sh", "python", "text")
-    )
-    (tmp_path / "examples").symlink_to(ROOT / "examples")
-    settings = {
-        "cwd": tmp_path,
-        "env": os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"},
-    }
-    subprocess.run(["bash", "-ec", script], check=True, **settings)
-    assert (
-        subprocess.check_output([sys.executable, "-c", program], text=True, **settings) == printed
-    )

@@ -7,6 +7,8 @@ import subprocess
 import openpyxl
 import pytest
 from invented import FEVERS, coded_release, saved
+from reuse import copy_index
+from servers import wait_until
 from support import (
     ROOT,
     SAMPLE,
@@ -14,7 +16,6 @@ from support import (
     invoke,
     load,
     opened,
-    run,
     run_json,
     sample_rows,
     sheet_rows,
@@ -24,14 +25,8 @@ from support import (
 )
 
 from linker import Linker, LinkerError
-from linker.corrections import matching as corrections
 
 NAUSEA, COUGH = "C0027497", "C0010200"
-
-
-@pytest.fixture(autouse=True)
-def no_delay(monkeypatch):
-    monkeypatch.setattr(corrections, "_RECHECK_SECONDS", 0)
 
 
 def correct(index, *arguments, status=0):
@@ -48,24 +43,26 @@ def test_a_correction_wins_in_any_spelling_while_a_loader_works(location):
     load(location, SAMPLE, release="first")
     with Linker.open(location) as linker, opened(location) as store, store.lock():
         assert linker.link("головные боли").candidates[0].match == "exact"
-        run("loader", "correct", "головная боль", NAUSEA, "--note", "why", "--index", location)
+        correct(location, "головная боль", NAUSEA, "--note", "why")
+        wait_until(lambda: linker.link("головные боли").corrected, seconds=10)
         result = linker.link("Боли, головные", "DISO", min_confidence=1, max_entropy=0)
         assert (result.candidates[0].cui, result.candidates[0].match) == (NAUSEA, "correction")
         assert (result.abstained, len({c.cui for c in result.candidates})) == (False, 5)
         assert not linker.link("головные боли", release="first").corrected
         assert linker.link("головные боли", release="first", corrections=True).corrected
         correct(location, "головной боли", "--none", "--who", "reviewer")
-        assert linker.link("головные боли").candidates == ()
+        wait_until(lambda: linker.link("головные боли").candidates == (), seconds=10)
         [entry] = listed(location)
         assert (entry["who"], entry["replaced"], entry["when"][:2]) == ("reviewer", NAUSEA, "20")
         correct(location, "головную боль", "--undo")
+        wait_until(lambda: linker.link("головные боли").candidates, seconds=10)
         assert linker.link("головные боли").candidates[0].match == "exact"
     assert [row["note"] for row in listed(location, "--history")] == ["why", "", ""]
     assert "no such correction" in correct(location, "cough", "--undo", status=2).stderr
 
 
 def test_types_modes_and_evaluation(sample_index, tmp_path):
-    index = shutil.copytree(sample_index, tmp_path / "index")
+    index = copy_index(sample_index, tmp_path / "index")
     correct(index, "iron", COUGH, "--type", "CHEM")
     assert [top(index, "iron", t).cui == COUGH for t in ("CHEM", None, "DISO")] == [
         True,
@@ -98,7 +95,9 @@ def test_corrections_outlive_releases_and_follow_merges(location, tmp_path):
         FEVERS[0],
         "search",
     )
-    run("linker", "recheck", tmp_path / "coded.xlsx", "-o", tmp_path / "c.csv", "--index", location)
+    invoke(
+        "linker", "recheck", tmp_path / "coded.xlsx", "-o", tmp_path / "c.csv", "--index", location
+    )
     assert [(row[0], row[2], row[4]) for row in sheet_rows(tmp_path / "c.csv")[1:]] == [
         ("3", "merged", FEVERS[0]), ("4", "removed", ""), ("5", "other answer", "")
     ]  # fmt: skip
@@ -130,11 +129,12 @@ def test_a_code_of_two_concepts_is_refused(tmp_path):
     assert "several concepts" in correct(tmp_path / "i", "x", "OWN:1", status=2).stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", [".xlsx", ".csv"])
 def test_the_loop_with_a_queue_that_libreoffice_saved(sample_index, tmp_path, suffix):
     if not shutil.which("soffice"):
         pytest.skip("no LibreOffice on PATH")
-    index, queue = shutil.copytree(sample_index, tmp_path / "index"), tmp_path / "queue.xlsx"
+    index, queue = copy_index(sample_index, tmp_path / "index"), tmp_path / "queue.xlsx"
     link = (
         "linker",
         "link",
@@ -173,7 +173,7 @@ def test_the_loop_with_a_queue_that_libreoffice_saved(sample_index, tmp_path, su
 
 
 def test_an_export_is_a_review_file_gold_and_a_source(sample_index, tmp_path):
-    first, second = (shutil.copytree(sample_index, tmp_path / name) for name in "ab")
+    first, second = (copy_index(sample_index, tmp_path / name) for name in "ab")
     rows = [(f"{name} lately", cui) for cui, lang, _, name in sample_rows() if lang == "ENG"]
     rows += [("=risk", "none"), ("Cough lately", NAUSEA)]
     correct(first, "--from", write_table(tmp_path / "d.tsv", ("text", "decision"), rows))
@@ -187,7 +187,7 @@ def test_an_export_is_a_review_file_gold_and_a_source(sample_index, tmp_path):
 
 
 def test_a_half_written_record_is_ignored_and_a_damaged_one_refused(sample_index, tmp_path):
-    index = shutil.copytree(sample_index, tmp_path / "index")
+    index = copy_index(sample_index, tmp_path / "index")
     correct(index, "iron", COUGH)
     [record] = (index / "records/corrections").iterdir()
     record.with_name("000000002-0.draft").write_bytes(record.read_bytes()[:40])

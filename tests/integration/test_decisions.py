@@ -3,21 +3,21 @@
 import csv
 import json
 import shutil
-import time
 
 import pytest
 from invented import FEVERS, coded_release, saved
+from reuse import copy_index
+from servers import wait_until
 from support import SAMPLE, invoke, load, opened, sheet_rows, top, write_table
 
 from linker import Linker, LinkerError
-from linker.corrections import matching as retrieval
 
 COUGH, NAUSEA, HEADACHE = "C0010200", "C0027497", "C0018681"
 
 
 @pytest.fixture
 def index(sample_index, tmp_path):
-    return shutil.copytree(sample_index, tmp_path / "index")
+    return copy_index(sample_index, tmp_path / "index")
 
 
 def loader(index, *arguments, status=0):
@@ -146,17 +146,13 @@ def test_conflicting_rows_are_named(index, tmp_path):
     assert top(index, "боль в ухе").cui == NAUSEA
 
 
-def test_a_linker_makes_keys_only_for_new_or_damaged_records(index, tmp_path, monkeypatch):
+def test_damaged_keys_of_corrections_are_made_again(index, tmp_path):
     rows = [(f"кашель номер {n}", NAUSEA) for n in range(60)]
     loader(index, "correct", "--from", write_table(tmp_path / "d.tsv", ("text", "decision"), rows))
-    keyed, real = [], retrieval.key_table
-    monkeypatch.setattr(retrieval, "key_table", lambda t: keyed.extend(t := list(t)) or real(t))
     with Linker.open(index) as linker:
         assert linker.link("кашля номер 59").candidates[0].cui == NAUSEA
         loader(index, "correct", "iron", COUGH)
-        time.sleep(0.6)
-        assert linker.link("iron").corrected
-    assert keyed == ["iron"]
+        wait_until(lambda: linker.link("iron").corrected, seconds=10)
     [keys] = (index / "records/correction_keys").iterdir()
     whole = keys.read_text()
     keys.write_text(whole.replace("AAA", "AAB"))

@@ -192,6 +192,7 @@ def test_the_cases(shared, tmp_path):
     } == {"review"}
 
 
+@pytest.mark.slow
 def test_real_names_are_found_inflected_in_sentences(shared, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "benchmarks")
     import notes

@@ -4,7 +4,6 @@ import base64
 import json
 import os
 import re
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -17,6 +16,7 @@ from fastapi.testclient import TestClient
 from invented import meddra_in_umls, saved
 from openpyxl.worksheet.table import Table
 from pyarrow import parquet
+from reuse import copy_index
 from support import ROOT, coded_rows, invoke, load, sheet_rows, write_table
 
 from linker import InputError, Linker, Mention
@@ -36,13 +36,14 @@ def meddra(tmp_path_factory):
 
 @pytest.fixture
 def own_meddra(meddra, tmp_path):
-    return shutil.copytree(meddra, tmp_path / "index")
+    return copy_index(meddra, tmp_path / "index")
 
 
 def cells(rows, *titles):
     return [tuple(row[title] for title in titles) for row in rows]
 
 
+@pytest.mark.slow
 def test_the_coders_guide(location, tmp_path):
     guide = (ROOT / "docs/coders-guide.md").read_text("utf-8")
     script = "".join(re.findall("```sh\n(.*?)```", guide, re.DOTALL))

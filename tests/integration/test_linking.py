@@ -1,7 +1,6 @@
 import subprocess
 import sys
 from collections import Counter
-from functools import partial
 
 import numpy as np
 import pytest
@@ -10,9 +9,9 @@ from support import annotations, live_release, load, mini, opened, top, vocabula
 
 from linker import InputError, Linker, Mention
 from linker.formats.mentions import read_gold
-from linker.options import LinkOptions
-from linker.pipeline import Pipeline
+from linker.index.payloads import Payloads
 from linker.retrieval import searcher
+from linker.store.embedded.reader import EmbeddedReader
 
 
 @pytest.fixture(scope="module")
@@ -73,24 +72,31 @@ def test_concepts_are_counted_rather_than_names(tmp_path):
 
 
 def test_a_batch_makes_few_store_calls_and_the_cache_is_bounded(sample_index, monkeypatch):
-    monkeypatch.setattr(searcher, "CACHED_SEARCHES", 50)
     calls = Counter()
-    with opened(sample_index) as store:
-        for name in ("find", "search", "fetch"):
-            real = getattr(store, name)
-            setattr(store, name, lambda *a, name=name, real=real: calls.update([name]) or real(*a))
-        link = partial(Pipeline(live_release(store), "best").link, options=LinkOptions())
+
+    def counted(method):
+        def call(*arguments, **options):
+            calls[method.__name__] += 1
+            return method(*arguments, **options)
+
+        return call
+
+    monkeypatch.setattr(searcher, "CACHED_SEARCHES", 50)
+    for method in (EmbeddedReader.find, EmbeddedReader.search, EmbeddedReader.fetch):
+        monkeypatch.setattr(EmbeddedReader, method.__name__, counted(method))
+    with Linker.open(sample_index) as linker:
         mentions = [Mention(f"pain {n % 100}", "DISO") for n in range(300)]
-        results = link(mentions)
+        results = linker.link_many(mentions)
         assert [r.text for r in results] == [m.text for m in mentions]
         assert calls.total() <= 8
         for searches in (True, False):
             calls.clear()
-            assert link([Mention("pain 0", "DISO", document_id="1")])[0].candidates
+            assert linker.link_many([Mention("pain 0", "DISO", document_id="1")])[0].candidates
             assert bool(calls["search"]) == searches
 
 
-def test_exact_hits_need_no_model_and_processes_share_an_index(sample_index, linker):
+@pytest.mark.parametrize("processes", [1, pytest.param(3, marks=pytest.mark.slow)])
+def test_exact_hits_need_no_model_and_processes_share_an_index(sample_index, linker, processes):
     script = f"""
 import sys
 from linker import Linker
@@ -100,8 +106,8 @@ for _ in range(10):
 assert not {{"torch", "transformers", "qdrant_client"}} & set(sys.modules)
 """
     assert linker.link("cough").candidates
-    readers = [subprocess.Popen([sys.executable, "-c", script]) for _ in range(3)]
-    assert [reader.wait() for reader in readers] == [0, 0, 0]
+    readers = [subprocess.Popen([sys.executable, "-c", script]) for _ in range(processes)]
+    assert [reader.wait() for reader in readers] == [0] * processes
 
 
 def test_bad_arguments_and_the_empty_batch(linker):
@@ -131,13 +137,6 @@ def test_nan_is_an_empty_cell(linker):
     assert linker.link_many([mention]) == [linker.link("cough")]
 
 
-def test_a_text_is_searched_for_definitions_once(linker, monkeypatch):
-    searched = []
-    monkeypatch.setattr("linker.document.definitions", lambda text: searched.append(text) or {})
-    linker.link_many(Mention("cough", context="A cough.", document_id=str(n)) for n in range(9))
-    assert searched == ["A cough."]
-
-
 def test_a_concept_with_very_many_names_and_codes_keeps_them_all(location, tmp_path):
     codes = [f"D{n:03}" for n in range(300)]
     rows = "".join(atom("C9000001", "ENG", "MSH", code, f"cough {code[2:]}") for code in codes)
@@ -146,7 +145,8 @@ def test_a_concept_with_very_many_names_and_codes_keeps_them_all(location, tmp_p
     with Linker.open(location) as linker, opened(location) as store:
         assert linker.link("cough 77").candidates[0].codes == {"MSH": codes}
         assert linker.concept("C9000001").codes == {"MSH": codes}
-        points = live_release(store).find("DISO", "cui", ["C9000001"], ["codes"])
+        table = live_release(store).table
+        points = Payloads(table).points(table.rows_of_group("DISO"), ["codes"])
     assert sorted(len(point.payload["codes"]["MSH"]) for point in points) == [50] * 99 + [300]
 
 

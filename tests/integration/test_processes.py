@@ -8,10 +8,11 @@ import sys
 from pathlib import Path
 
 import pytest
+from reuse import copy_index
+from servers import READ_KEY, WRITE_KEY
 from support import GLASS_FEVER, SAMPLE, invoke, load, run, sample_rows, vocabulary
 
-from linker import InputError, Linker
-from linker.store import open_reader
+from linker import InputError, Linker, LinkerError
 
 MISSPELT = {"asthmma": "C0004096", "asprin": "C0004057"}
 forks = pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks safely")
@@ -61,29 +62,34 @@ def test_a_pickle_is_an_address_that_survives_a_change_of_directory(tmp_path, mo
     load("index", SAMPLE, release="old")
     load("index", vocabulary(Path("v.tsv"), [*sample_rows(), GLASS_FEVER]), release="new")
     Path("model").mkdir()
-    with Linker.open("index", mode="paper", encoder="model", release="old") as linker:
+    with Linker.open(
+        "index", mode="paper", encoder="model", release="old", api_key=WRITE_KEY
+    ) as linker:
         expected = linker.link("cough")
         monkeypatch.chdir(tmp_path.parent)
         pickled = pickle.dumps(linker)
-    assert len(pickled) < 1000
+    assert len(pickled) < 1000 and WRITE_KEY.encode() not in pickled
     assert str(tmp_path / "model").encode() in pickled
     with pickle.loads(pickled) as copy:
         assert copy.link("cough") == expected
         assert (expected.release, expected.confidence) == ("old", None)
 
 
-def test_a_pickle_takes_its_key_from_the_environment(monkeypatch):
-    monkeypatch.setenv("QDRANT_API_KEY", "key-of-the-copy")
-    store = open_reader("http://127.0.0.1:6333#other", "key-of-the-original", patience=1)
-    with Linker(store, "best", None) as linker:
+@pytest.mark.slow
+def test_a_pickle_takes_its_key_from_the_environment(own_server, monkeypatch):
+    load(location := f"{own_server.url}#other", SAMPLE)
+    monkeypatch.setenv("QDRANT_API_KEY", "a-wrong-key")
+    with Linker.open(location, api_key=WRITE_KEY) as linker:
         pickled = pickle.dumps(linker)
-    assert b"key-of" not in pickled
+    assert WRITE_KEY.encode() not in pickled and b"a-wrong-key" not in pickled
+    with pytest.raises(LinkerError, match="QDRANT_API_KEY"), pickle.loads(pickled) as copy:
+        copy.link("cough")
+    monkeypatch.setenv("QDRANT_API_KEY", READ_KEY)
     with pickle.loads(pickled) as copy:
-        address = copy._address
-    assert (address.location, address.patience) == ("http://127.0.0.1:6333#other", 1)
-    assert (address.api_key, "key-of" in repr(address)) == ("key-of-the-copy", False)
+        assert first_concepts(copy, ["cough"]) == ["C0010200"]
 
 
+@pytest.mark.slow
 @forks
 def test_a_used_spacy_pipeline_works_in_two_processes(sample_index):
     import spacy
@@ -99,9 +105,10 @@ def test_a_used_spacy_pipeline_works_in_two_processes(sample_index):
     assert found == [(cui, cui, True) for cui in MISSPELT.values()]
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(shutil.which("fincore") is None, reason="no fincore on PATH")
 def test_the_installed_command_leaves_the_index_in_the_page_cache(sample_index, tmp_path):
-    index = shutil.copytree(sample_index, tmp_path / "index")
+    index = copy_index(sample_index, tmp_path / "index")
     query = "query", "cough", "--type", "DISO", "--index", index
 
     def cached_pages():

@@ -176,6 +176,7 @@ def test_an_endpoint_that_goes_down_stops_the_command_and_loses_no_rewrite(
             linker.link("тромбостекс")
 
 
+@pytest.mark.slow
 def test_the_service_answers_without_a_model_that_is_down(sample_index, model, tmp_path):
     with service(sample_index, log := tmp_path / "log", *model.options) as (url, _):
         assert model.asked == []

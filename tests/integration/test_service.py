@@ -82,6 +82,7 @@ def test_waiting_requests_share_a_batch_but_no_context_and_overload_is_refused(s
         batcher.stop()
 
 
+@pytest.mark.slow
 def test_schemathesis_finds_no_server_error(api, tmp_path):
     checks = "not_a_server_error,status_code_conformance,response_schema_conformance"
     arguments = [

@@ -11,7 +11,7 @@ import pytest
 from invented import coded_release, saved
 from openpyxl.chart import BarChart, Reference
 from pyarrow import parquet
-from support import invoke, load, run, sheet_rows, vocabulary
+from support import invoke, load, sheet_rows, vocabulary
 
 from linker import InputError, Linker
 
@@ -49,7 +49,7 @@ def messy(tmp_path):
 
 def test_a_messy_workbook_comes_back_cell_for_cell(messy, sample_index):
     coded = messy.with_name("coded.xlsx")
-    done = run(
+    done = invoke(
         "linker", "link", messy, "--column", "reported TERM", "-o", coded, "--index", sample_index
     )
     assert "3 auto, 3 review" in done.stderr

@@ -23,7 +23,6 @@ from support import (
 from linker import InputError, Linker, Mention
 from linker.bulk import pool, spool
 from linker.encoder.lazy import LazyEncoder
-from linker.index.release import Release
 
 NAMES = [Mention(name, group) for _, _, group, name in sample_rows()]
 CONTEXTS = ["Перенёс инфаркт миокарда (ИМ). ИМ не повторялся.", "No ischemic heart disease."]
@@ -35,7 +34,7 @@ def linker(sample_index):
         yield opened_linker
 
 
-def test_quick_gives_a_name_its_concept_with_no_search(linker, sample_index, monkeypatch):
+def test_quick_gives_a_name_its_concept_with_no_search(linker, sample_index, tmp_path):
     plain = linker.link_many(NAMES, top_k=1)
     quick = linker.link_many(NAMES, top_k=1, quick=True)
     assert [r.candidates[0].cui for r in quick] == [r.candidates[0].cui for r in plain]
@@ -44,10 +43,8 @@ def test_quick_gives_a_name_its_concept_with_no_search(linker, sample_index, mon
     assert gaps.max() < 0.2 and np.quantile(gaps, 0.95) < 0.15
     settled = [name for name, result in zip(NAMES, quick, strict=True) if result.entropy is None]
     assert len(settled) > 0.9 * len(NAMES)
-    for step in ("search", "vectors", "encode"):
-        monkeypatch.delattr(Release, step)
-    with Linker.open(sample_index) as anew:
-        results = anew.link_many(settled, top_k=1, quick=True)
+    with Linker.open(sample_index, encoder=tmp_path) as without_model:
+        results = without_model.link_many(settled, top_k=1, quick=True)
     assert {(r.candidates[0].match, *r.candidates[0].found_by) for r in results} == {
         ("exact", "look-up")
     }
