@@ -29,6 +29,8 @@ from linker.encoder.files import describe
 from linker.encoder.lazy import LazyEncoder
 from linker.index.manifest import Manifest
 from linker.index.release import Release
+from linker.opening.index import OpenIndex
+from linker.opening.options import OpenOptions
 from linker.store import open_writer
 from loader.cli import main as loader_command
 from loader.indexing.verify import check_collection
@@ -100,6 +102,11 @@ def whole_release(location):
 def live_release(store):
     """With the suite's remembered encoder."""
     return Release(store, Manifest.live(store), mini()[1])
+
+
+def open_index(location):
+    """What the service's parts take in place of a `Linker`."""
+    return OpenIndex.open(OpenOptions.of(location))
 
 
 def top(location, text, type=None, **options):
@@ -233,7 +240,9 @@ def unpacked(commit, folder):
 
 def run_documented(heading, block, folder, **variables):
     """Run a block of shell commands from the manual's page on recovery."""
-    text = (ROOT / "docs" / "recovery.md").read_text("utf-8").split(f"# {heading}\n")[1]
+    text = (
+        (ROOT / "docs/how-to/back-up-and-recover.md").read_text("utf-8").split(f"# {heading}\n")[1]
+    )
     script = re.findall("```sh\n(.*?)```", text, re.DOTALL)[block]
     variables["PATH"] = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
     subprocess.run(["bash", "-ec", script], cwd=folder, env=os.environ | variables, check=True)
@@ -247,11 +256,11 @@ def notes_table(count, sentences=4):
         " ".join(rng.choice(frames).format(rng.choice(names)) for _ in range(sentences))
         for _ in range(count)
     ]
-    days = [date(2026, 1, 1 + at % 28) for at in range(count)]
+    days = [date(2026, 1, 1 + number % 28) for number in range(count)]
     return pyarrow.table(
         {
             "id": range(count),
-            "patient": [at // 3 for at in range(count)],
+            "patient": [number // 3 for number in range(count)],
             "day": days,
             "text": texts,
         }

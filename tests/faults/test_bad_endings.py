@@ -25,6 +25,7 @@ from support import (
 )
 
 from linker import Linker, scratch
+from linker.opening.index import OpenIndex
 
 NOTES = "id,text\n" + "".join(f"{n},Patient {n} has a cough\n" for n in range(30_000))
 
@@ -93,19 +94,16 @@ def test_brat_is_written_whole_or_not_at_all(place, sample_index):
 
 @pytest.mark.parametrize("name", ["link", "annotate"])
 def test_a_prune_during_a_run_does_not_lose_it(place, sample_index, monkeypatch, name):
-    index, real, pruned = (
-        copy_index(sample_index, place / "i"),
-        getattr(Linker, f"{name}_many"),
-        [],
-    )
+    index = copy_index(sample_index, place / "i")
+    real, pruned = getattr(OpenIndex, name), []
 
-    def after_a_prune(linker, texts, **options):
+    def after_a_prune(opened_index, texts, options):
         if texts and not pruned:
             pruned.append(load(index, vocabulary(place / "v.tsv", [*sample_rows(), GLASS_FEVER])))
             edit(index, "prune", 0, False)
-        return real(linker, texts, **options)
+        return real(opened_index, texts, options)
 
-    monkeypatch.setattr(Linker, f"{name}_many", after_a_prune)
+    monkeypatch.setattr(OpenIndex, name, after_a_prune)
     (place / "in.csv").write_text("text\nglass fever\n")
     said = invoke(
         "linker", name, place / "in.csv", "-o", place / "o.jsonl", "--index", index

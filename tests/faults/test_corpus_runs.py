@@ -74,9 +74,13 @@ def spark(location, tmp_path, monkeypatch):
     from pyspark.sql import SparkSession
 
     home = Path(pyspark.__file__).parent
-    own = {"SPARK_HOME": home, "PYSPARK_PYTHON": sys.executable, "SPARK_SCALA_VERSION": "2.13"}
+    variables = {
+        "SPARK_HOME": home,
+        "PYSPARK_PYTHON": sys.executable,
+        "SPARK_SCALA_VERSION": "2.13",
+    }
     for name, value in (
-        own | dict.fromkeys(("SPARK_LOCAL_IP", "SPARK_LOCAL_HOSTNAME"), "127.0.0.1")
+        variables | dict.fromkeys(("SPARK_LOCAL_IP", "SPARK_LOCAL_HOSTNAME"), "127.0.0.1")
     ).items():
         monkeypatch.setenv(name, str(value))
     settings = {
@@ -136,6 +140,6 @@ def test_spark_gives_the_same_rows_through_an_update_and_a_killed_executor(
     coded = sorted(linker.spark.link(terms, "a.b", index=location, min_confidence=0).collect())
     assert [row[:3] for row in coded] == rows
     assert [row.status for row in coded] == ["auto", "none", "review"]
-    found = linker.spark.annotate(terms, "a.b", index=location, keep=["seen"]).collect()
-    said = [(row.text, row.negated, row.seen) for row in sorted(found)]
+    annotated = linker.spark.annotate(terms, "a.b", index=location, keep=["seen"]).collect()
+    said = [(row.text, row.negated, row.seen) for row in sorted(annotated)]
     assert said == [("тошнота", False, seen), ("fever", True, None)]

@@ -100,7 +100,7 @@ def test_of_loaders_on_three_nodes_only_one_gets_the_lease(nodes, monkeypatch):
         return won
 
     with ThreadPoolExecutor(6) as pool:
-        winners = [sum(each) for each in zip(*pool.map(race, nodes * 2), strict=True)]
+        winners = [sum(wins) for wins in zip(*pool.map(race, nodes * 2), strict=True)]
     assert winners == [1] * rounds
 
 

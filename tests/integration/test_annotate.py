@@ -26,7 +26,7 @@ NOTE = (
 )
 
 
-def found(results):
+def summary(results):
     return [(r.text, r.type, r.candidates[0].cui, r.negated) for r in results]
 
 
@@ -40,7 +40,7 @@ def test_mixed_text_on_each_store(location):
         results, longest = (linker.annotate(NOTE, longest=only) for only in (False, True))
         assert [r.text for r in linker.annotate(NOTE, types="anat")] == ["сердца", "heart"]
         assert linker.annotate_many(["", " .", "cough"])[:2] == [[], []]
-    assert found(results) == [
+    assert summary(results) == [
         ("ишемической болезнью сердца", "DISO", "C0151744", False),
         ("сердца", "ANATOMY", "C0018787", False),
         ("ИБС", "DISO", "C0151744", False),

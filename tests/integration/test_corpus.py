@@ -56,8 +56,7 @@ def annotated(index, source, *options, status=0):
     return done.stderr if status else parquet.read_table(output)
 
 
-@pytest.mark.parametrize("workers", [1, pytest.param(2, marks=pytest.mark.slow)])
-def test_every_way_gives_the_same_rows(sample_index, notes, workers):
+def test_every_way_gives_the_same_rows(sample_index, notes):
     one = annotated(sample_index, notes, *KEEP)
     assert (
         one.column_names == COLUMNS.split() and one.to_pylist() == in_order(one) and len(one) > 200
@@ -66,7 +65,7 @@ def test_every_way_gives_the_same_rows(sample_index, notes, workers):
     for row in one.to_pylist():
         assert row["text"] == texts[number := int(row["document_id"])][row["start"] : row["end"]]
         assert (row["patient"], row["day"]) == (number // 3, date(2026, 1, 1 + number % 28))
-    assert annotated(sample_index, notes, *KEEP, f"--workers={workers}", "--resume") == one
+    assert annotated(sample_index, notes, *KEEP, "--resume") == one
     assert {path.name for path in notes.parent.iterdir()} == {"notes.parquet", "mentions.parquet"}
     shards = [annotated(sample_index, notes, *KEEP, f"--shard={n}/2") for n in (1, 2)]
     assert min(map(len, shards)) > 80 and in_order(pyarrow.concat_tables(shards)) == one.to_pylist()
@@ -77,10 +76,16 @@ def test_every_way_gives_the_same_rows(sample_index, notes, workers):
         assert (
             linker.annotate_frame(notes_table(0).cast(notes_table(1).schema), "text").num_rows == 0
         )
-        own = pandas.DataFrame({"type": [None, "cough"]}, index=["a", "b"])
-        assert linker.annotate_frame(own, "type", keep="type")[
+        labelled = pandas.DataFrame({"type": [None, "cough"]}, index=["a", "b"])
+        assert linker.annotate_frame(labelled, "type", keep="type")[
             ["document_id", "input_type"]
         ].values.tolist() == [["b", "cough"]]
+
+
+@pytest.mark.slow
+def test_two_workers_give_the_rows_of_one(sample_index, notes):
+    one = annotated(sample_index, notes, *KEEP)
+    assert annotated(sample_index, notes, *KEEP, "--workers=2", "--resume") == one
 
 
 def test_an_annotator_keeps_to_its_release_and_corrections(location, tmp_path):
@@ -92,8 +97,10 @@ def test_an_annotator_keeps_to_its_release_and_corrections(location, tmp_path):
     load(
         location, vocabulary(tmp_path / "v.tsv", [row for row in sample_rows() if row[3] != "зуд"])
     )
-    [found] = pickle.loads(packed)([pyarrow.record_batch({"text": [None, "Кашель, астма, зуд."]})])
-    assert [(r["document_id"], r["text"], r["cui"], r["release"]) for r in found.to_pylist()] == [
+    [mentions] = pickle.loads(packed)(
+        [pyarrow.record_batch({"text": [None, "Кашель, астма, зуд."]})]
+    )
+    assert [(r["document_id"], r["text"], r["cui"], r["release"]) for r in mentions.to_pylist()] == [
         ("1", "Кашель", "C0015967", "first"), ("1", "зуд", "C0033774", "first")
     ]  # fmt: skip
     with pytest.raises(InputError, match="min_confidence"):
@@ -202,7 +209,7 @@ def test_note_nlp_loads_into_the_table_of_the_cdm(sample_index, tmp_path):
     ]
     limits = {c.name: c.type.length for c in table.columns if getattr(c.type, "length", None)}
     assert all(len(row[name]) <= limit for row in written for name, limit in limits.items())
-    schemas = {own.schema: None for own in table.metadata.tables.values()}
+    schemas = {other.schema: None for other in table.metadata.tables.values()}
     with (
         sqlalchemy.create_engine("sqlite://")
         .execution_options(schema_translate_map=schemas)
@@ -210,8 +217,8 @@ def test_note_nlp_loads_into_the_table_of_the_cdm(sample_index, tmp_path):
     ):
         table.create(database)
         database.execute(table.insert(), typed)
-        found = database.execute(sqlalchemy.select(table)).all()
-    assert [(r.note_id, r.note_nlp_concept_id, r.term_exists, r.term_temporal) for r in found] == [
+        loaded = database.execute(sqlalchemy.select(table)).all()
+    assert [(r.note_id, r.note_nlp_concept_id, r.term_exists, r.term_temporal) for r in loaded] == [
         (7, 2, "Y", "historical"), (8, 3, "N", ""), (9, 2, "N", "")
     ]  # fmt: skip
     write_table(source, ("note_id", "note_text"), [("n1", "glass fever")])

@@ -17,7 +17,7 @@ from invented import meddra_in_umls, saved
 from openpyxl.worksheet.table import Table
 from pyarrow import parquet
 from reuse import copy_index
-from support import ROOT, coded_rows, invoke, load, sheet_rows, write_table
+from support import ROOT, coded_rows, invoke, load, open_index, sheet_rows, write_table
 
 from linker import InputError, Linker, Mention
 from linker.retrieval import branches
@@ -35,7 +35,7 @@ def meddra(tmp_path_factory):
 
 
 @pytest.fixture
-def own_meddra(meddra, tmp_path):
+def meddra_copy(meddra, tmp_path):
     return copy_index(meddra, tmp_path / "index")
 
 
@@ -45,7 +45,7 @@ def cells(rows, *titles):
 
 @pytest.mark.slow
 def test_the_coders_guide(location, tmp_path):
-    guide = (ROOT / "docs/coders-guide.md").read_text("utf-8")
+    guide = (ROOT / "docs/tutorials/coding-with-meddra.md").read_text("utf-8")
     script = "".join(re.findall("```sh\n(.*?)```", guide, re.DOTALL))
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     printed = subprocess.run(
@@ -99,37 +99,37 @@ def test_each_term_gets_a_current_llt_and_its_primary_path(meddra, tmp_path):
     )
 
 
-def test_a_decision_keeps_its_llt_and_all_its_concepts(own_meddra, tmp_path):
+def test_a_decision_keeps_its_llt_and_all_its_concepts(meddra_copy, tmp_path):
     decided = {"woozy": "90000103", "sick": "queasy; MDR:90000107", "rash and fever": "parts"}
     file = write_table(tmp_path / "q.tsv", ("text", "decision"), decided.items())
-    invoke("loader", "correct", "--from", file, "--index", own_meddra)
-    rows, _ = coded_rows(own_meddra, tmp_path, decided, *LEVELS, "--split")
+    invoke("loader", "correct", "--from", file, "--index", meddra_copy)
+    rows, _ = coded_rows(meddra_copy, tmp_path, decided, *LEVELS, "--split")
     expected = ["Light-headedness", "Queasy", "Emesis", "Rash", "Fever"]
     assert cells(rows, "MDR_LLT_name", "status") == [(name, "auto") for name in expected]
-    rows, said = coded_rows(own_meddra, tmp_path, decided)
+    rows, said = coded_rows(meddra_copy, tmp_path, decided)
     assert "add --split" in said and re.findall("MDR:[0-9]+", rows[1]["parts"]) == [
         "MDR:90000007",
         "MDR:90000008",
     ]
-    invoke("loader", "corrections", "-o", (export := tmp_path / "e.csv"), "--index", own_meddra)
+    invoke("loader", "corrections", "-o", (export := tmp_path / "e.csv"), "--index", meddra_copy)
     for again in (file, export):
-        said = invoke("loader", "correct", "--from", again, "--index", own_meddra).stdout
+        said = invoke("loader", "correct", "--from", again, "--index", meddra_copy).stdout
         assert said.startswith("applied 0 decisions; 3 already")
     for wrong in ("parts", "Rash; Nonsense", "7"):
-        invoke("loader", "correct", "woozy", wrong, "--index", own_meddra, status=2)
+        invoke("loader", "correct", "woozy", wrong, "--index", meddra_copy, status=2)
 
 
-def test_a_queue_accepts_the_parts_that_it_shows(own_meddra, tmp_path):
+def test_a_queue_accepts_the_parts_that_it_shows(meddra_copy, tmp_path):
     queue, terms = tmp_path / "queue.csv", ["nausea/vomiting"]
-    rows, _ = coded_rows(own_meddra, tmp_path, terms, "--split", "--review", queue)
+    rows, _ = coded_rows(meddra_copy, tmp_path, terms, "--split", "--review", queue)
     assert cells(rows, "name", "status") == [("Nausea", "review"), ("Vomiting", "review")]
     header, row = sheet_rows(queue)
     row[header.index("decision")] = "parts"
     write_table(
         queue, header, [[cell.replace("g: MDR:90000008", "g: MDR:90000107") for cell in row]]
     )
-    invoke("loader", "correct", "--from", queue, "--index", own_meddra)
-    rows, _ = coded_rows(own_meddra, tmp_path, terms, "--split", *LEVELS, "--review", queue)
+    invoke("loader", "correct", "--from", queue, "--index", meddra_copy)
+    rows, _ = coded_rows(meddra_copy, tmp_path, terms, "--split", *LEVELS, "--review", queue)
     assert cells(rows, "MDR_LLT_name", "status") == [("Nausea", "auto"), ("Emesis", "auto")]
     assert len(sheet_rows(queue)) == 1
 
@@ -186,7 +186,7 @@ def test_a_branch_follows_every_path(location, monkeypatch, most_scanned):
 
 
 def test_the_service_gives_branches_paths_and_decided_parts(meddra):
-    with Linker.open(meddra) as linker, TestClient(create_app(linker)) as api:
+    with open_index(meddra) as index, TestClient(create_app(index)) as api:
         below = api.get("/v1/concepts/MDR:91000311/descendants").json()["descendants"]
         assert below == ["MDR:90000010", "MDR:90000011", "MDR:91000311"]
         assert api.get("/v1/concepts/MDR:1/descendants").status_code == 404

@@ -65,7 +65,7 @@ def test_through_usagi_to_the_table_of_the_cdm(index, tmp_path):
     assert list(rows[0]) == [column.name for column in table.columns]
     assert max(len(row["source_code_description"]) for row in rows) == 255
     engine = sqlalchemy.create_engine("sqlite://")
-    schemas = {own.schema: None for own in table.metadata.tables.values()}
+    schemas = {other.schema: None for other in table.metadata.tables.values()}
     with engine.execution_options(schema_translate_map=schemas).begin() as database:
         table.create(database)
         for row in rows:

@@ -53,8 +53,13 @@ def evaluated(gold, index, *options):
 def test_labels_and_codes_are_resolved(index, tmp_path, first, second):
     gold = two_entities(tmp_path / "g.pubtator", first, second)
     scores, said = evaluated(gold, index, "--detect")
-    found = scores["detection"]
-    assert (scores["acc@1"], found["type"]["f1"], found["concept"]["f1"], said) == (1, 1, 1, "")
+    detection = scores["detection"]
+    assert (scores["acc@1"], detection["type"]["f1"], detection["concept"]["f1"], said) == (
+        1,
+        1,
+        1,
+        "",
+    )
 
 
 def test_ingest_resolves_codes_too(index, tmp_path, caplog):
@@ -98,8 +103,8 @@ def test_the_shared_gold(shared, tmp_path):
     folder = shared / "cases/gold"
     load(tmp_path / "i", folder / "vocab.tsv")
     counts = {"omim": (2, 2), "tui": (1, 1), "notes": (2, 1), "nested": (2, 2), "noconcept": (1, 1)}
-    for kind, own in counts.items():
-        for gold, count in zip(sorted(folder.glob(f"{kind}_*")), own, strict=True):
+    for kind, expected in counts.items():
+        for gold, count in zip(sorted(folder.glob(f"{kind}_*")), expected, strict=True):
             scores, said = evaluated(gold, tmp_path / "i", "--detect")
             assert (scores["mentions"], scores["acc@1"], said) == (count, 1, ""), gold
             assert kind != "noconcept" or scores["detection"]["type"]["gold"] == 2
@@ -126,6 +131,6 @@ def test_two_mentions_in_one_token_keep_their_own_extensions(index):
     nlp = spacy.blank("en")
     nlp.add_pipe("biomedical_linker", config={"index": str(index), "find": True})
     doc = nlp(spacy.tokens.Doc(nlp.vocab, ["fever;cough"]))
-    for own in (doc, spacy.tokens.Doc(nlp.vocab).from_bytes(doc.to_bytes())):
-        spans = [*own.spans["mentions"], *own.ents]
+    for version in (doc, spacy.tokens.Doc(nlp.vocab).from_bytes(doc.to_bytes())):
+        spans = [*version.spans["mentions"], *version.ents]
         assert [span._.kb_ents[0][0] for span in spans] == ["C9000001", "C9000002", "C9000001"]

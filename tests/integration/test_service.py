@@ -8,14 +8,21 @@ import background_tasks
 import pytest
 from servers import SERVICE_KEY, wait_until
 from starlette.testclient import TestClient
-from support import command, missing_from, run_json, sample_rows, workers
+from support import command, missing_from, open_index, run_json, sample_rows, workers
 
 from linker import InputError, Linker, Mention
 from linker.errors import UnavailableError
+from linker.opening.index import OpenIndex
+from linker.options import LinkOptions
 from linker.service import app, schemas
 from linker.service.app import create_app
 from linker.service.batcher import MAX_WAITING_REQUESTS, Batcher
-from linker.service.tasks import Choices
+
+
+@pytest.fixture
+def index(sample_index):
+    with open_index(sample_index) as opened_index:
+        yield opened_index
 
 
 def test_the_routes(api, sample_index, service_log):
@@ -64,22 +71,21 @@ def test_a_large_body_is_refused_whether_or_not_it_declares_its_length(api):
     assert [api.post("/v1/link", content=c).status_code for c in (body, iter([body]))] == [413, 413]
 
 
-def test_waiting_requests_share_a_batch_but_no_context_and_overload_is_refused(sample_index):
-    with Linker.open(sample_index) as linker:
-        sizes = []
-        batcher, choices = Batcher(linker, sizes.append), Choices(5, None, None)
-        mentions = [
-            Mention(text, document_id="1")
-            for text in ["heart attack", "heart failure"] * (MAX_WAITING_REQUESTS // 2)
-        ]
-        futures = [batcher.link([mention], choices, list) for mention in mentions]
-        with pytest.raises(UnavailableError):
-            batcher.link(mentions[:1], choices, list)
-        batcher.start()
-        assert [f.result() for f in futures[:2]] == [linker.link_many([m]) for m in mentions[:2]]
-        assert sizes == [MAX_WAITING_REQUESTS]
-        assert batcher.link(mentions[:1], choices, list).result()
-        batcher.stop()
+def test_waiting_requests_share_a_batch_but_no_context_and_overload_is_refused(index):
+    sizes = []
+    batcher, options = Batcher(index, sizes.append), LinkOptions()
+    mentions = [
+        Mention(text, document_id="1")
+        for text in ["heart attack", "heart failure"] * (MAX_WAITING_REQUESTS // 2)
+    ]
+    futures = [batcher.link([mention], options, list) for mention in mentions]
+    with pytest.raises(UnavailableError):
+        batcher.link(mentions[:1], options, list)
+    batcher.start()
+    assert [f.result() for f in futures[:2]] == [index.link([m], options) for m in mentions[:2]]
+    assert sizes == [MAX_WAITING_REQUESTS]
+    assert batcher.link(mentions[:1], options, list).result()
+    batcher.stop()
 
 
 @pytest.mark.slow
@@ -102,32 +108,22 @@ def test_schemathesis_finds_no_server_error(api, tmp_path):
     assert done.returncode == 0, done.stdout
 
 
-def test_a_failure_fails_only_its_own_request(sample_index, monkeypatch):
-    with Linker.open(sample_index) as linker:
-        real = linker.link_many
-
-        def fail_on_asthma(mentions, **settings):
-            if Mention("asthma") in mentions:
-                raise RecursionError
-            return real(mentions, **settings)
-
-        monkeypatch.setattr(linker, "link_many", fail_on_asthma)
-        batcher = Batcher(linker, lambda size: None)
-        choices = Choices(1, None, None)
-        futures = [batcher.link([Mention(t)], choices, list) for t in ("cough", "asthma")]
-        batcher.start()
-        assert futures[0].result()[0].candidates[0].cui == "C0010200"
-        assert isinstance(futures[1].exception(), RecursionError)
-        batcher.stop()
+def test_a_failure_fails_only_its_own_request(index):
+    """The routes refuse an empty text, so here it stands for any mention that fails a batch."""
+    batcher = Batcher(index, lambda size: None)
+    futures = [batcher.link([Mention(text)], LinkOptions(), list) for text in ("cough", "")]
+    batcher.start()
+    assert futures[0].result()[0].candidates[0].cui == "C0010200"
+    assert isinstance(futures[1].exception(), InputError)
+    batcher.stop()
 
 
 @pytest.fixture
-def batcher(sample_index):
-    with Linker.open(sample_index) as linker:
-        batcher = Batcher(linker, lambda size: None)
-        batcher.start()
-        yield batcher
-        batcher.stop()
+def batcher(index):
+    batcher = Batcher(index, lambda size: None)
+    batcher.start()
+    yield batcher
+    batcher.stop()
     assert workers() == []
 
 
@@ -145,25 +141,26 @@ def test_every_smaller_size_passes_the_largest_with_the_same_answers(
     context = "Patients with multiple sclerosis (MS) were seen."
     texts = ["MS", *(row[3] for row in sample_rows())] * 2
     large = [Mention(t, context=context, spans=f"{n}-{n + n % 5}") for n, t in enumerate(texts)]
-    choices = Choices(5, None, None)
-    assert batcher.call(Linker.check).result() == "sample"
+    options = LinkOptions()
+    assert batcher.call(OpenIndex.check).result() == "sample"
     assert workers() == []
     held, _ = begin_held(batcher, tmp_path / "held")
-    behind = batcher.link(large, choices, list)
-    found = [batcher.link(large[:size], choices, list).result() for size in (1, 20, 100)]
+    behind = batcher.link(large, options, list)
+    smaller = [batcher.link(large[:size], options, list).result() for size in (1, 20, 100)]
     assert not (held.done() or behind.done())
     (tmp_path / "held" / "go").touch()
     assert held.result() == workers()[0].pid
     with Linker.open(sample_index) as linker:
-        for results in (*found, behind.result()):
+        for results in (*smaller, behind.result()):
             alone = linker.link_many(large[: len(results)])
             assert missing_from([*map(asdict, results)], [*map(asdict, alone)]) == []
-    assert [*map(len, found), len(behind.result())] == [1, 20, 100, len(large)]
+    assert [*map(len, smaller), len(behind.result())] == [1, 20, 100, len(large)]
 
 
+@pytest.mark.slow
 def test_the_background_process_reports_failures_is_replaced_and_leaves_no_file(batcher, tmp_path):
     with pytest.raises(InputError, match="no release named"):
-        batcher.call_long(partial(Linker.concept, cui="C0010200", release="none")).result()
+        batcher.call_long(partial(OpenIndex.concept, cui="C0010200", release="none")).result()
     with pytest.raises(RuntimeError, match=r"(?s)in failing.*ValueError"):
         batcher.call_long(background_tasks.failing).result()
 
@@ -178,11 +175,10 @@ def test_the_background_process_reports_failures_is_replaced_and_leaves_no_file(
     assert not second_file.exists()
 
 
-def test_a_request_that_waits_too_long_gets_503(sample_index, monkeypatch):
+def test_a_request_that_waits_too_long_gets_503(index, monkeypatch):
     monkeypatch.setattr(app, "MAX_WAIT_SECONDS", 0.01)
-    with Linker.open(sample_index) as linker:
-        client = TestClient(create_app(linker))  # outside `with`, nothing serves the queues
-        answer = client.post("/v1/link", json={"text": "cough"})
+    client = TestClient(create_app(index))  # outside `with`, nothing serves the queues
+    answer = client.post("/v1/link", json={"text": "cough"})
     assert (answer.status_code, answer.headers["Retry-After"]) == (503, "1")
 
 

@@ -21,7 +21,7 @@ from support import (
 )
 
 from linker import InputError, Linker, Mention
-from linker.bulk import pool, spool
+from linker.bulk import runner, spool
 from linker.encoder.lazy import LazyEncoder
 
 NAMES = [Mention(name, group) for _, _, group, name in sample_rows()]
@@ -110,11 +110,11 @@ def essence(result):
     return result["text"], result["abstained"], result["negated"], first["cui"], first["match"]
 
 
-@pytest.mark.parametrize("workers", [1, 2])
+@pytest.mark.parametrize("workers", [1, pytest.param(2, marks=pytest.mark.slow)])
 def test_a_file_in_small_batches_gives_the_answers_of_one_call(
     linker, sample_index, tmp_path, monkeypatch, workers
 ):
-    monkeypatch.setattr(pool, "BATCH", 2)
+    monkeypatch.setattr(runner, "BATCH", 2)
     monkeypatch.setattr(spool, "BATCH", 2)
     header = "text", "entity_type", "document_id", "spans", "context"
     source = write_table(tmp_path / "in.tsv", header, scattered())
