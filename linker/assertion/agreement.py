@@ -8,8 +8,6 @@ from collections.abc import Iterable, Sequence
 
 from linker.text.stored.russian import grammar, possible_grammar
 
-Words = Sequence[str]
-
 _ANY_CASE = frozenset({"nomn", "gent", "datv", "accs", "ablt", "loct"})
 _GENITIVE = frozenset({"gent"})
 _DIRECT_CASES = frozenset({"nomn", "accs"})
@@ -25,7 +23,7 @@ def is_modifier(word: str) -> bool:
     return not word.isascii() and not grammar(word).isdisjoint({"ADJF", "PRTF"})
 
 
-def has_predicate(words: Words, adjectives: bool) -> bool:
+def has_predicate(words: Sequence[str], adjectives: bool) -> bool:
     """With `adjectives`, one that follows its noun counts: `живот мягкий`."""
     words = [word for word in words if word.isalpha() and not word.isascii()]
     if any(map(_is_predicate, words)):
@@ -36,13 +34,13 @@ def has_predicate(words: Words, adjectives: bool) -> bool:
     return bool(adjectives and is_described and "nomn" in _cases(words[-1]))
 
 
-def has_second_predicate(words: Words) -> bool:
+def has_second_predicate(words: Sequence[str]) -> bool:
     """Whether a predicate follows a noun, as in `для профилактики рахита назначен`."""
     nouns = (at for at, word in enumerate(words) if not word.isascii() and "NOUN" in grammar(word))
     return has_predicate(words[next(nouns, len(words)) + 1 :], adjectives=False)
 
 
-def cases_of_list(cue: Words, nearest: Words) -> frozenset[str]:
+def cases_of_list(cue: Sequence[str], nearest: Sequence[str]) -> frozenset[str]:
     """The cases that a list may be in, from its cue and from the item beside that."""
     if cue[-1].isascii():
         return _ANY_CASE
@@ -53,12 +51,14 @@ def cases_of_list(cue: Words, nearest: Words) -> frozenset[str]:
     )
 
 
-def fits(item: Words, cases: frozenset[str]) -> bool:
+def fits(item: Sequence[str], cases: frozenset[str]) -> bool:
     head = _head(item)
     return "PREP" not in grammar(head) and not cases.isdisjoint(_cases(head))
 
 
-def share_a_predicate(earlier: Iterable[Words], nearest: Words, cue: Words) -> bool:
+def share_a_predicate(
+    earlier: Iterable[Sequence[str]], nearest: Sequence[str], cue: Sequence[str]
+) -> bool:
     """Whether a cue that follows a list speaks of its `earlier` items too."""
     tags = grammar(cue[-1])
     has_one_subject = (
@@ -83,11 +83,11 @@ def _is_predicate(word: str) -> bool:
     )
 
 
-def _is_about(item: Words) -> bool:
+def _is_about(item: Sequence[str]) -> bool:
     return len(item) > 2 and item[1] in _ABOUT and item[0].startswith(("данн", "жалоб", "указан"))
 
 
-def _head(item: Words) -> str:
+def _head(item: Sequence[str]) -> str:
     """The first word that shows the item's case."""
     words = (word for word in item[2 * _is_about(item) :] if word.isalpha())
     passed_over = {"CONJ", "PRCL", "ADVB"}
@@ -97,7 +97,7 @@ def _head(item: Words) -> str:
 
 
 def _cases(word: str) -> frozenset[str]:
-    """An acronym may be in any, and so may an unknown word, unless its ending tells."""
+    """A word's possible cases: any for an acronym, or for an unknown word with no telling end."""
     if word.isascii():
         return _ANY_CASE
     is_direct = _NOMINATIVE_ENDING.search(word)

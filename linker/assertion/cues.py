@@ -54,7 +54,7 @@ class Role(NamedTuple):
     section: str = ""
 
 
-class Found(NamedTuple):
+class PhraseMatch(NamedTuple):
     """The tokens from `first` up to `end` are a phrase with this role."""
 
     first: int
@@ -85,13 +85,13 @@ class Cues:
                 ) from None
         self._opened_by = lru_cache(200_000)(self._phrases_opened_by)
 
-    def find(self, tokens: Sequence[str]) -> Iterator[Found]:
+    def find(self, tokens: Sequence[str]) -> Iterator[PhraseMatch]:
         """Every phrase at every place, from left to right."""
         joined, offset = " ".join(tokens) + " ", 0
         for first, token in enumerate(tokens):
             for pattern, role in self._opened_by(token):
                 if match := pattern.match(joined, offset):
-                    yield Found(first, first + match[0].count(" "), role)
+                    yield PhraseMatch(first, first + match[0].count(" "), role)
             offset += len(token) + 1
 
     def _phrases_opened_by(self, token: str) -> tuple[tuple[re.Pattern[str], Role], ...]:
@@ -105,14 +105,14 @@ class Cues:
         self._words |= file.words
         roles = [(Role(kind), phrases) for kind, phrases in file.markers.items()]
         for flag in FLAGS:
-            roles += [(Role(kind, flag), own) for kind, own in getattr(file, flag).items()]
+            roles += [(Role(kind, flag), texts) for kind, texts in getattr(file, flag).items()]
         for name, section in file.sections.items():
             if section.flags is not None:
                 self.section_flags[name] = section.flags
             roles.append((Role("heading", name), section.headings))
             for flag, kinds in section.cues.items():
-                roles += [(Role(kind, flag, name), own) for kind, own in kinds.items()]
-        self._phrases += [self._phrase(text, role) for role, own in roles for text in own]
+                roles += [(Role(kind, flag, name), texts) for kind, texts in kinds.items()]
+        self._phrases += [self._phrase(text, role) for role, texts in roles for text in texts]
         openings = dict.fromkeys(phrase.opening.pattern for phrase in self._phrases)
         self._any_opening = re.compile("|".join(openings))
 
@@ -126,7 +126,9 @@ class Cues:
         words = _GROUP.sub(group, text).split()
         for word in words:
             is_optional = word[0] + word[-1] == "[]"
-            choices = [own for choice in word.strip("[]").split("|") if (own := _pieces(choice))]
+            choices = [
+                split for choice in word.strip("[]").split("|") if (split := _pieces(choice))
+            ]
             if word in _EDGES:
                 patterns.append(_EDGES[word])
             elif choices:
@@ -141,8 +143,8 @@ class Cues:
 
 def tokens_of(text: str, start: int, end: int) -> tuple[list[str], list[int]]:
     """Words in lower case and signs, and where each starts. A hyphen beside a space is a dash."""
-    found = list(WORD_OR_PUNCTUATION.finditer(text, start, end))
-    tokens, starts = [_plain(match[0]) for match in found], [match.start() for match in found]
+    matches = list(WORD_OR_PUNCTUATION.finditer(text, start, end))
+    tokens, starts = [_plain(match[0]) for match in matches], [match.start() for match in matches]
     for at in (at for at, token in enumerate(tokens) if token == "-"):
         if " " in text[starts[at] - 1 : starts[at] + 2]:
             tokens[at] = "—"

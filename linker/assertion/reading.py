@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from linker.assertion.cues import FLAGS, Cues, tokens_of
 from linker.assertion.scopes import Scopes
-from linker.assertion.sections import Parsed, Section, sections_of
+from linker.assertion.sections import Parsed, sections_of
 from linker.text.sentences import Sentence, sentences
 from linker.text.similarity.words import FUNCTION_WORDS
 
 _LONGEST_PLAIN_ITEM = 6
-"""Tokens in a line that has no bullet, and yet belongs to a list."""
+"""The most tokens that a line without a bullet may have and still be an item of a list."""
 
 
 class Assertion(NamedTuple):
@@ -28,22 +28,25 @@ class Assertion(NamedTuple):
 
 
 class Reading:
-    def __init__(self, text: str, own_sentences: Sequence[Sentence], cues: Cues) -> None:
+    def __init__(self, text: str, text_sentences: Sequence[Sentence], cues: Cues) -> None:
         self._cues = cues
-        self._starts = [sentence.start for sentence in own_sentences]
-        self._parsed = [_parsed(text, sentence, cues) for sentence in own_sentences]
+        self._starts = [sentence.start for sentence in text_sentences]
+        self._parsed = [_parsed(text, sentence, cues) for sentence in text_sentences]
         flagged = {name for name, flags in cues.section_flags.items() if flags}
-        self.sections: list[Section] = sections_of(text, self._parsed, flagged)
+        self.sections = sections_of(text, self._parsed, flagged)
         self._section_starts = [section.start for section in self.sections]
         self._scopes: dict[int, Scopes] = {}
 
     def of(self, start: int, end: int, group: str | None = None) -> Assertion:
-        """What is said of the mention with these offsets."""
+        """The flags and the section of the mention with these offsets."""
         section, flags = self._section_at(start), set[str]()
-        if (at := bisect_right(self._starts, start) - 1) >= 0:
-            scopes, starts = self._scopes_of(at), self._parsed[at].starts
+        if (sentence := bisect_right(self._starts, start) - 1) >= 0:
+            scopes, starts = self._scopes_of(sentence), self._parsed[sentence].starts
             first = max(bisect_right(starts, start) - 1, 0)
-            usual = *self._cues.section_flags.get(section or "", ()), *self._of_lists.get(at, ())
+            usual = (
+                *self._cues.section_flags.get(section or "", ()),
+                *self._of_lists.get(sentence, ()),
+            )
             flags = scopes.flags(first, bisect_left(starts, end), is_site=group == "ANATOMY")
             flags.update(flag for flag in usual if not scopes.is_ended(flag, first))
         if "negated" in flags:
@@ -55,27 +58,27 @@ class Reading:
     def _section_at(self, offset: int) -> str | None:
         return self.sections[bisect_right(self._section_starts, offset) - 1].name
 
-    def _scopes_of(self, at: int) -> Scopes:
-        if at not in self._scopes:
-            sentence, tokens, _, phrases = self._parsed[at]
-            self._scopes[at] = Scopes(tokens, phrases, self._section_at(sentence.end - 1))
-        return self._scopes[at]
+    def _scopes_of(self, index: int) -> Scopes:
+        if index not in self._scopes:
+            sentence, tokens, _, phrases = self._parsed[index]
+            self._scopes[index] = Scopes(tokens, phrases, self._section_at(sentence.end - 1))
+        return self._scopes[index]
 
     @cached_property
     def _of_lists(self) -> dict[int, set[str]]:
         """The flags that the items of a list take from a line such as `The patient denies:`."""
         inherited, flags, has_bullets = {}, set[str](), None
-        for at, (sentence, tokens, _, _) in enumerate(self._parsed):
+        for index, (sentence, tokens, _, _) in enumerate(self._parsed):
             if flags:
                 is_first, has_bullets = has_bullets is None, has_bullets or sentence.is_item
                 is_plain = len(tokens) <= _LONGEST_PLAIN_ITEM and ":" not in tokens
                 is_line = is_plain and not has_bullets and (is_first or sentence.breaks == 1)
                 if sentence.is_item or is_line:
-                    inherited[at] = flags
+                    inherited[index] = flags
                 elif sentence.breaks:
                     flags = set()
-            if tokens[-1:] == [":"] and at not in inherited:
-                flags, has_bullets = self._scopes_of(at).flags(len(tokens), len(tokens)), None
+            if tokens[-1:] == [":"] and index not in inherited:
+                flags, has_bullets = self._scopes_of(index).flags(len(tokens), len(tokens)), None
         return inherited
 
 

@@ -5,53 +5,54 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from linker.assertion import agreement
-from linker.assertion.cues import Found
+from linker.assertion.cues import PhraseMatch
 from linker.text.similarity.words import FUNCTION_WORDS
 
 _REACH = 120
-"""Tokens after a cue."""
+"""How many tokens after a cue it may apply to."""
 _REACH_BACK = 24
 _NEAR = 3
 _CUES_TRIED = 12
-_TIGHT = ("negated", "uncertain", "hypothetical")
-"""These end with their clause. Who is meant, and when, holds for the rest of the sentence."""
+_CLAUSE_FLAGS = ("negated", "uncertain", "hypothetical")
+"""These end with their clause. The other flags hold for the rest of the sentence."""
 _CUE_KINDS = {"before", "after", "either", "around", "near", "next", "previous", "false"}
 _SEPARATORS = (":", "—")
 _ALTERNATIVES = {"or", "nor", "vs", "versus", "или", "либо", "ни"}
 _CONJUNCTIONS = {"and", "и", *_ALTERNATIVES}
 
 _Item = Sequence[int]
-"""The places of the tokens between two commas."""
+"""The positions of the tokens between two commas."""
 
 
 class Scopes:
     """A sentence's cues. Of those that overlap, the first counts, and then the longest."""
 
     def __init__(
-        self, tokens: Sequence[str], phrases: Sequence[Found], section: str | None
+        self, tokens: Sequence[str], phrases: Sequence[PhraseMatch], section: str | None
     ) -> None:
         self.tokens = tokens
-        self.cues: list[Found] = []
+        self.cues: list[PhraseMatch] = []
         self._markers: dict[int, set[str]] = {}
         taken = 0
-        for first, group in groupby(phrases, lambda found: found.first):
-            here = [found for found in group if found.role.section in ("", section)]
+        for first, group in groupby(phrases, lambda phrase: phrase.first):
+            here = [phrase for phrase in group if phrase.role.section in ("", section)]
             if first < taken:
                 continue
-            cues = [found for found in here if found.role.kind in _CUE_KINDS]
+            cues = [phrase for phrase in here if phrase.role.kind in _CUE_KINDS]
             self._markers[first] = {f.role.kind + f.role.subject for f in here if f not in cues}
             if cues:
-                taken = max(found.end for found in cues)
-                longest = [found for found in cues if found.end == taken]
-                if not any(found.role.kind == "false" for found in longest):
+                taken = max(phrase.end for phrase in cues)
+                longest = [phrase for phrase in cues if phrase.end == taken]
+                if not any(phrase.role.kind == "false" for phrase in longest):
                     self.cues += longest
         self.cues = list(map(self._directed, self.cues))
         self._firsts = [cue.first for cue in self.cues]
 
     def flags(self, first: int, end: int, is_site: bool = False) -> set[str]:
-        """Of the mention with these tokens. A cue inside it is part of its name.
+        """The flags of the mention with these tokens. A cue inside it is part of its name.
 
-        A site is mostly where something else is denied, so it must be all that its cue speaks of.
+        A body site usually only locates what is denied, so it is flagged only if its cue
+        applies to nothing else.
         """
         at, flags = bisect_left(self._firsts, first), set()
         for cue in self.cues[max(at - _CUES_TRIED, 0) : at + _CUES_TRIED]:
@@ -59,7 +60,7 @@ class Scopes:
                 reaches = self._reaches_on(cue, first)
             else:
                 reaches = cue.first >= end and self._reaches_back(cue, first, end)
-            if is_site and cue.role.subject in _TIGHT:
+            if is_site and cue.role.subject in _CLAUSE_FLAGS:
                 reaches = reaches and self._stands_alone(cue, first, end)
             if reaches and not (cue.role.subject == "negated" and self._is_setting(cue, first)):
                 flags.add(cue.role.subject)
@@ -73,7 +74,7 @@ class Scopes:
         """Whether a word only names the patient, or says when."""
         return self._has([at], "endsother_person", "endshistorical")
 
-    def _directed(self, cue: Found) -> Found:
+    def _directed(self, cue: PhraseMatch) -> PhraseMatch:
         if cue.role.kind != "either":
             return cue
         following = self.tokens[cue.end] if cue.end < len(self.tokens) else "."
@@ -82,15 +83,15 @@ class Scopes:
         kind = "after" if closes and not opens else "before"
         return cue._replace(role=cue.role._replace(kind=kind))
 
-    def _has(self, places: Sequence[int], *markers: str) -> bool:
+    def _has(self, positions: Sequence[int], *markers: str) -> bool:
         return any(
-            not self._markers[at].isdisjoint(markers) for at in places if at in self._markers
+            not self._markers[at].isdisjoint(markers) for at in positions if at in self._markers
         )
 
-    def _words(self, places: Sequence[int]) -> list[str]:
-        return [self.tokens[at] for at in places]
+    def _words(self, positions: Sequence[int]) -> list[str]:
+        return [self.tokens[at] for at in positions]
 
-    def _reaches_on(self, cue: Found, first: int) -> bool:
+    def _reaches_on(self, cue: PhraseMatch, first: int) -> bool:
         kind, flag, _ = cue.role
         if kind in ("after", "previous") or first - cue.end > _REACH:
             return False
@@ -108,12 +109,11 @@ class Scopes:
             between, words = between[colon:], words[colon:]
         elif ";" in words:
             return False
-        if flag in _TIGHT and any(word in _SEPARATORS for word in words[1:]):
+        if flag in _CLAUSE_FLAGS and any(word in _SEPARATORS for word in words[1:]):
             return False
         lead, *others = self._items([*between, *self._rest_of_item(first)])
-        if flag in _TIGHT and agreement.has_second_predicate(
-            self._words([a for a in lead if a < first])
-        ):
+        before_mention = self._words([at for at in lead if at < first])
+        if flag in _CLAUSE_FLAGS and agreement.has_second_predicate(before_mention):
             return False
         cases = agreement.cases_of_list(self.tokens[cue.first : cue.end], self._words(lead))
         return all(self._continues(item, flag, cases, bool(colon)) for item in others)
@@ -132,15 +132,16 @@ class Scopes:
         if not words or flag == "other_person":
             return True
         if not all(map(str.isascii, words)):
-            fits = is_list or flag not in _TIGHT or agreement.fits(words, cases)
-            return fits and not agreement.has_predicate(words, flag in _TIGHT and not is_list)
+            needs_agreement = flag in _CLAUSE_FLAGS and not is_list
+            fits = not needs_agreement or agreement.fits(words, cases)
+            return fits and not agreement.has_predicate(words, adjectives=needs_agreement)
         if not _ALTERNATIVES.isdisjoint(self.tokens[item[0] : item[0] + _REACH_BACK]):
             return True
         if flag == "uncertain" and not is_list:
             return False
         return not self._has(item, "verbs", *["degrees"] * (flag == "negated"))
 
-    def _reaches_back(self, cue: Found, first: int, end: int) -> bool:
+    def _reaches_back(self, cue: PhraseMatch, first: int, end: int) -> bool:
         kind, flag, _ = cue.role
         if kind not in ("after", "around", "previous") or cue.first - end > _REACH_BACK:
             return False
@@ -158,7 +159,7 @@ class Scopes:
             return False
         if "," not in words:
             has_own_verb = self._has(between, "verbs") or agreement.has_predicate(words, False)
-            return flag not in _TIGHT or not has_own_verb
+            return flag not in _CLAUSE_FLAGS or not has_own_verb
         start = next((at + 1 for at in range(first, -1, -1) if self.tokens[at] in ",:;(—"), 0)
         *earlier, nearest = self._items([*range(start, end), *between])
         cue_words = self.tokens[cue.first : cue.end]
@@ -171,7 +172,7 @@ class Scopes:
             map(self._words, earlier), self._words(nearest), cue_words
         )
 
-    def _stands_alone(self, cue: Found, first: int, end: int) -> bool:
+    def _stands_alone(self, cue: PhraseMatch, first: int, end: int) -> bool:
         others = [*self.tokens[cue.end : first], *self.tokens[end : cue.first]]
         if end <= cue.first:
             # In `отеков на голенях нет` the site opens no item of its own.
@@ -184,29 +185,29 @@ class Scopes:
             for word in others
         )
 
-    def _is_setting(self, cue: Found, first: int) -> bool:
+    def _is_setting(self, cue: PhraseMatch, first: int) -> bool:
         """In `при кашле боли нет` the cough is the setting of what is denied."""
         at = first - 1
         while at > 0 and first - at <= _NEAR and agreement.is_modifier(self.tokens[at]):
             at -= 1
-        places = [place for place in (at, at - 1) if not cue.first <= place < cue.end]
-        return self._has(places[:1], "settings") or (
-            self._has(places[1:], "settings") and self.tokens[at] in ("поводу", "фоне", "время")
+        positions = [position for position in (at, at - 1) if not cue.first <= position < cue.end]
+        return self._has(positions[:1], "settings") or (
+            self._has(positions[1:], "settings") and self.tokens[at] in ("поводу", "фоне", "время")
         )
 
     def _outside_asides(self, start: int, end: int) -> list[int] | None:
-        """The places in a range, without whole brackets. None if an earlier bracket closes."""
-        places, opened = list[int](), list[int]()
+        """The positions in a range, without whole brackets. None if an earlier bracket closes."""
+        positions, opened = list[int](), list[int]()
         for at in range(start, end):
             if self.tokens[at] == ")":
                 if not opened:
                     return None
-                del places[opened.pop() :]
+                del positions[opened.pop() :]
                 continue
             if self.tokens[at] == "(":
-                opened.append(len(places))
-            places.append(at)
-        return places
+                opened.append(len(positions))
+            positions.append(at)
+        return positions
 
     def _rest_of_item(self, first: int) -> Iterator[int]:
         for at in range(first, min(first + _REACH_BACK, len(self.tokens))):
@@ -214,9 +215,9 @@ class Scopes:
                 return
             yield at
 
-    def _items(self, places: Sequence[int]) -> list[list[int]]:
+    def _items(self, positions: Sequence[int]) -> list[list[int]]:
         items: list[list[int]] = [[]]
-        for at in places:
+        for at in positions:
             is_decimal = at > 0 and "".join(self.tokens[at - 1 : at + 2 : 2]).isdigit()
             if self.tokens[at] in ",;" and not is_decimal:
                 items.append([])

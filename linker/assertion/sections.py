@@ -4,7 +4,7 @@ import re
 from collections.abc import Container, Iterator, Sequence
 from typing import NamedTuple
 
-from linker.assertion.cues import Found
+from linker.assertion.cues import PhraseMatch
 from linker.text.sentences import Sentence
 
 _SHORT_SENTENCE = 5
@@ -24,11 +24,11 @@ class Parsed(NamedTuple):
     sentence: Sentence
     tokens: list[str]
     starts: list[int]
-    phrases: list[Found]
+    phrases: list[PhraseMatch]
 
 
 def sections_of(text: str, sentences: Sequence[Parsed], flagged: Container[str]) -> list[Section]:
-    """A wrong flag hides a finding, so a `flagged` section ends early: with its list or paragraph.
+    """A `flagged` section ends with its list or paragraph, as a wrong flag would hide a finding.
 
     The text then belongs again to the last heading that had a line of its own.
     """
@@ -66,18 +66,18 @@ def _leaves(extent: str, parsed: Parsed) -> bool:
     return sentence.breaks > 0 or (extent == "sentence" and is_long)
 
 
-def _headings(text: str, parsed: Parsed) -> Iterator[Found]:
+def _headings(text: str, parsed: Parsed) -> Iterator[PhraseMatch]:
     """A heading opens its sentence, or else has a colon and follows no comma."""
     tokens, taken = parsed.tokens, 0
-    headings = (found for found in parsed.phrases if found.role.kind == "heading")
-    for found in sorted(headings, key=lambda found: (found.first, -found.end)):
-        following = tokens[found.end] if found.end < len(tokens) else "."
-        if found.first:
+    headings = (heading for heading in parsed.phrases if heading.role.kind == "heading")
+    for heading in sorted(headings, key=lambda heading: (heading.first, -heading.end)):
+        following = tokens[heading.end] if heading.end < len(tokens) else "."
+        if heading.first:
             written = text[parsed.sentence.start : parsed.sentence.end]
-            stands_out = text[parsed.starts[found.first]].isupper() or written.islower()
-            is_heading = following == ":" and stands_out and tokens[found.first - 1] != ","
+            stands_out = text[parsed.starts[heading.first]].isupper() or written.islower()
+            is_heading = following == ":" and stands_out and tokens[heading.first - 1] != ","
         else:
             is_heading = following in ":—."
-        if is_heading and found.first >= taken:
-            taken = found.end
-            yield found
+        if is_heading and heading.first >= taken:
+            taken = heading.end
+            yield heading

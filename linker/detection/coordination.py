@@ -22,7 +22,7 @@ class Conjunct(NamedTuple):
 
 
 def conjuncts(words: Words, spans: Sequence[Span]) -> Iterator[Conjunct]:
-    """The longer conjuncts come first. One that is such a mention by itself shares nothing."""
+    """The longer conjuncts come first. One that is already a mention of the group is left alone."""
     joins = [at for at, word in enumerate(words.written) if plain_word(word) in _CONJUNCTIONS]
     if not joins:
         return
@@ -46,8 +46,8 @@ def _before(
             return
         for first in range(max(last + 1 - _LONGEST_CONJUNCT, 0), last + 1):
             if not (words.breaks[first + 1 : last + 1].any() or words.is_function_word[first]):
-                own = words.phrase(first, last)
-                phrases = [f"{own} {tail}" for tail in tails]
+                conjunct = words.phrase(first, last)
+                phrases = [f"{conjunct} {tail}" for tail in tails]
                 yield Conjunct(words.starts[first], words.ends[last], span.group, phrases)
         if words.gaps[last] != ", ":
             return
@@ -61,11 +61,11 @@ def _after(
     if any(other.group == span.group for other in starting.get(words.starts[first], ())):
         return
     for last in range(min(first + _LONGEST_CONJUNCT, len(words.written)) - 1, first - 1, -1):
-        own = words.phrase(first, last)
+        conjunct = words.phrase(first, last)
         # In English only a label follows its head, as in `hepatitis B and C`.
-        may_follow = not own.isascii() or (len(own) <= 3 and not own.islower())
+        may_follow = not conjunct.isascii() or (len(conjunct) <= 3 and not conjunct.islower())
         if may_follow and not (
             words.breaks[first + 1 : last + 1].any() or words.is_function_word[last]
         ):
-            phrases = [f"{head} {own}" for head in heads]
+            phrases = [f"{head} {conjunct}" for head in heads]
             yield Conjunct(words.starts[first], words.ends[last], span.group, phrases)

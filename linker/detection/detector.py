@@ -6,7 +6,7 @@ from linker.corrections.matching import Corrections
 from linker.detection.abbreviations import with_defined, with_guessed
 from linker.detection.coordination import conjuncts
 from linker.detection.corrected import with_corrections
-from linker.detection.dictionary import Dictionary, Match, supports_of_runs
+from linker.detection.dictionary import Dictionary, Match
 from linker.detection.ordinary import is_ordinary
 from linker.detection.tagger import Tagger
 from linker.detection.words import Words
@@ -31,26 +31,27 @@ class Detector:
         """Each text's mentions, nested ones included, in order. Outer ones come first."""
         wanted, split = set(groups or GROUP_TITLES), list(map(Words, texts))
         matches = self._dictionary.matches(split)
-        taught = self._tagger.groups if self._tagger else []
-        of_runs = map(supports_of_runs, split, matches)
-        tagged = self._tagger.tag(split, list(of_runs)) if self._tagger else ([] for _ in split)
-        found = []
-        for text, words, own, learned in zip(texts, split, matches, tagged, strict=True):
-            named = [span for span in _names(words, own, wanted) if span.group not in taught]
-            spans = {span[:2]: span for span in (*named, *learned)}
-            spans |= {span[:2]: span for span in self._sharing_words(words, [*spans.values()])}
-            every = with_defined(words, text.definitions, spans.values())
-            every = with_guessed(every, own, text.definitions)
+        tagger_groups = self._tagger.groups if self._tagger else []
+        tagged = self._tagger.tag(split, matches) if self._tagger else ([] for _ in split)
+        spans_by_text = []
+        for text, words, its_matches, its_tagged in zip(texts, split, matches, tagged, strict=True):
+            named = [s for s in _names(words, its_matches, wanted) if s.group not in tagger_groups]
+            by_offsets = {span[:2]: span for span in (*named, *its_tagged)}
+            by_offsets |= {s[:2]: s for s in self._sharing_words(words, [*by_offsets.values()])}
+            spans = with_defined(words, text.definitions, by_offsets.values())
+            spans = with_guessed(spans, its_matches, text.definitions)
             if corrections:
-                every = with_corrections(words, every, corrections, self._release)
-            kept = (span for span in every if span.group in wanted)
-            found.append(sorted(kept, key=lambda span: (span.start, -span.end)))
-        return found
+                spans = with_corrections(words, spans, corrections, self._release)
+            kept = (span for span in spans if span.group in wanted)
+            spans_by_text.append(sorted(kept, key=lambda span: (span.start, -span.end)))
+        return spans_by_text
 
     def _sharing_words(self, words: Words, spans: Sequence[Span]) -> Iterator[Span]:
         """A conjunct inside a name, as in `head and neck cancer`, is no mention of its own."""
         tried, taken = list(conjuncts(words, spans)), set[int]()
-        known = self._dictionary.supports(phrase for own in tried for phrase in own.phrases)
+        known = self._dictionary.supports(
+            phrase for conjunct in tried for phrase in conjunct.phrases
+        )
         for start, end, group, phrases in tried:
             names = (p for p in phrases if any(support.group == group for support in known[p]))
             name = taken.isdisjoint((start, end)) and next(names, None)
@@ -62,7 +63,7 @@ class Detector:
 
 
 def longest_only(spans: Sequence[Span]) -> list[Span]:
-    """Of mentions that overlap, the longest."""
+    """Where mentions overlap, keep only the longest."""
     taken, kept = bytearray(max((span.end for span in spans), default=0)), []
     for span in sorted(spans, key=lambda span: span.start - span.end):
         if not any(taken[span.start : span.end]):

@@ -1,4 +1,4 @@
-"""The stretches of a text that are names of the release, or terms that the user has corrected."""
+"""The stretches of a text that are names of the release."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -20,9 +20,10 @@ _CACHED_PHRASES = 100_000
 
 
 class Support(NamedTuple):
-    """What speaks for a phrase being a name in one group. The greatest gives it its type.
+    """The evidence that a phrase is a name in one group. The greatest gives the phrase its type.
 
-    `is_usual` says that the concept's preferred name has the phrase. `has_comma` is of the name.
+    `is_usual` is true of an alias, a name in several documents, or a part of a preferred name.
+    `has_comma` says that the name itself is written with one.
     """
 
     documents: int
@@ -54,31 +55,41 @@ class Dictionary:
 
     def matches(self, texts: Sequence[Words]) -> list[list[Match]]:
         """For each text, the stretches that look-up accepts."""
-        likely = [
-            [(*ends, *own) for ends in self._likely(words) for own in words.extents(*ends)]
-            for words in texts
+        likely = [list(self._likely(words)) for words in texts]
+        supports = self.supports(stretch[-1] for stretches in likely for stretch in stretches)
+        return [
+            [
+                Match(*stretch, supports[stretch[-1]])
+                for stretch in stretches
+                if supports[stretch[-1]]
+            ]
+            for stretches in likely
         ]
-        found = self.supports(own[-1] for stretches in likely for own in stretches)
-        return [[Match(*own, found[own[-1]]) for own in all_ if found[own[-1]]] for all_ in likely]
 
     def supports(self, phrases: Iterable[str]) -> dict[str, list[Support]]:
         return self._known.get(phrases, self._look_up)
 
-    def _likely(self, words: Words) -> Iterator[tuple[int, int]]:
+    def _likely(self, words: Words) -> Iterator[tuple[int, int, int, int, str]]:
+        """The stretches whose hash or key the release has, as the first fields of a `Match`."""
         listed = places(self._hashes, words.hashes_of(*words.stretches)) >= 0
         runs, keys = keys_of_runs(words)
         keyed = np.array(runs, np.int64)[self._release.table.rows_of_keys(keys)[0]]
         pairs = zip(words.stretches, words.runs, strict=True)
         ends = (np.append(wide[listed], narrow[keyed]).tolist() for wide, narrow in pairs)
-        return iter(sorted(set(zip(*ends, strict=True))))
+        for first, last in sorted(set(zip(*ends, strict=True))):
+            yield from ((first, last, *extent) for extent in words.extents(first, last))
 
     def _look_up(self, phrases: Sequence[str]) -> list[list[Support]]:
         table, normaliser = self._release.table, self._release.normaliser
-        keys = [(at, NORM_MARK + normaliser.norm(phrase)) for at, phrase in enumerate(phrases)]
-        for at, phrase in enumerate(phrases):
-            keys += [(at, key) for key in normaliser.mention_keys(phrase) if key[0] != SOUND_MARK]
+        keys = [
+            (index, NORM_MARK + normaliser.norm(phrase)) for index, phrase in enumerate(phrases)
+        ]
+        for index, phrase in enumerate(phrases):
+            keys += [
+                (index, key) for key in normaliser.mention_keys(phrase) if key[0] != SOUND_MARK
+            ]
         of_key, rows = table.rows_of_keys(key for _, key in keys)
-        pairs = np.column_stack([np.array([at for at, _ in keys])[of_key], rows])
+        pairs = np.column_stack([np.array([index for index, _ in keys])[of_key], rows])
         of_phrase, rows = np.unique(pairs, axis=0).T
         facts = table.facts(rows)
         columns = (
@@ -88,27 +99,27 @@ class Dictionary:
             table.is_alias(rows),
         )
         counts = facts[["documents", "listed", "is_preferred"]].tolist()
-        found: list[list[Support]] = [[] for _ in phrases]
-        for at, name, concept, group, is_alias, (documents, listed, preferred) in zip(
+        supports: list[list[Support]] = [[] for _ in phrases]
+        for index, name, concept, group, is_alias, (documents, listed, preferred) in zip(
             of_phrase.tolist(), *columns, counts, strict=True
         ):
-            if (documents or listed) and _is_spelling_of(phrases[at], name.spellings):
-                own = name.spellings[0].lower()
+            if (documents or listed) and _is_spelling_of(phrases[index], name.spellings):
+                spelling = name.spellings[0].lower()
                 is_usual = (
                     is_alias
                     or documents > 1
-                    or any(own in p.lower() for p in concept.preferred.values())
+                    or any(spelling in p.lower() for p in concept.preferred.values())
                 )
                 about = table.groups[group], bool(is_usual), ", " in "".join(name.spellings)
-                found[at].append(Support(documents, listed > 0, preferred > 0, *about))
-        return found
+                supports[index].append(Support(documents, listed > 0, preferred > 0, *about))
+        return supports
 
 
 def supports_of_runs(words: Words, matches: Iterable[Match]) -> dict[int, list[Support]]:
     """The matches that are among `words.runs`, by their place there."""
-    ends = zip(*(own.tolist() for own in words.runs), strict=True)
+    ends = zip(*(column.tolist() for column in words.runs), strict=True)
     supports = {(match.first, match.last): match.supports for match in matches}
-    return {run: supports[own] for run, own in enumerate(ends) if own in supports}
+    return {run: supports[pair] for run, pair in enumerate(ends) if pair in supports}
 
 
 def _is_spelling_of(phrase: str, names: Iterable[str]) -> bool:

@@ -40,10 +40,10 @@ class Memory:
         return cls(hashes, counts)
 
     def look_up(self, hashes: Hashes) -> Vectors:
-        at = places(self.hashes, hashes)
-        found = np.zeros((len(hashes), self.counts.shape[1]), np.float32)
-        found[at >= 0] = self.counts[at[at >= 0]]
-        return found
+        rows = places(self.hashes, hashes)
+        counts = np.zeros((len(hashes), self.counts.shape[1]), np.float32)
+        counts[rows >= 0] = self.counts[rows[rows >= 0]]
+        return counts
 
 
 def remembered(words: Words) -> dict[str, Hashes]:

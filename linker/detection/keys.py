@@ -23,8 +23,8 @@ def keys_of_runs(words: Words) -> tuple[list[int], list[str]]:
 
     A long run of plain words seldom has a spelling that the gazetteer would miss.
     """
-    parts = [_parts(words, at) for at in range(len(words.written))]
-    stems, pieces, skeletons = ([own[at] for own in parts] for at in range(3))
+    parts = [_parts(words, index) for index in range(len(words.written))]
+    stems, pieces, skeletons = ([part[index] for part in parts] for index in range(3))
     is_special = [len(word) < 4 or not word.isalpha() for word in words.written]
     special = np.append(0, np.cumsum(is_special))
     firsts, lasts = words.runs
@@ -54,8 +54,8 @@ def _parts(words: Words, at: int) -> KeyParts:
     if gap == "-" and before[-1] in "0123456789IVX" and _ORDINAL_ENDING.fullmatch(word):
         return _SILENT
     if gap in (".", ",") and word[0].isdigit() and before[-1].isdigit():
-        own = key_parts(word)
-        return KeyParts(own.stem, gap + own.joined, gap + own.skeleton)
+        decimals = key_parts(word)
+        return KeyParts(decimals.stem, gap + decimals.joined, gap + decimals.skeleton)
     if word in ("в", "с", "к", "и", "у") and words.gaps[at + 1] == " ":
         return KeyParts(word, word, word.strip("иу"))
     number = label_number(word, (before, *words.written[at + 1 : at + 2]))

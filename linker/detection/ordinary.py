@@ -55,8 +55,10 @@ def _frequent_words(lang: str) -> dict[str, float]:
     from wordfreq import get_frequency_list
 
     bands = get_frequency_list("ru" if lang == "RUS" else "en", "small")
-    found = ((plain_word(w), 9 - at / 100) for at, band in enumerate(bands[:501]) for w in band)
-    return dict(reversed(list(found)))
+    frequencies = (
+        (plain_word(w), 9 - at / 100) for at, band in enumerate(bands[:501]) for w in band
+    )
+    return dict(reversed(list(frequencies)))
 
 
 @cache

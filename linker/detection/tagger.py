@@ -1,13 +1,12 @@
 """The small network by which a fitted release says which runs are mentions, and of what type."""
 
-import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from cachetools import LRUCache
 
-from linker.detection.dictionary import Support
+from linker.caches import SharedCache
+from linker.detection.dictionary import Match, supports_of_runs
 from linker.detection.features import Memory, SpanFeatures, remembered
 from linker.detection.words import Words
 from linker.document import Span
@@ -17,7 +16,7 @@ from linker.text.normalise.phrases import plain_word
 from linker.types import Vectors
 
 _LEAST_PROBABILITY = 0.4
-"""The best threshold is about half the F1."""
+"""F1 is highest when the threshold is about half of it."""
 _CACHED_WORDS = 100_000
 _RUNS_AT_ONCE = 4096
 """This bounds the memory that a long text's features take."""
@@ -32,7 +31,7 @@ class SpanClassifier(NamedTuple):
     output_bias: Vectors
 
     def probabilities(self, features: Vectors) -> Vectors:
-        """Of being no mention, and then of each group."""
+        """For each row, the probability of being no mention, and then that of each group."""
         activations = np.maximum(features @ self.hidden + self.hidden_bias, 0).astype(np.float32)
         logits = activations @ self.output + self.output_bias
         powers = np.exp(logits - logits.max(axis=1, keepdims=True))
@@ -45,20 +44,19 @@ class Tagger:
         self._release = release
         self._arrays = stored.arrays
         self._classifier = SpanClassifier(*(stored.arrays[name] for name in SpanClassifier._fields))
-        self._vectors: LRUCache[str, Vectors] = LRUCache(_CACHED_WORDS)
-        self._caching = threading.Lock()
+        self._vectors = SharedCache[str, Vectors](_CACHED_WORDS)
 
-    def tag(
-        self, texts: Sequence[Words], matches: Sequence[Mapping[int, list[Support]]]
-    ) -> Iterator[list[Span]]:
-        vectors = self._embedded({plain_word(word) for words in texts for word in words.written})
-        for words, own in zip(texts, matches, strict=True):
+    def tag(self, texts: Sequence[Words], matches: Sequence[list[Match]]) -> Iterator[list[Span]]:
+        distinct = {plain_word(word) for words in texts for word in words.written}
+        vectors = self._vectors.get(sorted(distinct), self._embedded)
+        for words, its_matches in zip(texts, matches, strict=True):
             rows = np.array([vectors[plain_word(word)] for word in words.written])
             counts = {
                 name: Memory(self._arrays[name], self._arrays[f"{name}_counts"]).look_up(hashes)
                 for name, hashes in remembered(words).items()
             }
-            yield list(self._spans(SpanFeatures(words, rows, own, counts, self.groups)))
+            supports = supports_of_runs(words, its_matches)
+            yield list(self._spans(SpanFeatures(words, rows, supports, counts, self.groups)))
 
     def _spans(self, features: SpanFeatures) -> Iterator[Span]:
         count = len(features.words.run_hashes)
@@ -70,13 +68,8 @@ class Tagger:
                 phrase = words.phrase(words.runs[0][run], words.runs[1][run])
                 yield Span(*words.offsets(run), self.groups[shares[at].argmax()], phrase)
 
-    def _embedded(self, words: set[str]) -> dict[str, Vectors]:
+    def _embedded(self, words: list[str]) -> list[Vectors]:
         """Each word's vector from the release's encoder, on the axes that training chose."""
-        with self._caching:
-            found = {word: self._vectors[word] for word in words if word in self._vectors}
-        if new := sorted(words - found.keys()):
-            vectors = (self._release.encode(new) - self._arrays["centre"]) @ self._arrays["axes"]
-            found |= zip(new, vectors, strict=True)
-            with self._caching:
-                self._vectors.update((word, found[word].copy()) for word in new)
-        return found
+        vectors = (self._release.encode(words) - self._arrays["centre"]) @ self._arrays["axes"]
+        # A cached view would keep its whole batch in memory.
+        return [vector.copy() for vector in vectors]

@@ -30,19 +30,10 @@ class Words:
 
     def __init__(self, text: Text) -> None:
         self.text = text.content
-        self._bounds = np.array(
-            [w.span() for w in WORD_OF_NOTE.finditer(self.text)], np.int64
-        ).reshape(-1, 2)
+        spans = [word.span() for word in WORD_OF_NOTE.finditer(self.text)]
+        self.starts, self.ends = [start for start, _ in spans], [end for _, end in spans]
         starts = [sentence.start for sentence in text.sentences]
-        self._sentence = np.searchsorted(starts, self._bounds[:, 0], side="right")
-
-    @cached_property
-    def starts(self) -> list[int]:
-        return list(self._bounds[:, 0].tolist())
-
-    @cached_property
-    def ends(self) -> list[int]:
-        return list(self._bounds[:, 1].tolist())
+        self._sentence = np.searchsorted(starts, self.starts, side="right")
 
     @cached_property
     def written(self) -> list[str]:
@@ -83,7 +74,7 @@ class Words:
 
     @cached_property
     def stretches(self) -> tuple[Ints, Ints]:
-        """The same for all that could be a name, which may be long and have commas and brackets."""
+        """Like `runs`, for the dictionary: a name may be longer, and have commas and brackets."""
         breaks = self._with_sentences(
             [gap != " " and bool(_NO_NAME_CROSSES.search(gap)) for gap in self.gaps]
         )
@@ -126,13 +117,13 @@ class Words:
     def is_among_capitals(self, at: int) -> bool:
         """Whether a word's neighbours are words in capitals too, and no list of acronyms."""
         near = range(max(at - 3, 0), min(at + 4, len(self.written)))
-        own = [self.written[n] for n in near if self._sentence[n] == self._sentence[at]]
-        capitals = [word for word in own if word.isupper()]
+        neighbours = [self.written[n] for n in near if self._sentence[n] == self._sentence[at]]
+        capitals = [word for word in neighbours if word.isupper()]
         is_wordy = len(capitals) > 2 or any(len(word) > 5 for word in capitals)
-        return is_wordy and len(capitals) > sum(word.islower() for word in own)
+        return is_wordy and len(capitals) > sum(word.islower() for word in neighbours)
 
     def _in_full(self, start: int, end: int) -> str:
-        """A shortening is known only with a word after it, so one is lent to it."""
+        """The pattern of shortenings needs a following word, so append a dummy."""
         return written_out(f"{_mended(self.text[start:end])} слово").removesuffix(" слово")
 
     def _with_sentences(self, breaks: list[bool]) -> Flags:

@@ -54,7 +54,7 @@ _COURSE = re.compile(
     r"|(?<![\w-])(?:for|if|when|при|от) [^\W\d][^,;+.]*",
     re.IGNORECASE,
 )
-"""How long and what for. These are dosing only after other dosing."""
+"""A duration or a purpose. It counts as dosing only if it follows a dose."""
 _THOUSANDS = re.compile(r" |(?<=[1-9]),(?=000)|(?<=[0-9]0),(?=000)")
 _DIGIT = re.compile("[0-9]")
 _LEFTOVERS = re.compile(r"\([ ,;+]*\)|[,;+](?=[ ,;+]*(?:[,;+]|$))(?<!\w\+)")

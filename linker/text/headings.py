@@ -1,4 +1,4 @@
-"""The headings of a classification such as ICD-10, which say more than anybody writes."""
+"""Shorter names for the headings of a classification such as ICD-10, as people write them."""
 
 import re
 
@@ -35,17 +35,17 @@ _ELSEWHERE = re.compile("классифицированных в других р
 
 
 def is_default(heading: str) -> bool:
-    """Whether it is the code to take when the text says nothing more."""
+    """Whether it is the code for a text that gives no detail: `Anaemia, unspecified`."""
     return _UNSPECIFIED.search(heading) is not None
 
 
 def is_residual(heading: str) -> bool:
-    """Whether it is for what has been specified, but has no code of its own."""
+    """Whether it is the code for details that have no code of their own: `Other anaemias`."""
     return not is_default(heading) and bool(_RESIDUAL.match(heading) or _ELSEWHERE.search(heading))
 
 
 def names_in_heading(heading: str, parent: str) -> list[str]:
-    """The further names that it stands for, and that people write.
+    """The further names that a heading stands for.
 
     Square brackets hold a synonym, and round ones words that may be left out. A heading that is
     only a fragment goes on from its parent's, and the default has its parent's name too.

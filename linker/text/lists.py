@@ -24,7 +24,7 @@ _TAKES_WITH = re.compile(
     r"|issues?|interactions?|treat(ed|ment)|and|or|(связ|контакт|проблем|ассоциирован|взаимод)\w*",
     re.IGNORECASE,
 )
-"""After these words, `with` goes on with the same thing."""
+"""After these words, `with` continues the same item."""
 _LABEL = r"(?:[^\W\d_][0-9]{0,2}|[0-9]{1,2}|[IVX]{1,4})"
 _LABELLED = re.compile(rf"(.*[^\W\d]{{3}}[ -]){_LABEL}")
 

@@ -250,7 +250,7 @@ def test_a_users_cues_are_added():
     ],
 )
 def test_a_wrong_file_of_cues_is_named(content):
-    with pytest.raises(InputError, match=r"own\.toml: .*docs/assertions"):
+    with pytest.raises(InputError, match=r"own\.toml: .*docs/reference/assertions"):
         cues_with("own.toml", content)
 
 

@@ -10,7 +10,7 @@ from linker.text.abbreviations import definitions, expand
 from linker.text.equivalence.meaning import same_meaning
 from linker.text.normalise.normalisers import NORMALISERS, newest_normaliser
 from linker.text.normalise.phrases import phrase_hash
-from linker.text.normalise.sounds import SOUND_MARK, sound_key
+from linker.text.normalise.sounds import SOUND_MARK, consonants, sound_key
 from linker.text.similarity.likeness import marks
 from linker.text.similarity.opposites import sides_of
 from linker.text.stored.splitters import words_of
@@ -168,7 +168,7 @@ def test_abbreviations(text, mention, long_form):
     ],
 )
 def test_loan_words_sound_alike(russian, english, key):
-    assert sound_key(MEDICAL.norm(russian)) == sound_key(english) == key
+    assert sound_key(consonants(MEDICAL.norm(russian))) == sound_key(consonants(english)) == key
 
 
 @pytest.mark.parametrize("word", ["недо" * 24 + "боль", "не" * 499 + "й", "боль" + "-то" * 999])

@@ -6,7 +6,7 @@ from functools import lru_cache
 from itertools import islice, product
 from typing import NamedTuple
 
-from linker.text.normalise.sounds import consonants, key_of_consonants
+from linker.text.normalise.sounds import consonants, sound_key
 from linker.text.stored.lexemes import Kind, Lexeme, lexemes, plain_lexemes
 from linker.text.stored.russian import is_inflected
 from linker.text.stored.stems import key_stem, without_case_endings
@@ -54,7 +54,7 @@ def _keys(text: str, is_name: bool) -> tuple[str, ...]:
         joined += plain.joined
         heard += plain.consonants
     keys = [" ".join(sorted(choice)) for choice in islice(product(*stems), _MOST_KEYS)]
-    return tuple(dict.fromkeys(filter(None, (*keys, joined_key(joined), key_of_consonants(heard)))))
+    return tuple(dict.fromkeys(filter(None, (*keys, joined_key(joined), sound_key(heard)))))
 
 
 class KeyParts(NamedTuple):

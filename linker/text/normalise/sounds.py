@@ -14,7 +14,7 @@ _ENGLISH_SOUNDS = {
 }  # fmt: skip
 _VOWELS = re.compile("[aeiou]+")
 _DOUBLED = re.compile(r"([a-z])\1")
-_LETTER = itemgetter(1)  # quicker than a template
+_LETTER = itemgetter(1)  # `sub` is quicker with this than with r"\1"
 _STEM_LENGTH = 5
 _SHORTEST_SOUND_KEY = 4
 
@@ -28,11 +28,8 @@ def consonants(norm: str) -> list[str]:
     return [word[:_STEM_LENGTH] if word.isalpha() else word for word in words]
 
 
-def sound_key(norm: str) -> str | None:
-    return key_of_consonants(consonants(norm))
-
-
-def key_of_consonants(words: list[str]) -> str | None:
+def sound_key(words: list[str]) -> str | None:
+    """From the `consonants` of a text's words. Too few of them give no key."""
     key = " ".join(sorted(words))
     return SOUND_MARK + key if len(key) >= _SHORTEST_SOUND_KEY else None
 
