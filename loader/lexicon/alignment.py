@@ -74,9 +74,9 @@ def translations(pairs: NamePairs, keys: Lists) -> Iterator[Translation]:
         counts = np.bincount(link, aligned * share[pair])
     uses = np.bincount(russian, np.repeat(share, rows))
     probability = counts / (uses[source] + _UNSEEN_USES)
-    found = source, target, probability, _sole_value(link, pairs.document[pair], len(links))
+    results = source, target, probability, _sole_value(link, pairs.document[pair], len(links))
     likely = probability >= _LEAST_PROBABILITY
-    yield from map(Translation, *(each[likely].tolist() for each in found))
+    yield from map(Translation, *(values[likely].tolist() for values in results))
 
 
 def _likeness(ones: Lists, others: Lists) -> Floats:

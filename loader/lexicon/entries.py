@@ -37,7 +37,8 @@ class Lexicon:
 
 def learn_lexicon(lessons: pyarrow.Table, words: Words) -> Lexicon:
     """A doubted source teaches no translation, since it has no rows among the `lessons`."""
-    by_use = np.lexsort((_ranks(words), words.uses, words.headword))
+    alphabetical = pyarrow.compute.rank(words.words).to_numpy()
+    by_use = np.lexsort((alphabetical, words.uses, words.headword))
     commonest = by_use[Runs.of_equal(words.headword[by_use]).offsets[1:] - 1]
     spelt: list[str] = words.words.take(commonest).to_pylist()
     written = words.of(lessons["words"])
@@ -52,14 +53,19 @@ def learn_lexicon(lessons: pyarrow.Table, words: Words) -> Lexicon:
 
     english: _Shares = {}
     taught_by: dict[tuple[int, str], str] = {}
-    own, others = _pairs(concepts, short & russian, short & ~russian)
-    numbers, documents = numbered(lessons["document"].take(own))
-    pairs = NamePairs(names.take(own), names.take(others), Runs.of_equal(own).owner, numbers)
-    for found in translations(pairs, words.keys.take(commonest)):
-        if language(spelt[found.russian]) == "RUS":
-            english.setdefault(found.russian, {})[spelt[found.english]] = found.probability
-            if found.document >= 0 and (document := documents[found.document].as_py()):
-                taught_by[found.russian, spelt[found.english]] = document
+    russian_rows, english_rows = _pairs(concepts, short & russian, short & ~russian)
+    numbers, documents = numbered(lessons["document"].take(russian_rows))
+    pairs = NamePairs(
+        names.take(russian_rows),
+        names.take(english_rows),
+        Runs.of_equal(russian_rows).owner,
+        numbers,
+    )
+    for link in translations(pairs, words.keys.take(commonest)):
+        if language(spelt[link.russian]) == "RUS":
+            english.setdefault(link.russian, {})[spelt[link.english]] = link.probability
+            if link.document >= 0 and (document := documents[link.document].as_py()):
+                taught_by[link.russian, spelt[link.english]] = document
     translated = words.headwords.take(np.array([*english], np.int64)).to_pylist()
     parts = first_parts(dict(zip(translated, english.values(), strict=True)))
 
@@ -76,13 +82,6 @@ def learn_lexicon(lessons: pyarrow.Table, words: Words) -> Lexicon:
     return Lexicon(used, commonest[used], entries, of_parts)
 
 
-def _ranks(words: Words) -> Ints:
-    """Each word's place in the alphabet."""
-    ranks = np.empty(len(words), np.int64)
-    ranks[pyarrow.compute.sort_indices(words.words)] = np.arange(len(words))
-    return ranks
-
-
 def _pairs(concepts: Ints, russian: Flags, english: Flags) -> tuple[Ints, Ints]:
     """The rows of each Russian name and of each English name of its concept, side by side."""
 
@@ -90,9 +89,14 @@ def _pairs(concepts: Ints, russian: Flags, english: Flags) -> tuple[Ints, Ints]:
         rows = np.flatnonzero(wanted)
         return rows[Runs.of_equal(concepts[rows]).place < most]
 
-    own, others = first(russian, _MOST_RUSSIAN_NAMES), first(english, _MOST_ENGLISH_NAMES)
-    partners, at = Runs.of(concepts[others], concepts.max(initial=0) + 1).take(concepts[own])
-    return own[partners.owner], others[at]
+    russian_rows, english_rows = (
+        first(russian, _MOST_RUSSIAN_NAMES),
+        first(english, _MOST_ENGLISH_NAMES),
+    )
+    partners, chosen = Runs.of(concepts[english_rows], concepts.max(initial=0) + 1).take(
+        concepts[russian_rows]
+    )
+    return russian_rows[partners.owner], english_rows[chosen]
 
 
 def _likeliest(shares: Mapping[str, float]) -> dict[str, float]:

@@ -23,19 +23,19 @@ _NAMES_AT_ONCE = 100_000
 _NO_WORD = np.iinfo(np.int32).max
 
 
-def synonyms(concepts: Ints, names: Lists, words: int) -> Iterator[tuple[int, int, float]]:
+def synonyms(concepts: Ints, names: Lists, word_count: int) -> Iterator[tuple[int, int, float]]:
     """Pairs of words both ways round, with the share of their uses in which they are exchanged.
 
     The names are short, and come by ascending concept.
     """
     if not len(names):
         return
-    uses, pairs, votes = np.zeros(words, np.int64), [], []
+    uses, pairs, votes = np.zeros(word_count, np.int64), [], []
     starts = np.unique(np.searchsorted(concepts, concepts[::_NAMES_AT_ONCE])).tolist()
     for start, end in pairwise([*starts, len(names)]):
         runs, bags = _bags(concepts[start:end], names.take(np.arange(start, end)))
         filled = bags != _NO_WORD
-        uses += distinct_owners(runs.owner.repeat(filled.sum(axis=1)), bags[filled], words)
+        uses += distinct_owners(runs.owner.repeat(filled.sum(axis=1)), bags[filled], word_count)
         pair, vote = _votes(runs, bags)
         pairs.append(pair)
         votes.append(vote)
@@ -43,7 +43,9 @@ def synonyms(concepts: Ints, names: Lists, words: int) -> Iterator[tuple[int, in
     totals, (one, other) = np.bincount(number, np.concatenate(votes)), np.divmod(distinct, 1 << 32)
     shares = totals / (np.sqrt(uses[one] * uses[other]) + _UNSEEN_USES)
     kept = (totals > 1) & (shares >= _LEAST_SHARE)
-    for a, b, share in zip(*(each[kept].tolist() for each in (one, other, shares)), strict=True):
+    for a, b, share in zip(
+        *(values[kept].tolist() for values in (one, other, shares)), strict=True
+    ):
         yield from ((a, b, share), (b, a, share))
 
 
@@ -70,11 +72,11 @@ def _votes(concepts: Runs, bags: NDArray[np.int32]) -> tuple[Ints, Floats]:
     ours, theirs = (one != _NO_WORD) & ~equal.any(axis=2), (other != _NO_WORD) & ~equal.any(axis=1)
     size, different = (other != _NO_WORD).sum(axis=1), theirs.sum(axis=1)
     close = np.flatnonzero((different <= _MOST_DIFFERENT) & ((different < size) | (size == 1)))
-    at, left, right = np.nonzero(ours[close, :, None] & theirs[close, None, :])
-    at = close[at]
-    a, b = one[at, left].astype(np.int64), other[at, right].astype(np.int64)
-    pair, concept = np.minimum(a, b) << 32 | np.maximum(a, b), concepts.owner[later.owner[at]]
-    vote = 1 / (ours[at].sum(axis=1) * different[at])
+    row, left, right = np.nonzero(ours[close, :, None] & theirs[close, None, :])
+    row = close[row]
+    a, b = one[row, left].astype(np.int64), other[row, right].astype(np.int64)
+    pair, concept = np.minimum(a, b) << 32 | np.maximum(a, b), concepts.owner[later.owner[row]]
+    vote = 1 / (ours[row].sum(axis=1) * different[row])
     order = np.lexsort((-vote, pair, concept))
     pair, concept, vote = pair[order], concept[order], vote[order]
     best: NDArray[Any] = np.ones(len(pair), bool)

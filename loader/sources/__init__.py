@@ -1,7 +1,7 @@
-"""One reader a format, all yielding the same records. A source's kind is told from its content."""
+"""Opening the sources: each path's kind is told from its content, and given to its reader."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
@@ -14,7 +14,6 @@ from loader.sources import aliases, athena, meddra, obo, rf2, tables, umls, umls
 from loader.sources.downloads import members_of
 from loader.sources.records import Kind, OpenSource, Selection, with_terminologies
 
-_OTHER: list[Kind] = ["vocabulary"]
 _TERMINOLOGIES: dict[Kind, tuple[str, ModuleType]] = {
     "meddra": ("MedDRA", meddra),
     "rf2": ("SNOMED CT", rf2),
@@ -24,42 +23,22 @@ _TERMINOLOGIES: dict[Kind, tuple[str, ModuleType]] = {
 
 def open_sources(paths: Sequence[Path], selection: Selection) -> list[OpenSource]:
     """Check every file now, so that a wrong path does not wait behind millions of rows."""
-    sources: list[OpenSource] = []
+    distinct = {path.resolve(): path for path in paths}.values()
+    kinds_at = {path: _release_kinds(path) for path in distinct}
     # The languages, extensions, archives or parts of a release are one source, however many paths.
-    kinds = {path: _kinds(path) for path in {path.resolve(): path for path in paths}.values()}
-    selection = with_terminologies(selection, {k: 0 for own in kinds.values() for k in own})
-    for path, kind in ((path, kind) for path, own in kinds.items() for kind in own or _OTHER):
-        release = [path for path, own in kinds.items() if kind in own]
-        if kind in _OTHER:
-            source = _open(path, selection)
-        elif path != release[0]:
-            continue
-        elif kind == "umls":
-            records = umls.read(umls_files.RrfFiles.find(release), selection)
-            source = OpenSource("UMLS", path, "umls", records)
-        else:
-            name, reader = _TERMINOLOGIES[kind]
-            members = {member.where: member for own in release for member in members_of(own)}
-            version, records = reader.read(list(members.values()), selection)
-            source = OpenSource(name, path, kind, records, version=version)
-        taken = {source.name for source in sources}
-        spare = (f"{source.name}-{number}" for number in range(2, len(paths) + 2))
-        sources.append(
-            replace(source, name=next(n for n in (source.name, *spare) if n not in taken))
-        )
-    for role, header in selection.files.columns.items():
-        if not any(role in source.named_roles for source in sources):
-            raise InputError(
-                f"{', '.join(map(str, paths))}: no table has a column {header!r}; "
-                f"check --column {role}={header} against the header row"
-            )
-    vocabularies = [source.name for source in sources if source.kind == "vocabulary"]
-    for name, prefix in selection.prefixes.items():
-        if name not in vocabularies and (name or len(vocabularies) != 1):
-            raise InputError(
-                f"--prefix {prefix} must say which vocabulary table it is for; write "
-                f"--prefix FILE={prefix} for one of: {', '.join(vocabularies) or 'none here'}"
-            )
+    releases: dict[Kind, list[Path]] = {}
+    for path, kinds in kinds_at.items():
+        for kind in kinds:
+            releases.setdefault(kind, []).append(path)
+    selection = with_terminologies(selection, releases)
+    sources: list[OpenSource] = []
+    for path, kinds in kinds_at.items():
+        starting_here = [kind for kind in kinds if releases[kind][0] == path]
+        sources += [_open_release(kind, releases[kind], selection) for kind in starting_here]
+        if not kinds:
+            sources.append(_open_file(path, selection))
+    sources = list(_with_distinct_names(sources))
+    _check_options(paths, sources, selection)
     return sources
 
 
@@ -68,7 +47,7 @@ def source_name(path: Path) -> str:
     return streams.spelt(Path(path.name.removesuffix(".gz")).stem)
 
 
-def _kinds(path: Path) -> list[Kind]:
+def _release_kinds(path: Path) -> list[Kind]:
     """The releases that a path holds, or is a part of."""
     if path.is_file() and re.fullmatch(r"(llt|pt|mdhier)\.asc|sct2_.*", path.name.lower()):
         raise InputError(f"{path}: this is one file of a release; name its whole folder")
@@ -85,7 +64,17 @@ def _is_umls(path: Path) -> bool:
     return umls_files.belongs_to_release(path)
 
 
-def _open(path: Path, selection: Selection) -> OpenSource:
+def _open_release(kind: Kind, paths: Sequence[Path], selection: Selection) -> OpenSource:
+    if kind == "umls":
+        records = umls.read(umls_files.RrfFiles(paths), selection)
+        return OpenSource("UMLS", paths[0], kind, records)
+    name, reader = _TERMINOLOGIES[kind]
+    members = {member.where: member for path in paths for member in members_of(path)}
+    version, records = reader.read(list(members.values()), selection)
+    return OpenSource(name, paths[0], kind, records, version=version)
+
+
+def _open_file(path: Path, selection: Selection) -> OpenSource:
     name = source_name(path)
     if not is_brat(path) and obo.looks_like(streams.head(path)):
         return OpenSource(name, path, "obo", obo.read(path, selection))
@@ -98,3 +87,34 @@ def _open(path: Path, selection: Selection) -> OpenSource:
     prefix = selection.prefixes.get(name) or selection.prefixes.get("")
     records = tables.read_vocabulary(table, selection, name, prefix)
     return OpenSource(name, path, "vocabulary", records, table.named)
+
+
+def _with_distinct_names(sources: Sequence[OpenSource]) -> Iterator[OpenSource]:
+    """A second `terms` becomes `terms-2`."""
+    taken = set()
+    for source in sources:
+        name, number = source.name, 1
+        while name in taken:
+            number += 1
+            name = f"{source.name}-{number}"
+        taken.add(name)
+        yield replace(source, name=name)
+
+
+def _check_options(
+    paths: Sequence[Path], sources: Sequence[OpenSource], selection: Selection
+) -> None:
+    """Each --column and --prefix must apply to some table."""
+    for role, header in selection.files.columns.items():
+        if not any(role in source.named_roles for source in sources):
+            raise InputError(
+                f"{', '.join(map(str, paths))}: no table has a column {header!r}; "
+                f"check --column {role}={header} against the header row"
+            )
+    vocabularies = [source.name for source in sources if source.kind == "vocabulary"]
+    for name, prefix in selection.prefixes.items():
+        if name not in vocabularies and (name or len(vocabularies) != 1):
+            raise InputError(
+                f"--prefix {prefix} must say which vocabulary table it is for; write "
+                f"--prefix FILE={prefix} for one of: {', '.join(vocabularies) or 'none here'}"
+            )

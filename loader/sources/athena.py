@@ -20,7 +20,9 @@ from loader.sources.downloads import Member
 from loader.sources.records import Name, Record, Relation, Retirement, Selection, Skip
 
 SOURCE = PREFIXES["athena"]
-_FILES = ("concept.csv", "concept_relationship.csv", "concept_synonym.csv", "vocabulary.csv")
+_CONCEPTS, _RELATIONSHIPS = "concept.csv", "concept_relationship.csv"
+_SYNONYMS, _VOCABULARIES = "concept_synonym.csv", "vocabulary.csv"
+_FILES = _CONCEPTS, _RELATIONSHIPS, _SYNONYMS, _VOCABULARIES
 _GROUP_OF_DOMAIN = {
     "Condition": "DISO", "Drug": "CHEM", "Procedure": "PROC", "Measurement": "PROC",
     "Device": "DEVI", "Spec Anatomic Site": "ANATOMY",
@@ -36,27 +38,27 @@ _BATCH = 32_768
 
 
 def holds(members: Sequence[Member]) -> bool:
-    return any(member.name.removesuffix(".gz") == _FILES[0] for member in members)
+    return any(member.name.removesuffix(".gz") == _CONCEPTS for member in members)
 
 
 def read(members: Sequence[Member], selection: Selection) -> tuple[str | None, Iterator[Record]]:
-    """Returns the version too."""
+    """The download's version and its records."""
     files: dict[str, Member] = {}
     for member in (m for m in members if m.name.removesuffix(".gz") in _FILES):
         if (first := files.setdefault(member.name.removesuffix(".gz"), member)) != member:
             raise InputError(f"found both {first.where} and {member.where}; give one download")
-    if _FILES[1] not in files:
+    if _RELATIONSHIPS not in files:
         raise InputError(
-            f"{files[_FILES[0]].folder}: CONCEPT_RELATIONSHIP.csv is missing; give all the files"
+            f"{files[_CONCEPTS].folder}: CONCEPT_RELATIONSHIP.csv is missing; give all the files"
         )
     reader, columns = BatchReader(selection.files.encoding), ["vocabulary_id", "vocabulary_version"]
-    batches = reader.batches(files[_FILES[3]], [], columns) if _FILES[3] in files else ()
+    batches = reader.batches(files[_VOCABULARIES], [], columns) if _VOCABULARIES in files else ()
     versions = dict(row for batch in batches for row in rows(batch, *columns))
     return versions.get("None"), _Download(files, selection, reader).records()
 
 
 class _Download:
-    """A concept is a place in `ids`, which ascend. Its names are read later, and never held."""
+    """A concept is known by its position in the sorted `_ids`. Names are read in a second pass."""
 
     def __init__(
         self, files: Mapping[str, Member], selection: Selection, reader: BatchReader
@@ -66,18 +68,18 @@ class _Download:
 
     def records(self) -> Iterator[Record]:
         self._read_concepts()
-        edges = self._read_relationships("Maps to", "Concept replaced by", "Is a")
-        owners, targets = self._targets(*edges[:2])
+        *mappings, is_a = self._read_relationships("Maps to", "Concept replaced by", "Is a")
+        owners, targets = self._targets(*mappings)
         yield from self._retirements(owners, targets)
         self._choose(owners, targets)
-        for batch in self._reader.batches(self._files[_FILES[0]], ["concept_id"], ["concept_name"]):
+        for batch in self._reader.batches(self._files[_CONCEPTS], ["concept_id"], ["concept_name"]):
             yield from self._names(batch, "concept_name")
-        if synonyms := self._files.get(_FILES[2]):
+        if synonyms := self._files.get(_SYNONYMS):
             numbers = ["concept_id", "language_concept_id"]
             for batch in self._reader.batches(synonyms, numbers, ["concept_synonym_name"]):
                 yield from self._names(batch, "concept_synonym_name")
         is_kept = self._is_standard & (self._runs.sizes > 0)
-        for child, parent in self._id_pairs(edges[2][:, is_kept[edges[2]].all(axis=0)]):
+        for child, parent in self._id_pairs(is_a[:, is_kept[is_a].all(axis=0)]):
             yield Relation(child, parent, SOURCE)
         yield from self._reader.skipped
         del self._facts
@@ -88,11 +90,11 @@ class _Download:
         texts = [*kinds, "concept_code", "standard_concept", "invalid_reason", "concept_name"]
         known: dict[tuple[str, ...], int] = {}
         batches = []
-        for batch in self._reader.batches(self._files[_FILES[0]], ["concept_id"], texts):
+        for batch in self._reader.batches(self._files[_CONCEPTS], ["concept_id"], texts):
             self._note_languages(batch)
             is_valid = is_one_of(batch, "invalid_reason", *_VALID)
             is_standard = is_one_of(batch, "standard_concept", "S", "s") & is_valid
-            own = {
+            facts = {
                 "id": batch["concept_id"],
                 "kind": pyarrow.array(
                     [known.setdefault(kind, len(known)) for kind in rows(batch, *kinds)], "int32"
@@ -101,9 +103,9 @@ class _Download:
                 "is_valid": is_valid,
                 "is_standard": is_standard & (ints(batch, "concept_id") != 0),
             }
-            batches.append(pyarrow.record_batch(own))
+            batches.append(pyarrow.record_batch(facts))
         if not known:
-            empty = Skip(self._files[_FILES[0]].where, "it has no concepts; copy it again")
+            empty = Skip(self._files[_CONCEPTS].where, "it has no concepts; copy it again")
             raise InputError("{}: {}".format(*next(iter(self._reader.skipped), empty)))
         self._facts = pyarrow.Table.from_batches(batches).sort_by("id").combine_chunks()
         self._ids, self._kind = ints(self._facts, "id"), ints(self._facts, "kind")
@@ -117,22 +119,24 @@ class _Download:
             with suppress(InputError):
                 self._languages[id_] = parse_language(name.removesuffix(" language"))
 
-    def _places(self, ids: Ints) -> tuple[Ints, Flags]:
-        """With whether the download has each concept at all."""
-        places = np.searchsorted(self._ids, ids).clip(max=len(self._ids) - 1)
-        return places, self._ids[places] == ids
+    def _positions(self, ids: Ints) -> tuple[Ints, Flags]:
+        """The position of each id, and whether the download has it at all."""
+        positions = np.searchsorted(self._ids, ids).clip(max=len(self._ids) - 1)
+        return positions, self._ids[positions] == ids
 
     def _read_relationships(self, *kinds: str) -> list[Ints]:
-        """For each kind, a row of concepts and a row of the others."""
-        found = [[np.empty((2, 0), np.int64)] for _ in kinds]
+        """For each kind of relationship, its pairs of concepts as two rows."""
+        pieces_by_kind = [[np.empty((2, 0), np.int64)] for _ in kinds]
         numbers, texts = ["concept_id_1", "concept_id_2"], ["relationship_id", "invalid_reason"]
-        for batch in self._reader.batches(self._files[_FILES[1]], numbers, texts):
+        for batch in self._reader.batches(self._files[_RELATIONSHIPS], numbers, texts):
             ids = np.stack([ints(batch, title) for title in numbers])
             wanted = is_one_of(batch, "invalid_reason", *_VALID) & (ids[0] != ids[1])
-            for kind, own in zip(kinds, found, strict=True):
-                places, known = self._places(ids[:, wanted & is_one_of(batch, texts[0], kind)])
-                own.append(places[:, known.all(axis=0)])
-        return [np.concatenate(own, axis=1) for own in found]
+            for kind, pieces in zip(kinds, pieces_by_kind, strict=True):
+                positions, known = self._positions(
+                    ids[:, wanted & is_one_of(batch, texts[0], kind)]
+                )
+                pieces.append(positions[:, known.all(axis=0)])
+        return [np.concatenate(pieces, axis=1) for pieces in pieces_by_kind]
 
     def _targets(self, maps: Ints, replacements: Ints) -> tuple[Ints, Ints]:
         """Pairs of a concept and a standard one that it leads to, in order of the first."""
@@ -145,8 +149,8 @@ class _Download:
         for _ in range(_LONGEST_CHAIN):
             arrived = self._is_standard[targets]
             pairs.append(owners[arrived] * count + targets[arrived])
-            onward, places = runs.take(targets[~arrived])
-            owners, targets = owners[~arrived][onward.owner], steps[1][places]
+            onward, positions = runs.take(targets[~arrived])
+            owners, targets = owners[~arrived][onward.owner], steps[1][positions]
         owners, targets = np.divmod(np.unique(np.concatenate(pairs)), count)
         return owners, targets
 
@@ -167,7 +171,7 @@ class _Download:
         selection, sources = self._selection, [source.upper() for *_, source in self._kinds]
         if selection.vocabularies and not selection.vocabularies & {*sources}:
             raise InputError(
-                f"{self._files[_FILES[0]].where}: no concept comes from the chosen sources; "
+                f"{self._files[_CONCEPTS].where}: no concept comes from the chosen sources; "
                 f"--source takes {', '.join(sorted({*sources}))}"
             )
         groups = selection.groups or {group for group, *_ in self._kinds} - {_OTHER_GROUP}
@@ -185,32 +189,33 @@ class _Download:
                 yield f"{SOURCE}:{one}", f"{SOURCE}:{other}"
 
     def _names(self, batch: Any, column: str) -> Iterator[Record]:
-        places, known = self._places(ints(batch, "concept_id"))
-        known &= self._runs.sizes[places] > 0
-        batch, places, is_synonym = batch.filter(known), places[known], column != "concept_name"
-        runs, chosen = self._runs.take(places)
-        ids, kinds = (own[self._kept_targets[chosen]].tolist() for own in (self._ids, self._kind))
-        facts = rows(self._facts.take(places), "id", "kind", "code", "is_valid", "is_standard")
+        positions, known = self._positions(ints(batch, "concept_id"))
+        known &= self._runs.sizes[positions] > 0
+        batch, positions, is_synonym = (
+            batch.filter(known),
+            positions[known],
+            column != "concept_name",
+        )
+        runs, chosen = self._runs.take(positions)
+        targets = self._kept_targets[chosen]
+        ids, kinds = self._ids[targets].tolist(), self._kind[targets].tolist()
+        facts = rows(self._facts.take(positions), "id", "kind", "code", "is_valid", "is_standard")
         langs = batch["language_concept_id"].to_pylist() if is_synonym else [0] * len(batch)
         columns = batch[column].to_pylist(), langs, facts, runs.starts.tolist(), runs.sizes.tolist()
-        for text, lang_id, own, start, size in zip(*columns, strict=True):
-            (id_, kind, code, is_valid, is_standard), text = own, text.strip()
-            if not text:
+        for text, lang_id, concept, start, size in zip(*columns, strict=True):
+            if not (text := text.strip()):
                 continue
-            lang, (_, domain, source) = (
-                self._languages.get(lang_id) or language(text),
-                self._kinds[kind],
-            )
+            id_, kind, code, is_valid, is_standard = concept
+            _, domain, source = self._kinds[kind]
+            lang = self._languages.get(lang_id) or language(text)
             cuis = [f"{SOURCE}:{target}" for target in ids[start : start + size]]
             codes = ((SOURCE, str(id_)),) * is_standard + ((source, code),) * bool(code)
-            is_preferred = is_standard and not is_synonym
-            if is_preferred:
+            preferred = is_standard and not is_synonym
+            if preferred:
                 yield Term(SOURCE, str(id_), cuis[0], domain=domain, vocabulary=source)
             for cui, target in zip(cuis, kinds[start : start + size], strict=True):
                 group = self._kinds[target][0]
-                yield Name(
-                    cui, group, text, lang, is_preferred, source, codes, obsolete=not is_valid
-                )
+                yield Name(cui, group, text, lang, preferred, source, codes, obsolete=not is_valid)
                 if size > 1:
                     yield Term(source, code, cui, text=text, together=cuis)
 

@@ -1,7 +1,8 @@
 """MedDRA's ASCII files, in any number of languages. A concept is a PT, or a grouping term."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import chain
 
 from linker.errors import InputError
 from linker.formats import streams
@@ -23,8 +24,9 @@ class _Translation:
     version: str
     lang: str
     encoding: str
+    skipped: list[Skip] = field(default_factory=list)
 
-    def rows(self, name: str, width: int, codes: Sequence[int]) -> Iterator[list[str] | Skip]:
+    def rows(self, name: str, width: int, codes: Sequence[int]) -> Iterator[list[str]]:
         """Each row's first `width` fields. Those at `codes` must be numbers."""
         file = self.files[name]
         for number, line in enumerate(streams.lines(file.blocks(), file.where, self.encoding), 1):
@@ -36,7 +38,8 @@ class _Translation:
             elif line.strip("\x1a \n") and not line.endswith("\n"):
                 raise InputError(f"{where}: the file ends in the middle of a row; copy it again")
             elif line.strip("\x1a \n"):
-                yield Skip(where, f"not a code and {width - 1} more fields closed by $; mend it")
+                reason = f"not a code and {width - 1} more fields closed by $; mend it"
+                self.skipped.append(Skip(where, reason))
 
 
 def holds(members: Sequence[Member]) -> bool:
@@ -44,16 +47,16 @@ def holds(members: Sequence[Member]) -> bool:
 
 
 def read(members: Sequence[Member], selection: Selection) -> tuple[str, Iterator[Record]]:
-    """Returns the version too."""
+    """The release's version and its records."""
     folders = dict.fromkeys(member.folder for member in members if member.name in _FILES[1:])
-    found = [_translation(folder, members, selection) for folder in folders]
-    if len({own.version for own in found}) > 1:
-        versions = ", ".join(f"{o.version} in {f}" for o, f in zip(found, folders, strict=True))
+    translations = {folder: _translation(folder, members, selection) for folder in folders}
+    if len({translation.version for translation in translations.values()}) > 1:
+        versions = ", ".join(f"{t.version} in {folder}" for folder, t in translations.items())
         raise InputError(f"found several versions of MedDRA ({versions}); give those of just one")
-    found.sort(key=lambda own: (own.lang != "ENG", own.lang))
+    ordered = sorted(translations.values(), key=lambda t: (t.lang != "ENG", t.lang))
     group = selection.default_group or "DISO"
-    records = (r for at, own in enumerate(found) for r in _records(own, group, is_first=not at))
-    return found[0].version, records
+    records = (_records(t, group, is_first=t is ordered[0]) for t in ordered)
+    return ordered[0].version, chain.from_iterable(records)
 
 
 def _translation(folder: str, members: Sequence[Member], selection: Selection) -> _Translation:
@@ -74,68 +77,52 @@ def _translation(folder: str, members: Sequence[Member], selection: Selection) -
     return _Translation(files, version, lang, selection.files.encoding or usual)
 
 
-def _records(files: _Translation, group: str, is_first: bool) -> Iterator[Record]:
+def _records(translation: _Translation, group: str, is_first: bool) -> Iterator[Record]:
     """Translations share their codes, so only the first gives the relations between them."""
 
     def named(
         code: str, level: str, text: str, above: dict[str, str], current: bool = True
     ) -> Iterator[Record]:
         cui, codes = f"{SOURCE}:{above.get('PT', code)}", ((SOURCE, code),)
-        yield Term(SOURCE, code, cui, level, files.lang, text, current, above)
-        yield Name(
-            cui,
-            group,
-            text,
-            files.lang,
-            level != "LLT",
-            SOURCE,
-            codes,
-            (),
-            None,
-            level,
-            not current,
-        )
+        yield Term(SOURCE, code, cui, level, translation.lang, text, current, above)
+        name = Name(cui, group, text, translation.lang, level != "LLT", SOURCE, codes)
+        yield name._replace(term_type=level, obsolete=not current)
 
     yield MEDDRA
     paths: dict[str, dict[str, str]] = {}
     groupings: dict[str, tuple[str, str, dict[str, str]]] = {}
-    for row in files.rows("mdhier.asc", 12, range(4)):
-        if isinstance(row, Skip):
-            yield row
-            continue
+    for row in translation.rows("mdhier.asc", 12, range(4)):
         path = dict(zip(MEDDRA.groupings, row[1:4], strict=True))
         is_primary = row[11].upper() == "Y"
-        paths |= {row[0]: path} if is_primary else {}
+        if is_primary:
+            paths[row[0]] = path
         for at, (level, code) in enumerate(path.items(), 1):
             if is_primary or code not in groupings:
                 groupings[code] = level, row[4 + at], dict([*path.items()][at:])
             if is_first:
                 yield Relation(f"{SOURCE}:{row[at - 1]}", f"{SOURCE}:{code}", SOURCE)
     above_pt = {}
-    for row in files.rows("pt.asc", 4, [0]):
-        if isinstance(row, Skip):
-            yield row
-        elif row[1]:
+    for row in translation.rows("pt.asc", 4, [0]):
+        if row[1]:
             above_pt[row[0]] = paths.get(row[0], {"SOC": row[3]})
             yield from named(row[0], "PT", row[1], above_pt[row[0]])
     without_llt = set(above_pt)
-    for row in files.rows("llt.asc", 10, [0, 2]):
-        if isinstance(row, Skip):
-            yield row
-        elif row[2] not in above_pt:
+    for row in translation.rows("llt.asc", 10, [0, 2]):
+        if row[2] not in above_pt:
             raise InputError(
-                f"{files.files['pt.asc'].where}: it lacks the PT {row[2]}, which llt.asc names; "
-                "copy the whole folder again"
+                f"{translation.files['pt.asc'].where}: it lacks the PT {row[2]}, which llt.asc "
+                "names; copy the whole folder again"
             )
-        elif row[1]:
+        if row[1]:
             without_llt.discard(row[2])
             above = {"PT": row[2], **above_pt[row[2]]}
             yield from named(row[0], "LLT", row[1], above, row[9].upper() != "N")
             if is_first and row[0] != row[2]:
                 yield Retirement(f"{SOURCE}:{row[0]}", "SY", f"{SOURCE}:{row[2]}")
+    yield from translation.skipped
     for name, lacking in (("llt.asc", without_llt), ("mdhier.asc", above_pt.keys() - paths.keys())):
         if lacking:
             reason = f"it lacks {len(lacking)} PTs, such as {min(lacking)}; check that it is whole"
-            yield Skip(files.files[name].where, reason)
+            yield Skip(translation.files[name].where, reason)
     for code, (level, text, above) in groupings.items():
         yield from named(code, level, text, above) if text else ()

@@ -26,8 +26,8 @@ _EQUIVALENT = {"equivalentTo", "equivalentObsolete", "obsoleteEquivalent", "exac
 
 
 @dataclass
-class _Term:
-    """`names` pairs each text with whether it is the preferred one."""
+class _Stanza:
+    """What a `[Term]` says. `names` pairs each text with whether it is the preferred one."""
 
     row: int
     id: str = ""
@@ -67,39 +67,41 @@ def read(path: Path, selection: Selection) -> Iterator[Record]:
     encoding = charsets.of_file(path, selection.files.encoding)
     concepts: dict[str, list[str]] = {}
     links = []
-    for term in _terms(path, streams.lines(streams.blocks(path), path, encoding)):
-        if not term.obsolete:
-            concepts[term.id] = _concepts(term, selection)
-            links += [(term.id, parent) for parent in term.parents]
-            yield from _records(term, concepts[term.id], path, selection)
+    for stanza in _stanzas(path, streams.lines(streams.blocks(path), path, encoding)):
+        if not stanza.obsolete:
+            concepts[stanza.id] = _concepts(stanza, selection)
+            links += [(stanza.id, parent) for parent in stanza.parents]
+            yield from _records(stanza, concepts[stanza.id], path, selection.obo_group)
     for child, parent in links:
         for pair in product(concepts[child], concepts.get(parent, ())):
             yield Relation(*pair, child.partition(":")[0])
 
 
-def _concepts(term: _Term, selection: Selection) -> list[str]:
-    references = map(_UMLS_XREF.fullmatch, [term.id, *term.references])
-    cuis = dict.fromkeys(found[1].upper() for found in references if found)
-    return [term.id] if selection.obo_ids else list(cuis)
+def _concepts(stanza: _Stanza, selection: Selection) -> list[str]:
+    references = map(_UMLS_XREF.fullmatch, [stanza.id, *stanza.references])
+    cuis = dict.fromkeys(xref[1].upper() for xref in references if xref)
+    return [stanza.id] if selection.obo_ids else list(cuis)
 
 
-def _terms(path: Path, lines: Iterator[str]) -> Iterator[_Term]:
-    term = None
+def _stanzas(path: Path, lines: Iterator[str]) -> Iterator[_Stanza]:
+    stanza = None
     for row, line in enumerate(lines, 1):
         text = line.strip().lstrip("\ufeff")
         tag, _, value = text.partition(":")
         if text.startswith("["):
-            yield from [term] if term else []
-            term = _Term(row) if text.lower().startswith("[term]") else None
-        elif term:
-            term.add(row, tag.strip(), value.strip())
-        unfinished = (term and term.bad_rows[-1:] == [row]) or (tag.isidentifier() and not value)
+            yield from [stanza] if stanza else []
+            stanza = _Stanza(row) if text.lower().startswith("[term]") else None
+        elif stanza:
+            stanza.add(row, tag.strip(), value.strip())
+        unfinished = (stanza and stanza.bad_rows[-1:] == [row]) or (
+            tag.isidentifier() and not value
+        )
         if unfinished and not line.endswith("\n"):
             raise InputError(
                 f"{path}, row {row}: not valid OBO, since the file ends in the middle of a "
                 "clause; it looks truncated, so copy it again"
             )
-    yield from [term] if term else []
+    yield from [stanza] if stanza else []
 
 
 def _unquoted(value: str) -> str:
@@ -110,35 +112,31 @@ def _unescaped(text: str) -> str:
     return re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), text).strip()
 
 
-def _records(
-    term: _Term, concepts: list[str], path: Path, selection: Selection
-) -> Iterator[Record]:
-    where = f"{path}, row {term.row}, term {term.id}"
-    for row in term.bad_rows:
+def _records(stanza: _Stanza, concepts: list[str], path: Path, group: str) -> Iterator[Record]:
+    where = f"{path}, row {stanza.row}, term {stanza.id}"
+    for row in stanza.bad_rows:
         yield Skip(f"{path}, row {row}", "a synonym is not in quotes; mend the line")
-    names = [(text, preferred) for text, preferred in term.names if text]
-    if not (term.id and names):
+    names = [(text, preferred) for text, preferred in stanza.names if text]
+    if not (stanza.id and names):
         yield Skip(where, "it has no id or no name; add it, or remove the term")
         return
     if not concepts:
         reason = "no equivalent UMLS cross-reference; --obo-ids keeps such terms"
         yield Skip(where, reason, unreadable=False)
-    codes = _codes([term.id, *term.references], concepts)
+    codes = _codes([stanza.id, *stanza.references], concepts)
     coded: set[str] = set()
     for text, preferred in names:
         if len(text) > MAX_NAME_LENGTH:
             raise too_long(where)
         # Codes are the concept's, so only the first name of each language carries them.
-        own = () if (lang := language(text)) in coded else codes
+        name_codes = () if (lang := language(text)) in coded else codes
         coded.add(lang)
         for cui in concepts:
-            yield Name(cui, selection.obo_group, text, lang, preferred, codes=own)
-    former = _codes(term.former_ids, concepts)
-    for cui in concepts if former else ():
+            yield Name(cui, group, text, lang, preferred, codes=name_codes)
+    if former := _codes(stanza.former_ids, concepts):
         text, preferred = names[0]
-        yield Name(
-            cui, selection.obo_group, text, language(text), preferred, codes=former, obsolete=True
-        )
+        for cui in concepts:
+            yield Name(cui, group, text, language(text), preferred, codes=former, obsolete=True)
 
 
 def _codes(references: list[str], concepts: list[str]) -> tuple[tuple[str, str], ...]:

@@ -59,9 +59,8 @@ class Outline:
         entry.level = entry.level or cells.get("level", "")
         entry.replaced_by = entry.replaced_by or cells.get("replaced_by", "")
         entry.parents += filter(None, re.split(r"\s*[;|]\s*", cells.get("parent", "")))
-        self._ids[cui.upper()] = self._ids[cui.upper().removeprefix(f"{self._prefix}:".upper())] = (
-            cui
-        )
+        self._ids[cui.upper()] = cui
+        self._ids[cui.upper().removeprefix(f"{self._prefix}:".upper())] = cui
         if code := cells.get("code"):
             self._ids.setdefault(code.upper(), cui)
 
@@ -73,7 +72,7 @@ class Outline:
             if successor := entry.replaced_by and self._id(entry.replaced_by, cui, "replaced_by"):
                 self._successors[cui] = successor
         for cui, entry in self._entries.items():
-            if cui in self._successors and self._last(cui) in self._successors:
+            if cui in self._successors and self._last_successor(cui) in self._successors:
                 self._remark("replaced_by leads in a circle", entry.row)
                 del self._successors[cui]
             if cui in self._successors:
@@ -90,7 +89,7 @@ class Outline:
     def placed(self, name: Name, cells: Mapping[str, str]) -> Iterator[Record]:
         """A replaced id's name leads to its successor, and a retired id's is dropped."""
         cui, entry = name.cui, self._entries[name.cui]
-        if self._is_gone(self._last(cui)):
+        if self._is_gone(self._last_successor(cui)):
             return
         if cui in self._successors or cells.get("current", "").lower() in _NO:
             yield name._replace(preferred=False, obsolete=True)
@@ -119,17 +118,17 @@ class Outline:
     def _as_heading(self, name: Name, entry: _Entry) -> Iterator[Record]:
         groupings = self._levels.groupings if self._levels else ()
         parents = (self._entries[cui] for cui in entry.parents[:1])
-        parent = next((own.name for own in parents if own.level not in groupings), "")
+        parent = next((above.name for above in parents if above.level not in groupings), "")
         # A code's own heading outranks the same words where they are only a part of another.
         yield name._replace(preferred=name.preferred or name.text == entry.name)
         for text in names_in_heading(name.text, parent):
             yield name._replace(text=text, preferred=False)
         if entry.level in groupings:
             yield HeadingKind(name.cui, Heading.GROUPING)
-        elif is_default(name.text) or is_residual(name.text):
-            yield HeadingKind(
-                name.cui, Heading.DEFAULT if is_default(name.text) else Heading.RESIDUAL
-            )
+        elif is_default(name.text):
+            yield HeadingKind(name.cui, Heading.DEFAULT)
+        elif is_residual(name.text):
+            yield HeadingKind(name.cui, Heading.RESIDUAL)
 
     @cached_property
     def _levels(self) -> Levels | None:
@@ -139,18 +138,24 @@ class Outline:
             if entry.level and entry.is_current and cui not in self._successors:
                 members[entry.level].append(cui)
         parents = {parent for entry in self._entries.values() for parent in entry.parents}
-        if members and (len(members) > _MOST_LEVELS or not parents):
+        if not members:
+            return None
+        if len(members) > _MOST_LEVELS or not parents:
             self._remarks.add(
                 f"levels need parents, and may be {_MOST_LEVELS} at most, so they are passed over",
                 "the column level",
             )
-        if not (members and parents) or len(members) > _MOST_LEVELS:
             return None
-        depth = {k: fmean(len(self._path_above(c)) for c in own) for k, own in members.items()}
+        depth = {
+            level: fmean(len(self._path_above(cui)) for cui in cuis)
+            for level, cuis in members.items()
+        }
         names = sorted(members, key=lambda level: -depth[level])
-        share = {k: fmean(cui in parents for cui in own) for k, own in members.items()}
-        # Every PT has LLTs below it, and is an event all the same.
-        groupings = [k for k in names if share[k] >= _GROUPING_SHARE and k.upper() != "PT"]
+        share = {level: fmean(cui in parents for cui in cuis) for level, cuis in members.items()}
+        # Every PT has LLTs below it, but it is an event and no grouping.
+        groupings = [
+            name for name in names if share[name] >= _GROUPING_SHARE and name.upper() != "PT"
+        ]
         return Levels(self._source, names, groupings)
 
     def _path_above(self, cui: str) -> list[str]:
@@ -162,7 +167,7 @@ class Outline:
             path[cui] = None
         return list(path)[1:]
 
-    def _last(self, cui: str) -> str:
+    def _last_successor(self, cui: str) -> str:
         for _ in range(10 * _MOST_LEVELS if cui in self._successors else 0):
             cui = self._successors.get(cui, cui)
         return cui
@@ -173,10 +178,10 @@ class Outline:
     def _code(self, cui: str) -> str:
         return cui.removeprefix(f"{self._prefix}:")
 
-    def _id(self, text: str, own: str, column: str) -> str | None:
-        if (found := self._ids.get(text.upper())) is None:
-            self._remark(f"{column} is no id of this table", self._entries[own].row)
-        return None if found == own else found
+    def _id(self, text: str, row_cui: str, column: str) -> str | None:
+        if (cui := self._ids.get(text.upper())) is None:
+            self._remark(f"{column} is no id of this table", self._entries[row_cui].row)
+        return None if cui == row_cui else cui
 
     def _remark(self, problem: str, number: int) -> None:
         self._remarks.add(f"{problem}, and is passed over", f"row {number}")

@@ -51,7 +51,7 @@ class Retirement(NamedTuple):
 
 
 class Skip(NamedTuple):
-    """A row left out: one that is `unreadable`, or is sound but has no concept to offer."""
+    """A row that is left out. Either it is `unreadable`, or it names no concept."""
 
     where: str
     reason: str
@@ -95,10 +95,13 @@ class Selection:
         wanted = not self.vocabularies or vocabulary.upper() in self.vocabularies
         return wanted and vocabulary.upper() not in self.without_vocabularies
 
+    def takes_lang(self, lang: str) -> bool:
+        return not self.languages or lang in self.languages
+
     def takes(self, name: Name) -> bool:
-        return (not self.languages or name.lang in self.languages) and (
-            not (self.groups and name.group) or name.group in self.groups
-        )
+        """An alias may have no group yet."""
+        in_groups = not self.groups or not name.group or name.group in self.groups
+        return in_groups and self.takes_lang(name.lang)
 
 
 @dataclass(frozen=True)

@@ -54,7 +54,10 @@ def holds(members: Sequence[Member]) -> bool:
 def read(members: Sequence[Member], selection: Selection) -> tuple[str, Iterator[Record]]:
     """The version is the date in the name of each file of concepts."""
     snapshots = [member for member in members if "snapshot" in member.name]
-    files = {kind: [m for m in snapshots if re.match(own, m.name)] for kind, own in _FILES.items()}
+    files = {
+        kind: [m for m in snapshots if re.match(pattern, m.name)]
+        for kind, pattern in _FILES.items()
+    }
     for kind in ("Concept", "Description"):
         if not files[kind]:
             folder = next(m.folder for m in members if holds([m]))
@@ -92,7 +95,7 @@ class _Snapshot:
     def _latest(
         self, kind: str, numbers: Sequence[str] = (), texts: Sequence[str] = ()
     ) -> pyarrow.Table:
-        """Of the rows with one id, that with the latest time holds, whichever file it is in."""
+        """The latest row of each id, whichever file it is in."""
         numbers = ["effectiveTime", "active", *numbers]
         # The members of a reference set have UUIDs.
         is_set = kind in ("Language", "Association")
@@ -149,37 +152,31 @@ class _Snapshot:
         columns = ["refsetId", "referencedComponentId", "acceptabilityId"]
         uses = self._active("Language", columns).select(columns)
         uses = uses.filter(is_one_of(uses, "acceptabilityId", _PREFERRED))
-        ids, preferred = ints(names, "id"), ints(uses, "referencedComponentId")
-        in_us = np.isin(ids, preferred[is_one_of(uses, "refsetId", _US_ENGLISH)])
+        ids, preferred_ids = ints(names, "id"), ints(uses, "referencedComponentId")
+        in_us = np.isin(ids, preferred_ids[is_one_of(uses, "refsetId", _US_ENGLISH)])
         # US English's preferred term, then any other, then other synonyms, then the full name.
-        rank = 2 - in_us.astype(int) - np.isin(ids, preferred)
+        rank = 2 - in_us.astype(int) - np.isin(ids, preferred_ids)
         rank[is_one_of(names, "typeId", _FULL_NAME)] = 3
         order = np.lexsort((ids, rank, ints(names, "conceptId")))
-        last, seen = None, set[tuple[str, str]]()
+        previous, seen = None, set[tuple[str, str]]()
         for start in range(0, len(order), _BATCH):
             chosen = order[start : start + _BATCH]
             batch = rows(names.take(chosen), "conceptId", "languageCode", "term")
-            for (concept, code, term), place in zip(batch, rank[chosen].tolist(), strict=True):
-                if concept != last:
-                    last, seen, now = concept, set(), _last_successor(concept, successors)
-                text = (_TAG.sub("", term) if place == 3 else term).strip()
-                if now not in groups or not text or (code, text) in seen:
+            for (concept, code, term), name_rank in zip(batch, rank[chosen].tolist(), strict=True):
+                if concept != previous:
+                    previous, seen, current = concept, set(), _last_successor(concept, successors)
+                text = (_TAG.sub("", term) if name_rank == 3 else term).strip()
+                if current not in groups or not text or (code, text) in seen:
                     continue
                 if not (lang := _language(code)):
                     yield Skip(f"SNOMED CT {concept}", f"the language {code} is not known", False)
                     continue
-                is_first = now == concept and all(code != own for own, _ in seen)
+                is_replaced = current != concept
+                preferred = not is_replaced and all(code != other for other, _ in seen)
                 seen.add((code, text))
-                codes = ((SOURCE, str(concept)),)
+                cui, codes = f"{SOURCE}:{current}", ((SOURCE, str(concept)),)
                 yield Name(
-                    f"{SOURCE}:{now}",
-                    groups[now],
-                    text,
-                    lang,
-                    is_first,
-                    SOURCE,
-                    codes,
-                    obsolete=now != concept,
+                    cui, groups[current], text, lang, preferred, SOURCE, codes, obsolete=is_replaced
                 )
 
 

@@ -40,7 +40,7 @@ def is_annotations(table: Table) -> bool:
 
 
 def read_annotations(table: Table, selection: Selection) -> Iterator[Record]:
-    """Beside one terminology, a bare number is its code. Beside MedDRA alone, no type is needed."""
+    """If the sources have one terminology, a bare number is its code. MedDRA needs no type."""
     prefix = selection.terminologies[0] if len(selection.terminologies) == 1 else None
     default = selection.default_group or ("DISO" if prefix == MEDDRA.source else "")
     table.require(cui="UMLS_CUI", **({} if default else {"type": "entity_type"}))
@@ -59,8 +59,8 @@ def read_vocabulary(
     table: Table, selection: Selection, title: str, prefix: str | None
 ) -> Iterator[Record]:
     """`title` stands for the source of codes that are given without one."""
-    has, roles = table.columns.keys(), list(_VOCABULARY_ROLES)
-    if "cui" not in has and has & {"id", "code"}:
+    present, roles = table.columns.keys(), list(_VOCABULARY_ROLES)
+    if "cui" not in present and present & {"id", "code"}:
         if not prefix:
             raise InputError(
                 f"{table.path}: the header has no CUI column; add it, or keep the table's own ids "
@@ -69,7 +69,7 @@ def read_vocabulary(
         roles.append("id")
     else:
         table.require(cui="CUI")
-    if not (has & {"type", "tui"} or selection.default_group):
+    if not (present & {"type", "tui"} or selection.default_group):
         raise InputError(
             f"{table.path}: the header has no semantic_type column; add it, or give --type"
         )
@@ -100,23 +100,25 @@ def _outlined(
     yield from outline.records()
 
     def placed(cells: _Cells, position: int) -> list[Record]:
-        return [own for name in names(cells, position) for own in outline.placed(name, cells)]
+        return [record for name in names(cells, position) for record in outline.placed(name, cells)]
 
     yield from _records(table, rows(), "name", placed)
 
 
 def _listed_names(
-    selection: Selection, own_source: str, prefix: str | None, cells: _Cells, _position: int
+    selection: Selection, default_source: str, prefix: str | None, cells: _Cells, _position: int
 ) -> list[Name]:
     source, code = cells.get("source", ""), cells.get("code", "")
-    codes = [(source or own_source, code)] if code else []
+    codes = [(source or default_source, code)] if code else []
     if prefix:
-        own_id = cells.get("cui", cells.get("id", code)).removeprefix(f"{prefix}:")
-        cui = _prefixed(prefix, own_id)
-        codes += [] if code and not source else [(prefix, own_id)]
+        bare_id = cells.get("cui", cells.get("id", code)).removeprefix(f"{prefix}:")
+        cui = _prefixed(prefix, bare_id)
+        codes += [] if code and not source else [(prefix, bare_id)]
     else:
         cui = _cui(cells["cui"], selection)
-    groups, tuis = _kinds(cells.get("type", ""), cells.get("tui", ""), selection.default_group)
+    groups, tuis = _groups_and_types(
+        cells.get("type", ""), cells.get("tui", ""), selection.default_group
+    )
     if source and not selection.takes_vocabulary(source):
         return []
     lang, preferred = _language(cells, "name"), cells.get("preferred", "").lower() in outlines.YES
@@ -132,18 +134,20 @@ def _cui(text: str, selection: Selection) -> str:
         raise InputError(f"{error}, or keep a table's own ids with --prefix") from None
 
 
-def _prefixed(prefix: str, own_id: str) -> str:
+def _prefixed(prefix: str, bare_id: str) -> str:
     try:
-        return parse_cui(f"{prefix}:{own_id}", ontology_ids=True)
+        return parse_cui(f"{prefix}:{bare_id}", ontology_ids=True)
     except InputError:
         raise InputError(
-            f"malformed id {own_id[:40]!r}; start it with a letter or a digit, and keep it to "
+            f"malformed id {bare_id[:40]!r}; start it with a letter or a digit, and keep it to "
             "one line of 100 characters"
         ) from None
 
 
 @lru_cache(maxsize=4096)
-def _kinds(kind: str, tui: str, default: str | None) -> tuple[list[str], tuple[str, ...]]:
+def _groups_and_types(
+    kind: str, tui: str, default: str | None
+) -> tuple[list[str], tuple[str, ...]]:
     """A row's groups and semantic types, from its cells `type` and `tui`."""
     tuis = _semantic_types(tui or (kind if _TUI.match(kind) else ""))
     if kind and not _TUI.match(kind):

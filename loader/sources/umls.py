@@ -13,7 +13,7 @@ from loader.sources.records import Name, Record, Relation, Retirement, Selection
 from loader.sources.umls_files import RrfFiles
 from loader.sources.umls_meddra import MeddraInUmls
 
-DEFAULT_GROUPS = frozenset({"DISO", "CHEM", "ANATOMY"})
+_DEFAULT_GROUPS = frozenset({"DISO", "CHEM", "ANATOMY"})
 
 _WIDTHS = {"MRCONSO": 18, "MRSTY": 6, "MRCUI": 7, "MRREL": 16, "MRSAT": 13}
 _IS_HIERARCHY = re.compile(r"[^|]+\|[^|]*\|[^|]*\|(?:PAR|CHD|RQ(?=.*\|classifie))\|").match
@@ -59,7 +59,7 @@ def read(files: RrfFiles, selection: Selection) -> Iterator[Record]:
     for _, row in _rows(files, "MRCUI", lambda line: _IS_LEFT_OUT(line) is None):
         yield row if isinstance(row, Skip) else Retirement(row[0], row[2], row[5])
     yield from _relations(files, selection, meddra)
-    # MedDRA's own files tell more, so they alone give its levels if they are there.
+    # If MedDRA's own files are among the sources, the levels come from those, which have more.
     if meddra and MEDDRA.source not in selection.terminologies:
         for _, row in _rows(files, "MRSAT", lambda line: "|PRIMARY_SOC|MDR" in line):
             if isinstance(row, Skip):
@@ -86,7 +86,7 @@ def _names(
     files: RrfFiles, types: _SemanticTypes, selection: Selection, meddra: MeddraInUmls
 ) -> Generator[Record, None, set[str]]:
     """Returns the source vocabularies that the release has."""
-    wanted, file = selection.groups or DEFAULT_GROUPS, files.name("MRCONSO")
+    wanted, file = selection.groups or _DEFAULT_GROUPS, files.name("MRCONSO")
 
     @cache
     def groups(semantic_types: tuple[str, ...]) -> list[str]:
@@ -109,27 +109,15 @@ def _names(
             yield Skip(f"{file}, row {number}", "the name is empty; fill it in or remove the row")
         elif suppress in kept and selection.takes_vocabulary(source):
             text = text.strip().replace("&#x7C;", "|")
-            # A report names its levels in English unless it is told otherwise.
-            if source.startswith(MEDDRA.source) and lang in (
-                "ENG",
-                *(selection.languages or [lang]),
-            ):
+            # Levels are shown in English by default, so its terms are kept whatever is chosen.
+            if source.startswith(MEDDRA.source) and (lang == "ENG" or selection.takes_lang(lang)):
                 meddra.add_atom(row, text)
             preferred = (status, form, atom) == ("P", "PF", "Y")
             codes = ((source, code),) if code and code != "NOCODE" else ()
+            facts = preferred, source, codes, semantic_types
+            obsolete = suppress == "O"
             for group in groups(semantic_types):
-                yield Name(
-                    cui,
-                    group,
-                    text,
-                    lang,
-                    preferred,
-                    source,
-                    codes,
-                    semantic_types,
-                    term_type=term_type,
-                    obsolete=suppress == "O",
-                )
+                yield Name(cui, group, text, lang, *facts, term_type=term_type, obsolete=obsolete)
     return seen
 
 

@@ -54,7 +54,7 @@ class MeddraInUmls:
         self._primary_socs[row[5]] = row[10]
 
     def records(self) -> Iterator[Record]:
-        pts = {a.code: cui for cui, own in self._atoms.items() for a in own if a.level == "PT"}
+        pts = {a.code: cui for cui, atoms in self._atoms.items() for a in atoms if a.level == "PT"}
         yield MEDDRA
         for cui, atoms in self._atoms.items():
             for atom in atoms:
@@ -84,7 +84,7 @@ class MeddraInUmls:
         return next((codes[0] for codes in known if len(codes) == 1), None)
 
     def _above(self, level: str, code: str) -> dict[str, str]:
-        """The levels on which all paths agree that lead to the primary organ class."""
+        """The code at each higher level, where all paths to the primary organ class agree on it."""
         soc, paths = self._primary_socs.get(code), [{level: code}]
         for low, high in pairwise(MEDDRA.names[_HEIGHT[level] :]):
             paths = [
@@ -93,6 +93,9 @@ class MeddraInUmls:
                 for parent in self._parents.get((low, path.get(low, ""))) or [""]
             ]
         paths = [path for path in paths if soc in (None, path["SOC"])]
-        codes = {own: {path[own] for path in paths} for own in MEDDRA.names[_HEIGHT[level] + 1 :]}
-        agreed = {own: min(found) for own, found in codes.items() if len(found) == 1 and any(found)}
+        agreed = {}
+        for higher in MEDDRA.names[_HEIGHT[level] + 1 :]:
+            codes = {path[higher] for path in paths}
+            if len(codes) == 1 and any(codes):
+                agreed[higher] = min(codes)
         return agreed | ({"SOC": soc} if soc else {})

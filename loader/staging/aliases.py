@@ -1,4 +1,4 @@
-"""Giving each alias to the concept that its target stands for. Nothing is guessed."""
+"""Giving each alias to the concept that its target stands for. An unclear target gives none."""
 
 import logging
 import re
@@ -69,16 +69,15 @@ def resolve_aliases(
     unresolved: dict[str, None] = {}
     names, terms = defaultdict[str, list[Name]](list), []
     for source, text, lang, target, group in rows:
-        whole = next(
-            filter(None, (_concept(t, claims[t], group) for t in _spellings(target))), None
-        )
+        spelt = (_concept(spelling, claims[spelling], group) for spelling in _spellings(target))
+        whole = next(filter(None, spelt), None)
         parts = [whole] if whole else [_concept(p, claims[p], group) for p in _parts(target)]
         if not (parts and all(parts)):
             unresolved[target] = None
             continue
         cuis = [*dict.fromkeys(part[0].cui for part in parts)]
-        places = dict.fromkeys((claim.cui, claim.group) for part in parts for claim in part)
-        names[source] += [Name(cui, own, text, lang) for cui, own in places]
+        concepts = dict.fromkeys((claim.cui, claim.group) for part in parts for claim in part)
+        names[source] += [Name(cui, concept_group, text, lang) for cui, concept_group in concepts]
         terms += [Term("", "", cui, text=text, together=cuis) for cui in cuis if cuis[1:]]
     staging.add_aliases(names, terms)
     if unresolved:
@@ -99,10 +98,9 @@ def _parts(target: str) -> list[str]:
 
 def _spellings(target: str) -> list[str]:
     """Vocabularies join the parts of a combination in several ways, and in any order."""
-    parts = _parts(target)
-    orders = (
-        permutations(parts) if 0 < len(parts) <= _MOST_PARTS_REORDERED else [parts] * bool(parts)
-    )
+    if not (parts := _parts(target)):
+        return [target]
+    orders = permutations(parts) if len(parts) <= _MOST_PARTS_REORDERED else [parts]
     joints = " + ", " / ", " and " if target.isascii() else " и "
     return [target, *(joint.join(order) for order in orders for joint in joints)]
 
@@ -111,17 +109,20 @@ def _claims(
     staging: Staging, texts: Iterable[str], normaliser: Normaliser, doubted: Collection[str]
 ) -> dict[str, list[_Claim]]:
     """An id comes before a name, and a name before a code."""
-    db, found = staging.db, {text: list[_Claim]() for text in texts}
+    db, by_name = staging.db, {text: list[_Claim]() for text in texts}
     pairs = [
         (text, key)
-        for text in found
+        for text in by_name
         for key in (NORM_MARK + normaliser.norm(text), *normaliser.mention_keys(text))
         if key[0] != SOUND_MARK
     ]
-    own = [text for text, _ in pairs]
+    keyed_texts = [text for text, _ in pairs]
     hashes = hashes_of(key for _, key in pairs)
     db.register(
-        "wanted", pyarrow.table({"text": own, "code": [*map(str.upper, own)], "hash": hashes})
+        "wanted",
+        pyarrow.table(
+            {"text": keyed_texts, "code": [*map(str.upper, keyed_texts)], "hash": hashes}
+        ),
     )
     by_id, by_code = defaultdict[str, list[_Claim]](list), defaultdict[str, list[_Claim]](list)
     for query, claims in ((_BY_ID, by_id), (_BY_CODE, by_code)):
@@ -129,9 +130,9 @@ def _claims(
             claims[code].append(_Claim(*claim))
     for text, *claim in db.execute(_BY_NAME, [["", *doubted]]).fetchall():
         if same_meaning(text, claim[2]):
-            found[text].append(_Claim(*claim))
+            by_name[text].append(_Claim(*claim))
     db.unregister("wanted")
-    return {t: by_id[t.upper()] or named or by_code[t.upper()] for t, named in found.items()}
+    return {t: by_id[t.upper()] or named or by_code[t.upper()] for t, named in by_name.items()}
 
 
 def _concept(target: str, claims: Sequence[_Claim], group: str) -> list[_Claim]:

@@ -23,7 +23,7 @@ Column: TypeAlias = pyarrow.ChunkedArray
 
 MEMORY_LIMIT = "2GB"
 MEMORY_AFTER_MERGING = "700MB"
-"""From then on DuckDB only hands over columns, which need the room."""
+"""After merging DuckDB only returns columns, so it leaves the memory to them."""
 ROWS_AT_ONCE = 10_000
 _MOST_THREADS = 8  # each needs its share of the memory
 
@@ -105,6 +105,6 @@ def text_hashes(texts: Column) -> Ints:
 
 
 def floor_power_of_two(counts: NDArray[Any]) -> Ints:
-    """A count is stored so, since then one more name or concept seldom changes it."""
+    """Counts are stored rounded down, so that one more name or concept seldom changes a row."""
     powers: Ints = np.int64(1) << np.frexp(counts)[1] >> 1
     return powers

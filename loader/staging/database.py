@@ -133,7 +133,7 @@ class Staging:
             raise InputError("the sources hold no usable name; check their rows and the options")
 
     def add_aliases(self, by_source: Mapping[str, Sequence[Name]], terms: Sequence[Term]) -> None:
-        """They come after all other names."""
+        """Adds resolved aliases as names, with positions after those of all other names."""
         start = self.rows.total()
         for source, names in by_source.items():
             self._insert("names", names, [source] * len(names), np.arange(len(names)) + start)

@@ -1,6 +1,6 @@
-"""What Python works out for each distinct name and word. A release keeps both tables as Parquet,
-so that an update works out only the new ones.
+"""The normal forms, keys and hashes of each distinct name and word.
 
+A release keeps both tables as Parquet, so that an update works out only the new rows.
 The number in a table's name is the version of its columns, the output of the `linker.text`
 functions behind them included.
 """
@@ -72,8 +72,8 @@ def add_word_forms(db: Database, words: pyarrow.Array, earlier: Path | None) -> 
 def _add(
     db: Database,
     table: str,
-    wanted: str,
-    work_out: Callable[[list[str]], pyarrow.Table],
+    text_table: str,
+    forms_of: Callable[[list[str]], pyarrow.Table],
     read: Iterator[list[str]],
     earlier: Path | None,
 ) -> None:
@@ -81,16 +81,18 @@ def _add(
     db.from_arrow(pyarrow.schema(_SCHEMAS[table]).empty_table()).create(table)
     if earlier:
         deque(read, 0)
-        kept = f"FROM read_parquet(?) SEMI JOIN {wanted} USING (text)"
+        kept = f"FROM read_parquet(?) SEMI JOIN {text_table} USING (text)"
         db.execute(f"INSERT INTO {table} {kept}", [str(earlier)])
         # In the sources' order a concept's names come together, and they share their words.
-        new = f"FROM {wanted} ANTI JOIN {table} USING (text) GROUP BY text ORDER BY min(position)"
+        new = (
+            f"FROM {text_table} ANTI JOIN {table} USING (text) GROUP BY text ORDER BY min(position)"
+        )
         read = _batches(column(db, f"SELECT text {new}"))
     first = list(islice(read, BATCHES_WITHOUT_WORKERS + 1))
     with closing(Workers(min(usable_cores(), _MOST_WORKERS))) as workers:
         is_long = len(first) > BATCHES_WITHOUT_WORKERS
         batches = chain(first, read)
-        for rows in workers.map(work_out, batches) if is_long else map(work_out, batches):
+        for rows in workers.map(forms_of, batches) if is_long else map(forms_of, batches):
             insert(db, table, rows)
     if not earlier:
         once = f"SELECT min(rowid) FROM {table} GROUP BY text"
@@ -138,26 +140,23 @@ def _of_normal_form(norm: str) -> tuple[str, int, int, int]:
     words: list[str] = []
     numbers: list[str] = []
     phrase, has_side, last_marks = 0, False, frozenset[str]()
-    for own, own_hash, own_side, own_numbers, last_marks in map(_of_piece, norm.split()):  # noqa: B007
-        words += own
-        numbers += own_numbers
-        phrase += own_hash
-        has_side |= own_side
+    for piece in norm.split():
+        piece_words, piece_hash, piece_has_side, piece_numbers, last_marks = _of_piece(piece)
+        words += piece_words
+        numbers += piece_numbers
+        phrase += piece_hash
+        has_side |= piece_has_side
     sides = sides_of(norm) if has_side else 0
-    return (
-        " ".join(words[:MOST_WORDS]),
-        phrase & 0xFFFFFFFF,
-        sides,
-        marks_hash(last_marks.union(numbers)),
-    )
+    marked = marks_hash(last_marks.union(numbers))
+    return " ".join(words[:MOST_WORDS]), phrase & 0xFFFFFFFF, sides, marked
 
 
 @lru_cache(maxsize=300_000)
 def _of_piece(piece: str) -> tuple[list[str], int, bool, list[str], frozenset[str]]:
-    """For what stands between two spaces. A letter is a mark only at the end of a name."""
-    found = marks(piece)
-    numbers = [mark for mark in found if mark.isdigit()]
-    return words_of(piece), phrase_hash(piece), bool(sides_of(piece)), numbers, found
+    """Of the text between two spaces: its words, hash, having a side, numbers and all marks."""
+    piece_marks = marks(piece)
+    numbers = [mark for mark in piece_marks if mark.isdigit()]
+    return words_of(piece), phrase_hash(piece), bool(sides_of(piece)), numbers, piece_marks
 
 
 def _word_forms(texts: list[str]) -> pyarrow.Table:

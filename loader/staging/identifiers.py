@@ -31,7 +31,7 @@ UPDATE names SET cui = best.cui FROM (
 _UNRESOLVED = (
     "FROM names WHERE cui IN (FROM labels) AND ($all OR upper(split_part(cui, ':', 1)) IN $closed)"
 )
-# What people have coded with an LLT should get that LLT again, and not only its PT.
+# A text that was annotated with an LLT is kept as a term, so that it gets that LLT again.
 _CODED_BEFORE = """
 INSERT INTO terms
 SELECT term.cui, key, term.source, code, '',

@@ -80,7 +80,7 @@ UNION ALL SELECT cui, json_object(
 
 
 def gazetteer_hashes(staging: Staging) -> Hashes:
-    """Of every name as written and of its normal form. Call it before `Merged`."""
+    """The phrase hashes of every name and of its normal form. Call it before `Merged`."""
     hashes: Hashes = np.sort(column(staging.db, _PHRASES).to_numpy())
     return hashes[Runs.of_equal(hashes).starts]
 

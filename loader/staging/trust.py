@@ -49,15 +49,15 @@ def judge_sources(
         if not judged[name].doubted:
             trusted.add(name)
     return [
-        judged.get(s.name)
+        judged.get(source.name)
         or Source(
-            s.name,
-            s.kind,
-            staging.rows[s.name],
-            version=s.version,
-            is_classification=s.name in staging.classifications,
+            source.name,
+            source.kind,
+            staging.rows[source.name],
+            version=source.version,
+            is_classification=source.name in staging.classifications,
         )
-        for s in sources
+        for source in sources
     ]
 
 
@@ -92,17 +92,17 @@ def _agreements(names: Iterable[_Votes], source: str, others: Collection[str]) -
     shares = []
     for votes in names:
         theirs = {cui for other in others for cui in votes.get(other, ())}
-        if theirs and (own := votes.get(source)):
-            shares.append(sum(own[cui] for cui in theirs) / own.total())
+        if theirs and (ours := votes.get(source)):
+            shares.append(sum(ours[cui] for cui in theirs) / ours.total())
     return shares
 
 
 def _consistency(names: Iterable[_Votes], source: str) -> list[float]:
     """For each repeated name, the chance that two of the source's documents agree on it."""
-    repeated = (own for votes in names if (own := votes.get(source)) and own.total() > 1)
+    repeated = (counts for votes in names if (counts := votes.get(source)) and counts.total() > 1)
     return [
-        sum(n * (n - 1) for n in own.values()) / (own.total() * (own.total() - 1))
-        for own in repeated
+        sum(n * (n - 1) for n in counts.values()) / (counts.total() * (counts.total() - 1))
+        for counts in repeated
     ]
 
 
