@@ -24,15 +24,15 @@ class Workspace:
 
 @contextmanager
 def workspace(store: Reader, locked: bool) -> Iterator[Workspace]:
-    """The holder of an index's lock finds what an earlier run kept. Others keep nothing."""
-    with scratch.folder() as own:
-        root = _folder_of(store) if locked else own / "kept"
+    """Only a run that holds the index's lock shares the `kept` folder with earlier runs."""
+    with scratch.folder() as temporary:
+        root = _folder_of(store) if locked else temporary / "kept"
         with scratch.reporting_no_room():
             root.mkdir(0o700, exist_ok=True)
         if root.is_symlink() or (os.name == "posix" and root.stat().st_uid != os.getuid()):
             raise StoreError(f"{root} is not yours; remove it, or set TMPDIR to another folder")
         try:
-            yield Workspace(own, root)
+            yield Workspace(temporary, root)
             shutil.rmtree(root, ignore_errors=True)
         finally:
             with suppress(OSError):

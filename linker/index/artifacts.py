@@ -8,16 +8,16 @@ import hashlib
 import os
 import threading
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import BinaryIO, Self
+from typing import Self
 
 import numpy as np
 
 from linker.errors import REPAIR, DamagedError, StoreError
 from linker.index.cache import cache_entry, cache_failure
-from linker.index.pages import Checksums, PagedFile, checksums_of
+from linker.index.pages import Checksums, PagedFile
 from linker.store.protocol import PAGE_BYTES, Reader, Writer
 
 KIND = "artifact"
@@ -109,26 +109,6 @@ class Artifact:
 
     def _damaged(self, store: Reader, fault: str) -> DamagedError:
         return DamagedError(f"{self.name} at {store.location} is damaged ({fault}); {REPAIR}")
-
-
-def cached_file(key: str, write: Callable[[BinaryIO], None]) -> PagedFile:
-    """A file of the cache, made by `write` unless it is there and whole. One process makes it."""
-    from filelock import FileLock
-
-    folder = cache_entry(key)
-    path, digest = folder / "file", folder / "digest"
-    try:
-        with FileLock(folder / "lock"):
-            with suppress(FileNotFoundError), path.open("rb") as file:
-                if digest_of(checksums_of(file)).encode() == digest.read_bytes():
-                    return PagedFile.trusted(file)
-            path.unlink(missing_ok=True)
-            with path.open("w+b") as file:
-                write(file)
-                digest.write_text(digest_of(checksums_of(file)))
-                return PagedFile.trusted(file)
-    except OSError as error:
-        raise cache_failure(folder, error) from error
 
 
 def digest_of(checksums: Checksums) -> str:

@@ -1,4 +1,4 @@
-"""The folder where a linker keeps what it fetches from a server, or builds for an older index."""
+"""The folder where a linker keeps what it fetches from a server."""
 
 import os
 import shutil

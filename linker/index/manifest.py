@@ -1,6 +1,6 @@
 """Releases: an immutable manifest for each, and one pointer that says which is live."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Self, TypeVar
 
 import msgspec
@@ -15,19 +15,21 @@ from linker.errors import (
     StoreError,
 )
 from linker.index.artifacts import Artifact
-from linker.index.lexical import LEXICON
-from linker.index.schema import FORMAT_1_INDEXES, OLD_LEXICON, OLD_SPELLINGS
 from linker.store.protocol import CollectionConfig, Json, Layout, Reader, Writer
 from linker.text.normalise.normalisers import NORMALISERS, Normaliser
 
 FORMAT = 1
+"""The version of what direct readers are promised, in docs/direct-read.md."""
+STORAGE = 2
+"""The version of all that a release stores: its artifacts, normal forms, fit and tagger.
+
+A change of their meaning needs a new number, and a step in `loader/upgrade/`. An optional part
+or a manifest field with a default needs neither.
+"""
 FIT_VERSION = 1
 DOUBTED_BELOW = 0.6
-LEAN = " with biomedical-linker 0.4 or later"
-"""Ends the `engine` of a release whose points lack the fields by which older linkers rank.
 
-Those linkers refuse an engine that they do not know, and `format` stays 1 for direct readers.
-"""
+_ENGINE_ENDING_OF_0_4 = " with biomedical-linker 0.4 or later"
 
 PREFIXES = {"meddra": "MDR", "rf2": "SCT", "athena": "OMOP"}
 """The kinds of source that are whole terminologies, and what their ids start with."""
@@ -38,19 +40,22 @@ FilterCounts = dict[str, dict[str, dict[str, int]]]
 """By field, value and group, how many points have that value."""
 
 
+class OutdatedError(StoreError):
+    """A release is in an older format, which only `loader upgrade` reads."""
+
+
 @dataclass(frozen=True)
 class Collection:
     """`indexed` holds the payload indexes that it was built with; a new one may get more.
 
-    `digest` is of its points' ids and contents. `ids` is of the ids alone; a collection that lacks
-    it has a digest in each payload instead.
+    `digest` is of its points' ids and contents, and `ids` is of the ids alone.
     """
 
     name: str
     points: int
     digest: str
-    indexed: dict[str, bool] = field(default_factory=FORMAT_1_INDEXES.copy)
-    ids: str | None = None
+    indexed: dict[str, bool]
+    ids: str
 
 
 @dataclass(frozen=True)
@@ -81,21 +86,20 @@ class Fit:
     without a concept. `settled` adjusts the calibration for a mention that look-up has settled.
     """
 
-    version: int
     ranking: dict[str, dict[str, float]]
     calibration: dict[str, float]
     no_match: dict[str, int]
     mentions: int
     settled: dict[str, float] = field(default_factory=dict)
+    version: int = FIT_VERSION
 
 
 @dataclass(frozen=True)
 class Manifest:
     """Unknown fields are ignored on reading, and each new field needs a default.
 
-    `artifacts` holds files, by purpose. Only a release that is not `lean` has the collections
-    `retired` and `additions`. `fit` stays as stored until it is needed, since
-    another version may have another shape.
+    `artifacts` holds files, by purpose. `fit` is decoded only when it is needed, so that mode
+    paper and the loader work even if it is damaged.
     """
 
     release: str
@@ -107,16 +111,15 @@ class Manifest:
     preprocess: str
     preprocess_version: int
     groups: dict[str, Collection]
-    retired: Collection | None
     sources: list[Source]
     ontology_ids: bool
     layout: Layout
+    filters: FilterCounts
+    artifacts: dict[str, Artifact]
     fit: Json | None = None
-    format: int = FORMAT
-    additions: dict[str, Collection] = field(default_factory=dict)
-    filters: FilterCounts | None = None
     tagger: str | None = None
-    artifacts: dict[str, Artifact] = field(default_factory=dict)
+    format: int = FORMAT
+    storage: int = STORAGE
 
     @property
     def names(self) -> int:
@@ -124,8 +127,7 @@ class Manifest:
 
     @property
     def collections(self) -> list[Collection]:
-        retired = [self.retired] if self.retired else []
-        return [*self.groups.values(), *retired, *self.additions.values()]
+        return list(self.groups.values())
 
     @property
     def collection_names(self) -> set[str]:
@@ -138,15 +140,15 @@ class Manifest:
 
     @property
     def only_prefix(self) -> str | None:
-        """That of the release's one terminology, whose codes people may write as bare numbers."""
+        """The prefix of the release's only terminology, whose codes may be written without it."""
         prefixes = [PREFIXES[source.kind] for source in self.sources if source.kind in PREFIXES]
         return prefixes[0] if len(prefixes) == 1 else None
 
     @property
     def is_classification(self) -> bool:
         """Whether all its concepts are the headings of a classification, such as ICD-10."""
-        own = [source for source in self.sources if source.kind not in ("annotations", "aliases")]
-        return bool(own) and all(source.is_classification for source in own)
+        vocabularies = [s for s in self.sources if s.kind not in ("annotations", "aliases")]
+        return bool(vocabularies) and all(source.is_classification for source in vocabularies)
 
     def check(self, store: Reader) -> None:
         """Raise `DamagedError` unless every part looks whole."""
@@ -156,67 +158,33 @@ class Manifest:
             store.check_artifact(artifact.name, artifact.size)
 
     def config(self, collection: Collection) -> CollectionConfig:
-        """Only the groups' collections hold the encoder's vectors."""
-        dim = self.encoder.dim if collection in self.groups.values() else 1
-        sparse = collection in map(self.additions.get, (OLD_SPELLINGS, OLD_LEXICON))
-        return CollectionConfig(0 if sparse else dim, collection.indexed, self.layout)
-
-    @property
-    def lexical(self) -> bool:
-        """Whether it has spellings and a lexicon, which a release of version 0.1 lacks."""
-        return LEXICON in self.artifacts or self.additions.keys() >= {OLD_SPELLINGS, OLD_LEXICON}
-
-    @property
-    def lean(self) -> bool:
-        """Whether the name table, and not the points, is the record of its names and concepts."""
-        return self.engine.endswith(LEAN)
-
-    def lacks(self, what: str) -> InputError:
-        return InputError(
-            f"release {self.release} has no {what}, which this needs; update it by running "
-            "`loader ingest` on its sources, which embeds nothing again"
-        )
+        return CollectionConfig(self.encoder.dim, collection.indexed, self.layout)
 
     def uses(self, normaliser: Normaliser) -> bool:
         return (self.preprocess, self.preprocess_version) == (normaliser.name, normaliser.version)
 
     @property
     def normaliser(self) -> Normaliser:
-        for known in NORMALISERS:
-            if self.uses(known):
-                return known
-        raise StoreError(
-            f"release {self.release} uses version {self.preprocess_version} of the "
-            f"{self.preprocess} normaliser, which this program lacks; upgrade the program"
-        )
+        return next(filter(self.uses, NORMALISERS))
 
     def read_fit(self) -> Fit | None:
-        if self.fit is None:
-            return None
         try:
-            if self.fit.get("version") == FIT_VERSION:
-                return msgspec.convert(self.fit, Fit)
-            problem = f"a fit of version {self.fit.get('version')}, which needs a newer program"
+            return None if self.fit is None else msgspec.convert(self.fit, Fit)
         except msgspec.ValidationError as error:
-            problem = f"a damaged fit ({error})"
-        raise StoreError(
-            f"release {self.release} has {problem}; run `loader fit` again, or use --mode paper"
-        )
+            raise StoreError(
+                f"release {self.release} has a damaged fit ({error}); run `loader fit` again, or "
+                "use --mode paper"
+            ) from None
 
     @classmethod
     def read(cls, store: Reader, release: str) -> Self:
-        manifest = _checked(cls, store, store.read(f"release/{release}"))
-        if manifest is None:
+        manifest = _read_record(cls, store, f"release/{release}")
+        if manifest is None or not any(map(manifest.uses, NORMALISERS)):
             raise DamagedError(
                 f"the manifest of release {release} at {store.location} is missing or damaged; "
                 f"{REPAIR}"
             )
-        if manifest.engine.removesuffix(LEAN) != store.engine:
-            raise StoreError(
-                f"the index at {store.location} was written by {manifest.engine}, and "
-                f"{store.engine} is installed; install the former, or ingest into a new index"
-            )
-        return manifest
+        return replace(manifest, engine=store.engine)
 
     @classmethod
     def live(cls, store: Reader) -> Self:
@@ -232,7 +200,7 @@ class Manifest:
 
 
 def oldest_first(releases: dict[str, Json]) -> list[str]:
-    """The order without a pointer. Times are in whole seconds, so parents settle a tie."""
+    """Orders manifests without the pointer. Times are in whole seconds, so parents break ties."""
 
     def generation(name: str) -> int:
         # A pruned release's name may be given again, so the parents can form a circle.
@@ -256,12 +224,11 @@ class Pointer:
 
     @classmethod
     def read(cls, store: Reader) -> Self | None:
-        """None only where nothing has been published. Manifests show that something was."""
-        record = store.read("live")
-        pointer = _checked(cls, store, record)
+        """None if nothing has been published. Manifests without a pointer mean that it is lost."""
+        pointer = _read_record(cls, store, "live")
         if pointer is None and (releases := store.records("release")):
             # A first ingest may have published between the two reads.
-            pointer = _checked(cls, store, store.read("live"))
+            pointer = _read_record(cls, store, "live")
             if pointer is None:
                 names = oldest_first(releases)
                 raise LostPointerError(
@@ -293,14 +260,50 @@ class Pointer:
         store.write("live", asdict(self))
 
 
-def _checked(kind: type[T], store: Reader, record: Json | None) -> T | None:
-    """None if the record is missing or damaged."""
-    if record and (found := record.get("format", FORMAT)) != FORMAT:
-        raise StoreError(
-            f"the index at {store.location} has format version {found}, and this program reads "
-            f"version {FORMAT}; upgrade the program, or ingest into a new index"
-        )
+def _read_record(kind: type[T], store: Reader, key: str) -> T | None:
+    """A manifest or the pointer; None if it is missing or damaged."""
+    record = store.read(key) or {}
     try:
+        _check_format(store, msgspec.convert(record, _FormatMarks))
         return msgspec.convert(record, kind)
     except msgspec.ValidationError:
         return None
+
+
+class _FormatMarks(msgspec.Struct):
+    """The fields that tell a record's format, in every version. The pointer has only `format`."""
+
+    format: int = FORMAT
+    storage: int | None = None
+    release: str = ""
+    engine: str | None = None
+    preprocess: str = ""
+    preprocess_version: int = 0
+
+    @property
+    def storage_version(self) -> int:
+        """Versions up to 0.5 wrote no number, so it is told from the manifest's contents."""
+        if self.storage is not None or self.engine is None:
+            return self.storage or STORAGE
+        has_old_normaliser = (self.preprocess, self.preprocess_version) == ("medical", 1)
+        return 2 if self.engine.endswith(_ENGINE_ENDING_OF_0_4) and not has_old_normaliser else 1
+
+
+def _check_format(store: Reader, marks: _FormatMarks) -> None:
+    """The one place where a program refuses what another version has written."""
+    if marks.format != FORMAT or marks.storage_version > STORAGE:
+        raise StoreError(
+            f"the index at {store.location} is in a later format than this program reads; "
+            "upgrade the program"
+        )
+    engine = (marks.engine or store.engine).removesuffix(_ENGINE_ENDING_OF_0_4)
+    if engine != store.engine:
+        raise StoreError(
+            f"the index at {store.location} was written by {engine}, and {store.engine} is "
+            "installed; install the former, or ingest into a new index"
+        )
+    if marks.storage_version < STORAGE:
+        raise OutdatedError(
+            f"release {marks.release} at {store.location} is in an older format; convert the "
+            "index with `loader upgrade`, which needs no sources"
+        )

@@ -45,8 +45,8 @@ class PagedFile:
     def need(self, pages: Ints) -> None:
         pages = pages[~self.checked[pages]]
         content, starts = self.content, (pages * PAGE_BYTES).tolist()
-        found = (zlib.crc32(content[start : start + PAGE_BYTES]) for start in starts)
-        wrong = pages[np.fromiter(found, np.uint32, len(pages)) != self._checksums[pages]]
+        actual = (zlib.crc32(content[start : start + PAGE_BYTES]) for start in starts)
+        wrong = pages[np.fromiter(actual, np.uint32, len(pages)) != self._checksums[pages]]
         if len(wrong):
             self._supply(wrong.tolist())
         self.checked[pages] = True

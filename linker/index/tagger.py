@@ -8,11 +8,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from linker.errors import DamagedError, StoreError
+from linker.errors import DamagedError
 from linker.store.protocol import Reader, Writer
 
 KIND = "tagger"
-VERSION = 1
 
 
 @dataclass(frozen=True)
@@ -26,16 +25,12 @@ class StoredTagger:
             name: [array.dtype.str, array.shape, base64.b64encode(array.tobytes()).decode()]
             for name, array in self.arrays.items()
         }
-        store.write(
-            f"{KIND}/{self._digest}", {"version": VERSION, "groups": self.groups, "arrays": arrays}
-        )
+        store.write(f"{KIND}/{self._digest}", {"groups": self.groups, "arrays": arrays})
         return self._digest
 
     @classmethod
     def read(cls, store: Reader, name: str) -> Self:
         record = store.read(f"{KIND}/{name}") or {}
-        if record.get("version", VERSION) != VERSION:
-            raise StoreError("the release's tagger needs a newer program; upgrade it, or fit again")
         try:
             arrays = {
                 key: np.frombuffer(base64.b64decode(data), kind).reshape(shape)

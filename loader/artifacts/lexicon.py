@@ -9,7 +9,7 @@ import numpy as np
 from linker.index.columns import ColumnWriter, hashes_of
 from linker.index.lexical import spelling_trigrams
 from linker.index.postings import PostingsWriter
-from linker.text.similarity.spelling import headword
+from linker.text.stored.stems import headword
 from loader.lexicon.entries import Lexicon
 from loader.staging.columns import text_hashes
 from loader.staging.words import Words

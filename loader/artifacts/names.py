@@ -89,9 +89,9 @@ class _Writer:
         """Each row's place among those of its group with its normal form, and the fact `place`."""
         query = 'SELECT position FROM points ORDER BY norm, "group", position'
         position, norm_hash = self._points("position"), self._points("norm_hash")
-        row_at = np.empty(position.max() + 1, np.int64)
-        row_at[position] = self._rows
-        rows = row_at[column(self._merged.db, query).to_numpy()]
+        row_of_position = np.empty(position.max() + 1, np.int64)
+        row_of_position[position] = self._rows
+        rows = row_of_position[column(self._merged.db, query).to_numpy()]
         norm, group = Runs.of_equal(norm_hash[rows]).owner, self._groups.owner[rows]
         orders, places = np.empty(len(rows), np.int32), np.empty_like(rows)
         orders[rows] = Runs.of_equal(norm * len(self._merged.groups) + group).place
@@ -101,8 +101,8 @@ class _Writer:
     def _write_facts(self, places: Ints) -> None:
         ids, sides = np.fromiter(self._ids(), np.int64), self._points("sides")
         english = self._concepts("coalesce(preferred_length, 0)")
-        own = "listed", "documents", "is_preferred", "is_acronym", "marks"
-        values = {name: self._points(name) for name in own} | {
+        copied = "listed", "documents", "is_preferred", "is_acronym", "marks"
+        values = {name: self._points(name) for name in copied} | {
             "id_low": ids,
             "id_high": ids >> 32,
             "sides_low": sides,
@@ -117,8 +117,8 @@ class _Writer:
             "preferred_length": np.where(english, english, self._points("length(norm)")),
         }
         facts = np.empty((len(ids), len(Facts._fields)), np.int32)
-        for at, name in enumerate(Facts._fields):
-            facts[:, at] = values.pop(name)
+        for place, name in enumerate(Facts._fields):
+            facts[:, place] = values.pop(name)
         self._columns.column("facts", facts)
         self._columns.hash_index("ids", ids, self._rows)
 
@@ -133,8 +133,8 @@ class _Writer:
 
         An update compares them with those of the live release.
         """
-        own = self._points("digest")
-        whole = own + orders.astype(np.uint64) + self._concepts("md5_number_lower(record)")
+        of_name = self._points("digest")
+        whole = of_name + orders.astype(np.uint64) + self._concepts("md5_number_lower(record)")
         in_group = Runs.of_equal(
             self._concept * np.int64(len(self._merged.groups)) + self._groups.owner
         )
@@ -143,7 +143,7 @@ class _Writer:
         # Codes that may be cut short depend on the concept's holder and its number of points.
         cut = self._concepts(f"code_count > {CODES_ON_EVERY_POINT}")
         points = np.bincount(self._concept)[self._concept].astype(np.uint64)
-        whole[cut] += (own[in_group.starts][in_group.owner] + (points << 32))[cut]
+        whole[cut] += (of_name[in_group.starts][in_group.owner] + (points << 32))[cut]
         filtered = self._concepts("md5_number_lower(json_array(sources, semantic_types))")
         searched = self._points("searched_digest") + filtered
         for name, digests in (("digests", whole), ("searched_digests", searched)):
@@ -178,8 +178,8 @@ class _Writer:
         self._columns.lists("texts", words.texts.runs.sizes, words.texts.items.view(np.uint32))
         self._columns.lists("word_keys", words.keys.runs.sizes, words.keys.items)
         uses = floor_power_of_two(words.headword_uses[words.headword]).astype(np.int32)
-        silent = pyarrow.array(["", *FUNCTION_WORDS], words.words.type)
-        uses[np.asarray(pyarrow.compute.is_in(words.words, silent))] = -1
+        ignored = pyarrow.array(["", *FUNCTION_WORDS], words.words.type)
+        uses[np.asarray(pyarrow.compute.is_in(words.words, ignored))] = -1
         self._columns.column("word_concepts", uses)
         for group, start, size in zip(
             self._merged.groups, self._groups.starts, self._groups.sizes, strict=True

@@ -2,6 +2,7 @@
 
 import logging
 import secrets
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,27 +16,38 @@ from linker.index.pages import checksums_of
 from linker.index.terms import TERMS
 from linker.scratch import reporting_no_room
 from linker.store.protocol import Layout, Reader, Writer
+from linker.text.normalise.normalisers import Normaliser
 from loader.indexing.verify import check_artifact
 from loader.staging.forms import FORMS, WORD_FORMS
 
 log = logging.getLogger(__name__)
 
 
-def earlier_forms(store: Reader, live: Manifest, folder: Path) -> dict[str, Path]:
-    """Copies of a release's tables of forms. One that is damaged is worked out again."""
+def earlier_forms(
+    store: Reader, release: Manifest | None, normaliser: Normaliser, folder: Path
+) -> dict[str, Path]:
+    """Copies of a release's tables of forms, if they are whole and of this normaliser."""
+    if release is None or not release.uses(normaliser):
+        return {}
     copies = {}
-    for purpose in live.artifacts.keys() & {FORMS, WORD_FORMS}:
+    for purpose in release.artifacts.keys() & {FORMS, WORD_FORMS}:
         path = folder / f"earlier-{purpose}"
         with reporting_no_room(), suppress(DamagedError), path.open("wb") as file:
-            file.writelines(live.artifacts[purpose].content(store))
+            file.writelines(release.artifacts[purpose].content(store))
             copies[purpose] = path
     return copies
 
 
 def store_artifacts(
-    store: Writer, folder: Path, layout: Layout, live: Manifest | None
+    store: Writer, folder: Path, layout: Layout, releases: Sequence[Manifest]
 ) -> dict[str, Artifact]:
-    """The live release's artifact serves again if it was made from the same and is whole."""
+    """An artifact of one of the `releases` is reused if it was made from the same and is whole."""
+    earlier = {
+        (purpose, artifact.made_from): artifact
+        for release in releases
+        if release.layout == layout
+        for purpose, artifact in release.artifacts.items()
+    }
     stored: dict[str, Artifact] = {}
     optional = [TERMS] if (folder / TERMS).exists() else []
     for purpose in (NAME_TABLE, LEXICON, GAZETTEER, FORMS, WORD_FORMS, *optional):
@@ -44,9 +56,8 @@ def store_artifacts(
             # The tables of forms have their rows in no fixed order, and follow from the names.
             is_forms = purpose in (FORMS, WORD_FORMS)
             made_from = stored[NAME_TABLE].digest if is_forms else digest_of(checksums)
-            old = live.artifacts.get(purpose) if live and live.layout == layout else None
-            if old and old.made_from == made_from and _is_whole(store, old):
-                stored[purpose] = old
+            if (reusable := earlier.get((purpose, made_from))) and _is_whole(store, reusable):
+                stored[purpose] = reusable
                 continue
             name = store.collection_name(f"{purpose}_{secrets.token_hex(5)}")
             stored[purpose] = Artifact.announce(store, name, file.tell(), checksums, made_from)

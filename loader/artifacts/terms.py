@@ -26,9 +26,9 @@ def write_terms(path: Path, staging: Staging) -> None:
             columns.hash_index(index, hashes, np.arange(len(hashes)))
         groupings = [
             cui
-            for own in levels
-            if own.groupings
-            for cui in column(db, _GROUPINGS, own.source, list(own.groupings)).to_pylist()
+            for source, _, grouping_levels in levels
+            if grouping_levels
+            for cui in column(db, _GROUPINGS, source, list(grouping_levels)).to_pylist()
         ]
         (joint,) = column(db, "SELECT bool_or(is_joint) FROM terms").to_pylist()
         about = {"levels": levels, "groupings": groupings, "joint": bool(joint)}

@@ -3,7 +3,7 @@
 import click
 
 from linker.cli.conventions import Commands
-from loader.cli import corrections, diff, ingest, releases, training
+from loader.cli import corrections, diff, ingest, releases, training, upgrade
 
 _COMMANDS = [
     ingest.ingest_command,
@@ -13,6 +13,7 @@ _COMMANDS = [
     releases.rollback,
     releases.prune,
     releases.verify_command,
+    upgrade.upgrade_command,
     corrections.correct_command,
     corrections.corrections_command,
     training.fit_command,

@@ -90,9 +90,10 @@ def corrections_command(
         check_suffix(output, (".xlsx", ".csv", ".tsv"))
         check_output(output, [], None, index, None)
     with opened(index) as store:
+        release = Release.live(store)
         if give_up:
             log.info("gave up %d missing records", len(accept_loss(store)))
-        release, records = Release.live(store), read_records(store)
+        records = read_records(store)
         if missing := missing_records(store, records):
             log.warning("%s", missing_message(store, missing))
         entries = entries_of(records)

@@ -35,37 +35,39 @@ def diff_command(old: str, new: str, output: Path | None, index: str | None, as_
         check_output(output, [], None, index, None)
     with (
         opened(index) as store,
-        compared(store, Manifest.kept(store, old), Manifest.kept(store, new)) as found,
+        compared(store, Manifest.kept(store, old), Manifest.kept(store, new)) as comparison,
     ):
         if output and output.suffix.lower() == ".json":
             with replacing(output) as text:
-                _write_json(text, old, new, found)
+                _write_json(text, old, new, comparison)
         elif output:
-            rows = ((kind, *_cells(change)) for kind in KINDS for change in found.changes(kind))
+            rows = (
+                (kind, *_cells(change)) for kind in KINDS for change in comparison.changes(kind)
+            )
             with replacing_bytes(output) as file:
                 write_table(file, output.suffix, ["change", *Difference._fields], rows)
         if as_json:
-            _write_json(sys.stdout, old, new, found)
+            _write_json(sys.stdout, old, new, comparison)
         else:
-            click.echo(_summary(found))
+            click.echo(_summary(comparison))
 
 
-def _write_json(file: TextIO, old: str, new: str, found: Comparison) -> None:
+def _write_json(file: TextIO, old: str, new: str, comparison: Comparison) -> None:
     """One object, written change by change."""
-    file.write(json.dumps({"old": old, "new": new, "counts": found.counts}).removesuffix("}"))
+    file.write(json.dumps({"old": old, "new": new, "counts": comparison.counts}).removesuffix("}"))
     for kind in KINDS:
         file.write(f', "{kind}": [')
-        for number, change in enumerate(found.changes(kind)):
+        for number, change in enumerate(comparison.changes(kind)):
             fields = {name: value for name, value in change._asdict().items() if value is not None}
             file.write(", " * bool(number) + printable_json(json.dumps(fields, ensure_ascii=False)))
         file.write("]")
     file.write("}\n")
 
 
-def _summary(found: Comparison) -> str:
+def _summary(comparison: Comparison) -> str:
     parts = []
-    for kind, count in found.counts.items():
-        shown = map(_cells, islice(found.changes(kind), _SHOWN))
+    for kind, count in comparison.counts.items():
+        shown = map(_cells, islice(comparison.changes(kind), _SHOWN))
         rows = [(c, name, f"{was} -> {now}" if was or now else "") for c, name, was, now in shown]
         more = ["  ..."] * (count > _SHOWN)
         parts += [f"{kind.replace('_', ' ')}: {count}", table(rows, "  "), *more]

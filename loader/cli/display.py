@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any
 from linker.cli.display import table, threshold_table
 from linker.index.manifest import Manifest, Source
 from linker.terminal import printable
-from loader.indexing.changes import IngestReport
 from loader.indexing.verify import CollectionCheck
 
 if TYPE_CHECKING:
+    from loader.artifacts.report import IngestReport
     from loader.fit import FitReport
     from loader.tune.settings import TuneReport
+    from loader.upgrade.flow import UpgradeReport
 
 
 def ingested(report: IngestReport, dry_run: bool) -> str:
@@ -73,9 +74,24 @@ def releases(rows: Sequence[dict[str, Any]]) -> str:
     return table([("", "release", "published", "names", "fit"), *lines])
 
 
-def checks(found: Sequence[CollectionCheck]) -> str:
-    rows = [(v.collection, v.points, v.recall, "; ".join(v.faults) or "ok") for v in found]
+def checks(results: Sequence[CollectionCheck]) -> str:
+    rows = [(c.collection, c.points, c.recall, "; ".join(c.faults) or "ok") for c in results]
     return table([("collection", "points", "recall@20", "state"), *rows])
+
+
+def upgraded(report: UpgradeReport, dry_run: bool) -> str:
+    if not (report.upgraded or report.dropped):
+        return "nothing to upgrade: the index is in this version's format"
+    rows = [
+        ("would upgrade" if dry_run else "upgraded", ", ".join(report.upgraded)),
+        ("would drop" if dry_run else "dropped", ", ".join(report.dropped)),
+        ("already current", ", ".join(report.current)),
+    ]
+    if dry_run:
+        outcome = "dry run: nothing was written"
+    else:
+        outcome = f"{report.embedded} strings embedded; `loader prune` removes the old collections"
+    return "\n".join([table(row for row in rows if row[1]), outcome])
 
 
 def fitted(report: FitReport) -> str:

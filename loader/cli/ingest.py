@@ -18,7 +18,7 @@ from loader.cli.flags import release_option, selection_from, source_options
     "--preprocess-version",
     type=click.IntRange(1),
     metavar="N",
-    help="Move to this version of the normaliser.  [default: the index's own, or the newest]",
+    help="Fail unless the normaliser has this version.",
 )
 @click.option("--shards", type=click.IntRange(1), help="Shards a collection, on a cluster.")
 @click.option("--replicas", type=click.IntRange(1), help="Copies of each shard, on a cluster.")

@@ -83,27 +83,27 @@ def verify_command(index: str | None, as_json: bool) -> None:
     """Check the live release's points, indexes, recall, name table and aliases, and corrections."""
     with opened(index) as store:
         live = Manifest.live(store)
-        found = [check_collection(store, c, live.config(c)) for c in live.collections]
+        checks = [check_collection(store, c, live.config(c)) for c in live.collections]
         stale = sorted(stale_aliases(store, live))
         records = collection_records(store)
-        for check in found:
+        for check in checks:
             if not (check.collection in records and records[check.collection].verified):
                 check.faults.append("its record is missing or damaged")
             elif not store.is_sealed(check.collection):
                 log.info(
                     "%s has no inventory of its files; the next ingest adds one", check.collection
                 )
-        found += [check_artifact(store, artifact) for artifact in live.artifacts.values()]
+        checks += [check_artifact(store, artifact) for artifact in live.artifacts.values()]
         corrections = log_faults(store)
-    damaged = any(check.faults for check in found)
+    damaged = any(check.faults for check in checks)
     facts = {
         "release": live.release,
         "ok": not (damaged or stale or corrections),
-        "collections": [asdict(check) for check in found],
+        "collections": [asdict(check) for check in checks],
         "stale_aliases": stale,
         "corrections": corrections,
     }
-    show(as_json, facts, display.checks(found))
+    show(as_json, facts, display.checks(checks))
     if damaged:
         raise StoreError(f"release {live.release} is damaged; {REPAIR}")
     if corrections:

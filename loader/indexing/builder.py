@@ -18,7 +18,7 @@ from msgspec.structs import replace
 from linker.encoder.backends import Encoder
 from linker.encoder.presets import EncoderSpec
 from linker.errors import StoreError, UnavailableError
-from linker.index.manifest import Collection, Manifest
+from linker.index.manifest import Collection
 from linker.parallel import usable_cores
 from linker.progress import progress
 from linker.store.protocol import CollectionConfig, Writer
@@ -28,7 +28,7 @@ from loader.indexing.changes import Plan
 from loader.indexing.vectors import Embedder, StoredVectors, VectorFile
 from loader.indexing.verify import check_collection
 from loader.indexing.writing import StepRunner
-from loader.publishing.records import CollectionRecord, collection_records, kept, unpublished
+from loader.publishing.records import CollectionRecord, collection_records
 from loader.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -78,13 +78,12 @@ class Builder:
 
     @contextmanager
     def building(
-        self, plans: Sequence[Plan], live: Manifest | None, encoder: Encoder, norm_hashes: Ints
+        self, plans: Sequence[Plan], stored: StoredVectors, encoder: Encoder, norm_hashes: Ints
     ) -> Iterator[Callable[[], Built]]:
         """Starts the work, and yields a function that finishes it.
 
-        That gives each group a verified collection with its contents: an existing one, or a new.
+        Each group then has a verified collection: an existing one with its contents, or a new one.
         """
-        stored = StoredVectors(self._store, self._with_vectors(live))
         names, started = {}, []
         for plan in sorted(plans, key=lambda plan: -plan.points):
             if name := self._existing(plan):
@@ -99,19 +98,19 @@ class Builder:
             stack.callback(threads.shutdown, cancel_futures=True)
             embedder = Embedder(self._vectors, encoder, stored, self._table, norm_hashes)
             stack.callback(embedder.close)
-            small, coming = [], []
+            small_jobs, large_jobs = [], []
             for plan, chunks in started:
                 job = _Job(plan, names[plan.group], [(c, embedder.places(c)) for c in chunks])
                 if plan.points < WORKER_FROM_POINTS:
-                    small.append(job)
+                    small_jobs.append(job)
                 else:
                     runner = stack.enter_context(closing(StepRunner(self._store, True)))
-                    coming.append(threads.submit(self._make, runner, job))
+                    large_jobs.append(threads.submit(self._make, runner, job))
 
             def finish() -> Built:
-                for done in as_completed(coming):
+                for done in as_completed(large_jobs):
                     done.result()
-                for job in small:
+                for job in small_jobs:
                     self._make(StepRunner(self._store, False), job)
                 groups = {plan.group: self._collection(names[plan.group], plan) for plan in plans}
                 return Built(groups, embedder.embedded, embedder.distinct - embedder.embedded)
@@ -119,7 +118,7 @@ class Builder:
             yield finish
 
     def _writers(self, plans: Sequence[Plan]) -> int:
-        """Each step checks only its own need of disk, so steps may overlap only if all fit."""
+        """How many collections to write at once: one, unless the disk has room for them all."""
         needed = sum(plan.points for plan in plans) * (7 * self._config.dim + 2048)
         return min(usable_cores() + 1, _MOST_WRITERS) if self._store.free_bytes() >= needed else 1
 
@@ -138,7 +137,7 @@ class Builder:
         # copied. Ids are hashes, so any stretch of the rest is a fair sample.
         rows = rows[np.lexsort((self._table.ids(rows), ~pending))]
         size = min(max(len(rows) // 16, 512), 8192)
-        return name, [rows[at : at + size] for at in range(0, len(rows), size)]
+        return name, [rows[start : start + size] for start in range(0, len(rows), size)]
 
     def _make(self, runner: StepRunner, job: _Job) -> None:
         plan, total = job.plan, sum(len(rows) for rows, _ in job.chunks)
@@ -167,21 +166,8 @@ class Builder:
             plan.group, self._spec.space, plan.digest, layout, verified, indexed
         )
 
-    def _with_vectors(self, live: Manifest | None) -> dict[str, bool]:
-        """The collections whose vectors can be reused, and whether each was finished.
-
-        Older releases serve only for a repair.
-        """
-        older = reversed(kept(self._store)) if self._rebuild else ()
-        releases = [m for m in (live, *older) if m and m.encoder.space == self._spec.space]
-        leftovers = (name for name in unpublished(self._store) if name in self._records)
-        return {c.name: True for manifest in releases for c in manifest.groups.values()} | {
-            name: self._records[name].verified
-            for name in leftovers
-            if self._records[name].space == self._spec.space
-        }
-
     def _existing(self, plan: Plan) -> str | None:
+        """A whole collection that already has the planned contents and settings."""
         known = [plan.live.name] if plan.live else []
         names = [] if self._rebuild else dict.fromkeys([*known, *self._records])
         alike = (name for name in names if self._records.get(name) == self._record(plan, True))

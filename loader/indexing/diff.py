@@ -33,10 +33,9 @@ class Contents:
         return cls(pairs)
 
     @classmethod
-    def stored(cls, store: Inspector, collection: str, with_digests: bool = False) -> Self:
-        """Only the points of a release that is not lean have digests. The others' count as 0."""
-        pages = store.scan(collection, ["digest"] * with_digests)
-        return cls.of((p.id, int(p.payload.get("digest", "0"), 16)) for page in pages for p in page)
+    def stored(cls, store: Inspector, collection: str) -> Self:
+        """A collection's points hold no digests, so theirs count as 0."""
+        return cls.of((point.id, 0) for page in store.scan(collection, []) for point in page)
 
     def __len__(self) -> int:
         return len(self.pairs)

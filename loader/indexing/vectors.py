@@ -19,11 +19,13 @@ import numpy as np
 from linker.encoder.backends import Encoder
 from linker.encoder.presets import EncoderSpec
 from linker.errors import StoreError, UnavailableError
+from linker.index.manifest import Manifest
 from linker.index.name_table import NameTable
 from linker.scratch import reporting_no_room
-from linker.store.protocol import Reader
+from linker.store.protocol import Inspector, Reader
 from linker.types import Ints, Vectors
 from loader.indexing.verify import is_unit
+from loader.publishing.records import collection_records, kept, unpublished
 
 log = logging.getLogger(__name__)
 
@@ -82,18 +84,32 @@ class StoredVectors:
     """Earlier collections of the same encoder, as a cache. One that cannot be read is skipped."""
 
     def __init__(self, store: Reader, finished: Mapping[str, bool]) -> None:
-        """`finished` says of each collection whether it is, and so has an index of normal forms."""
+        """Only a `finished` collection is searched by normal form; the others are asked by id."""
         self._store = store
         self._collections = dict(finished)
+
+    @classmethod
+    def for_ingest(
+        cls, store: Inspector, spec: EncoderSpec, live: Manifest | None, rebuild: bool
+    ) -> Self:
+        """Those of the live release and of interrupted runs, and for a repair all kept ones."""
+        older = reversed(kept(store)) if rebuild else ()
+        releases = [m for m in (live, *older) if m and m.encoder.space == spec.space]
+        finished = {c.name: True for manifest in releases for c in manifest.collections}
+        records = collection_records(store)
+        for name in unpublished(store):
+            if name in records and records[name].space == spec.space:
+                finished[name] = records[name].verified
+        return cls(store, finished)
 
     def __len__(self) -> int:
         return len(self._collections)
 
     def find(self, ids: Mapping[str, int]) -> dict[str, Vectors]:
-        """By normal form. Each comes with the id of a point that has it."""
-        found: dict[str, Vectors] = {}
+        """The vectors of these normal forms. `ids` gives a point's id for each."""
+        vectors: dict[str, Vectors] = {}
         for name, finished in list(self._collections.items()):
-            norms = [norm for norm in ids if norm not in found]
+            norms = [norm for norm in ids if norm not in vectors]
             try:
                 if finished:
                     points = self._store.find(name, "norm", norms, ["norm"], True)
@@ -105,12 +121,12 @@ class StoredVectors:
                 log.debug("not reusing vectors from %s: %s", name, error)
                 del self._collections[name]
                 continue
-            found |= {
+            vectors |= {
                 point.payload["norm"]: point.vector
                 for point in points
                 if point.payload and point.vector is not None and is_unit(point.vector)
             }
-        return found
+        return vectors
 
 
 class Embedder:
@@ -133,10 +149,10 @@ class Embedder:
         self.distinct = len(self._hashes)
         self._places = np.full(self.distinct, -1)
         with reporting_no_room():
-            kept = file.recover()
-        at = np.searchsorted(self._hashes, kept).clip(max=self.distinct - 1)
-        wanted = self._hashes[at] == kept
-        self._places[at[wanted]] = np.flatnonzero(wanted)
+            recovered = file.recover()
+        nearest = np.searchsorted(self._hashes, recovered).clip(max=self.distinct - 1)
+        wanted = self._hashes[nearest] == recovered
+        self._places[nearest[wanted]] = np.flatnonzero(wanted)
         self._claimed = self._places >= 0
         self._looking, self._encoding = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
         self._appending = threading.Lock()
@@ -162,11 +178,11 @@ class Embedder:
         if not (self._stored and len(rows)):
             return rows
         norms = self._norms(rows)
-        found = self._stored.find(dict(zip(norms, self._table.ids(rows).tolist(), strict=True)))
-        is_found = np.array([norm in found for norm in norms])
-        if found:
-            self._keep(rows[is_found], np.array([found[norm] for norm in norms if norm in found]))
-        return rows.compress(~is_found)
+        vectors = self._stored.find(dict(zip(norms, self._table.ids(rows).tolist(), strict=True)))
+        is_stored = np.array([norm in vectors for norm in norms])
+        if vectors:
+            self._keep(rows[is_stored], np.array([vectors[n] for n in norms if n in vectors]))
+        return rows.compress(~is_stored)
 
     def _encode(self, before: Future[Ints] | None, missing: Future[Ints], rows: Ints) -> Ints:
         if before:

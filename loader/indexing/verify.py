@@ -16,7 +16,7 @@ from loader.indexing.diff import Contents
 LEAST_RECALL = 0.9
 _SAMPLE = 32
 _NEIGHBOURS = 20
-_BROAD_FIELDS = ("lang", "langs", "annotated_by", *FILTER_FIELDS)
+_BROAD_FIELDS = ("lang", "langs", *FILTER_FIELDS)
 """One value of these may match most of a collection, which is too much to fetch."""
 
 
@@ -38,24 +38,24 @@ def check_collection(
     name = collection.name
     try:
         store.check(name, collection.points)
-        contents = Contents.stored(store, name, with_digests=collection.ids is None)
+        contents = Contents.stored(store, name)
         faults = store.faults(name, config)
         if (count := store.count(name)) != collection.points:
             faults.append(f"it has {count} points, not {collection.points}")
-        elif not _is_as_ingested(contents, collection):
+        elif contents.digest_of_ids() != collection.ids:
             faults.append("its points are not the ones that were ingested")
         # Ids are hashes, so the lowest are a random sample.
         ids = contents.pairs["id"][:_SAMPLE].tolist()
-        sample = store.fetch(name, ids, list(config.indexed), config.dim > 0) if ids else []
+        sample = store.fetch(name, ids, list(config.indexed), vectors=True) if ids else []
         faults += [
             f"its index on {field} misses points"
             for field in config.indexed
             if field not in _BROAD_FIELDS and not _finds(store, name, field, sample)
         ]
-        vectors = np.array([point.vector for point in sample if config.dim])
+        vectors = np.array([point.vector for point in sample])
         if not all(map(is_unit, vectors)):
             faults.append("some of its vectors are damaged")
-        recall = _recall(store, name, vectors) if config.dim > 1 and not faults else None
+        recall = None if faults else _recall(store, name, vectors)
     except UnavailableError:
         raise
     except StoreError as error:
@@ -79,25 +79,19 @@ def check_artifact(store: Reader, artifact: Artifact) -> CollectionCheck:
     return CollectionCheck(artifact.name, -(-artifact.size // PAGE_BYTES), None, faults)
 
 
-def _is_as_ingested(contents: Contents, collection: Collection) -> bool:
-    if collection.ids is None:
-        return contents.digest() == collection.digest
-    return contents.digest_of_ids() == collection.ids
-
-
 def _finds(store: Inspector, name: str, field: str, sample: Sequence[Point]) -> bool:
     held = {point.id: np.ravel(point.payload[field]) for point in sample if field in point.payload}
-    found = store.find(name, field, [str(values[0]) for values in held.values()], [])
-    return {point.id for point in found}.issuperset(held)
+    matches = store.find(name, field, [str(values[0]) for values in held.values()], [])
+    return {point.id for point in matches}.issuperset(held)
 
 
 def _recall(store: Inspector, name: str, vectors: Vectors) -> float:
     """Of the true nearest neighbours, the share that the graph finds or ties with."""
     truth = store.search(name, vectors, _NEIGHBOURS, exact=True)
-    found = store.search(name, vectors, _NEIGHBOURS)
+    approximate = store.search(name, vectors, _NEIGHBOURS)
     good = sum(
         score >= best[-1][1] - 1e-4
-        for best, hits in zip(truth, found, strict=True)
+        for best, hits in zip(truth, approximate, strict=True)
         for _, score in hits
     )
     return good / sum(map(len, truth))

@@ -13,13 +13,13 @@ import msgspec
 from linker.errors import DamagedError, FullError, InputError, LostPointerError
 from linker.index.manifest import Manifest, Pointer
 from linker.store.protocol import Writer
-from loader.publishing.records import collection_records, live_manifest, stale_aliases
+from loader.publishing.records import collection_records, kept, live_manifest, stale_aliases
 
 log = logging.getLogger(__name__)
 
 
 def differs(draft: Manifest, live: Manifest) -> bool:
-    """Whether readers could tell them apart. A renamed vocabulary file is no new release."""
+    """Whether readers could tell them apart. Renaming a vocabulary's file does not count."""
 
     def substance(manifest: Manifest) -> object:
         annotations = (s for s in manifest.sources if s.kind == "annotations")
@@ -63,11 +63,14 @@ class Publisher:
             created=now.isoformat(timespec="seconds"),
             parent=pointer.live if pointer else None,
         )
+        self.write_manifest(manifest)
+        self.go_live(manifest, [*(pointer.releases if pointer else []), manifest.release])
+        return manifest
+
+    def write_manifest(self, manifest: Manifest) -> None:
         self._still_locked()
         manifest.check(self._store)
         manifest.write(self._store)
-        self.go_live(manifest, [*(pointer.releases if pointer else []), manifest.release])
-        return manifest
 
     def go_live(self, manifest: Manifest, releases: list[str]) -> None:
         self._still_locked()
@@ -97,7 +100,7 @@ class Publisher:
                 self._store.erase(f"{kind}/{name}")
 
     def repair_aliases(self) -> None:
-        """Damage leaves them as they are, so that it cannot stop the command that mends it."""
+        """Does nothing if the live release is damaged, so that a command can go on to mend it."""
         with suppress(DamagedError, LostPointerError):
             live = live_manifest(self._store)
             if live and (changes := stale_aliases(self._store, live)):
@@ -115,12 +118,13 @@ class Publisher:
 def locked(
     store: Writer, expendable: Callable[[], Sequence[str]] | None = None
 ) -> Iterator[Publisher]:
-    """If a server is too full to take the lease, the `expendable` collections are dropped first.
+    """Become the index's only writer.
 
+    If a server is too full to take the lease, the `expendable` collections are dropped first.
     That needs no lease, since no other loader can write either.
     """
     with suppress(LostPointerError):
-        Pointer.read(store)  # an index of another format is refused before anything is written
+        kept(store)  # refuses a release of another format before anything is written
     with ExitStack() as stack:
         try:
             still_locked = stack.enter_context(store.lock())

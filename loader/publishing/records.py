@@ -9,12 +9,14 @@ from linker.errors import DamagedError
 from linker.index.manifest import Manifest, Pointer
 from linker.store.protocol import Inspector, Json, Layout, Writer
 
+SUPERSEDED = "superseded"
+"""The kind of record that lists what a release consisted of before `loader upgrade`."""
+
 
 class CollectionRecord(msgspec.Struct, frozen=True, omit_defaults=True):
-    """It is written before its collection, so whatever a crash leaves is known to be ours.
+    """Written before its collection, so that whatever a crash leaves is known to be ours.
 
-    `space` is the encoder's, and is empty for a collection without real vectors. An `indexed` of
-    None stands for the indexes of format 1.
+    `space` is that of the encoder which made its vectors.
     """
 
     group: str
@@ -22,7 +24,7 @@ class CollectionRecord(msgspec.Struct, frozen=True, omit_defaults=True):
     digest: str
     layout: Layout
     verified: bool = False
-    indexed: dict[str, bool] | None = None
+    indexed: dict[str, bool] = {}
 
     def write(self, store: Writer, collection: str) -> None:
         store.write(f"collection/{collection}", msgspec.to_builtins(self))
@@ -65,10 +67,18 @@ def live_manifest(store: Inspector, or_newest: bool = False) -> Manifest | None:
         return next(reversed(kept(store)), None)
 
 
+def superseded(store: Inspector) -> set[str]:
+    """Running programs may still read these collections, so only `loader prune` removes them."""
+    records = store.records(SUPERSEDED).values()
+    return {name for record in records for name in record.get("collections", ())}
+
+
 def unpublished(store: Inspector) -> list[str]:
     """Our collections and artifacts that no kept release uses: the remains of interrupted runs."""
     pointer, manifests = Pointer.read(store), kept(store)
-    used = {name for manifest in manifests for name in manifest.collection_names}
+    used = {name for manifest in manifests for name in manifest.collection_names} | superseded(
+        store
+    )
     records, artifacts = collection_records(store), store.records("artifact")
     if pointer and len(manifests) < len(pointer.releases):
         # Any finished part may belong to the release whose manifest is damaged.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from linker.index.manifest import Pointer
 from linker.store.protocol import Inspector, Writer
 from loader.publishing.publisher import locked
-from loader.publishing.records import kept, live_manifest
+from loader.publishing.records import SUPERSEDED, kept, live_manifest, superseded
 from loader.workspace import remove_workspace
 
 
@@ -26,6 +26,8 @@ def prune(store: Writer, keep: int, dry_run: bool) -> tuple[list[str], list[str]
             removal = _plan(store, keep)
             publisher.forget(removal.releases, removal.staying)
             publisher.drop(removal.collections)
+            for name in store.record_names(SUPERSEDED):
+                store.erase(f"{SUPERSEDED}/{name}")
             remove_workspace(store)
     return removal.releases, removal.collections
 
@@ -34,14 +36,14 @@ def _plan(store: Inspector, keep: int) -> _Removal:
     live = live_manifest(store)  # without it, nothing says which collections are in use
     manifests = {manifest.release: manifest for manifest in kept(store)}
     # The live release's ancestors are kept first, then the newest of the rest.
-    line: list[str] = []
+    ancestors: list[str] = []
     name = live.release if live else None
-    while name is not None and name in manifests and name not in line:
-        line.append(name)
+    while name is not None and name in manifests and name not in ancestors:
+        ancestors.append(name)
         name = manifests[name].parent
-    staying = list(dict.fromkeys([*line, *reversed(manifests)]))[: keep + 1]
+    staying = list(dict.fromkeys([*ancestors, *reversed(manifests)]))[: keep + 1]
     used = {collection for name in staying for collection in manifests[name].collection_names}
-    ours = {*store.records("collection"), *store.records("artifact")}
+    ours = {*store.records("collection"), *store.records("artifact"), *superseded(store)}
     ours.update(*(manifest.collection_names for manifest in manifests.values()))
     return _Removal(
         [name for name in manifests if name in staying],

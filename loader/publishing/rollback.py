@@ -49,7 +49,7 @@ def _whole_target(store: Writer, pointer: Pointer, name: str | None) -> Manifest
 
 
 def _replaced(store: Writer, pointer: Pointer) -> str | None:
-    """If the live manifest cannot say, the release that was published just before it."""
+    """The live release's parent. If its manifest is damaged, the release published before it."""
     for live in readable(store, [pointer.live]):
         return live.parent
     earlier = pointer.releases[: pointer.releases.index(pointer.live)]

@@ -1,0 +1,1 @@
+"""`loader upgrade`: the only code that knows the formats of earlier versions."""
