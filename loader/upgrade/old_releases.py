@@ -142,14 +142,14 @@ def read_facts(store: Reader, release: OldRelease) -> Iterator[Fact]:
     """A concept may come several times, and then only some of its copies have its relations."""
     try:
         if NAME_TABLE in release.artifacts:
-            yield from _from_name_table(ColumnFile(release.artifacts[NAME_TABLE].open(store)))
+            yield from facts_of_table(ColumnFile(release.artifacts[NAME_TABLE].open(store)))
         else:
-            yield from _from_payloads(store, release)
+            yield from _facts_of_payloads(store, release)
     except msgspec.ValidationError as error:
         raise DamagedError(f"a point's payload is damaged ({error}); {REPAIR}") from None
 
 
-def _from_payloads(store: Reader, release: OldRelease) -> Iterator[Fact]:
+def _facts_of_payloads(store: Reader, release: OldRelease) -> Iterator[Fact]:
     fields = sorted({*OldName.__struct_fields__, *OldConcept.__struct_fields__, "codes_at"})
     for group, collection in release.groups.items():
         for page in store.scan(collection.name, fields):
@@ -165,7 +165,7 @@ def _from_payloads(store: Reader, release: OldRelease) -> Iterator[Fact]:
         store.unload(release.retired.name)
 
 
-def _from_name_table(table: ColumnFile) -> Iterator[Fact]:
+def facts_of_table(table: ColumnFile) -> Iterator[Fact]:
     start = 0
     for group, size in table.about["groups"].items():
         for rows in _batches(start, start + size):

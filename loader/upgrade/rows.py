@@ -48,10 +48,7 @@ def concept_rows(
 ) -> Iterator[Record]:
     """They give the concept its preferred names, codes and parents, and must come last."""
     listed = [name for name in names if name.listed and not name.is_alias]
-    # A name that is preferred only in a second language must not win in its first as well.
-    listed.sort(key=lambda name: concept.preferred.get(name.lang) != name.names[0])
-    for name in listed:
-        yield from _preferred_rows(name, concept.preferred)
+    yield from _preferred_rows(listed, concept.preferred)
     if listed:
         yield from _code_rows(concept, max(listed, key=lambda name: name.is_preferred), levelled)
     for source, parents in (concept.parents or {}).items():
@@ -82,19 +79,32 @@ def _repeats_for_order(name: OldName) -> dict[int, int]:
     return repeats
 
 
-def _preferred_rows(name: OldName, preferred: Mapping[str, str]) -> Iterator[Name]:
-    """The spellings that are the concept's preferred names, after those that rank above them."""
-    spellings = name.listed_spellings
-    langs = [lang for lang in name.langs if preferred.get(lang) in spellings]
-    last = max((spellings.index(preferred[lang]) for lang in langs), default=-1)
-    for text in spellings[: last + 1]:
+def _preferred_rows(names: Sequence[OldName], preferred: Mapping[str, str]) -> Iterator[Name]:
+    """A row for the preferred name in each language, ahead of any other row in that language."""
+    waiting = dict(preferred)
+
+    def rows_for(lang: str) -> Iterator[Name]:
+        text = waiting.pop(lang, None)
+        holders = [name for name in names if text in _spellings_in(lang, name)]
+        if not (text and holders):
+            return
+        name = max(holders, key=lambda name: (name.is_preferred, name.lang == lang))
         row = _row(name, text)._replace(preferred=name.is_preferred)
-        yield row
-        yield from (
-            row._replace(lang=lang)
-            for lang in langs
-            if lang != row.lang and preferred[lang] == text
-        )
+        # The name's first language and better spellings must stay ahead of this row.
+        yield from rows_for(name.lang)
+        better = name.names[: name.names.index(text)] or [text] * (lang != name.lang)
+        yield from (row._replace(text=spelling) for spelling in better)
+        yield row._replace(lang=lang)
+
+    for lang in preferred:
+        yield from rows_for(lang)
+
+
+def _spellings_in(lang: str, name: OldName) -> Sequence[str]:
+    """Those that can be the name's best in this language. Only the first one's is stored."""
+    if lang == name.lang:
+        return name.names[:1]
+    return name.listed_spellings if lang in name.langs else ()
 
 
 def _code_rows(concept: OldConcept, name: OldName, levelled: Container[str]) -> Iterator[Name]:
