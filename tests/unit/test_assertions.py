@@ -5,6 +5,7 @@ import csv
 import pytest
 
 from linker import InputError
+from linker.annotating.context import reading_of
 from linker.assertion.cues import FLAGS, built_in_cues, cues_with
 from linker.assertion.reading import denies_its_finding
 from linker.document import Text
@@ -80,7 +81,7 @@ def test_negation(sentence, denied):
 
 def said(marked, cues=None, group=None):
     start, end = marked.index("["), marked.index("]") - 1
-    return Text(marked.replace("[", "").replace("]", ""), cues).reading.of(start, end, group)
+    return reading_of(Text(marked.replace("[", "").replace("]", "")), cues).of(start, end, group)
 
 
 def flags(assertion):
@@ -206,7 +207,7 @@ def test_flags(line):
 
 def test_sections():
     note = "Жалобы: кашель.\nАНАМНЕЗ БОЛЕЗНИ\nКашель с мая.\nНаследственность: кашель.\nЕще кашель."
-    reading = Text(f"Кашель.\n{note}").reading
+    reading = reading_of(Text(f"Кашель.\n{note}"), None)
     starts = [
         at for at in range(len(note) + 8) if f"кашель.\n{note}".lower().startswith("кашель", at)
     ]
@@ -281,7 +282,7 @@ def test_the_context_kit(shared, flag, least):
     labels = [
         (
             row[f"is_{flag}"] == "1",
-            getattr(Text(row["context"]).reading.of(*parse_spans(row["spans"])[0]), flag),
+            getattr(reading_of(Text(row["context"]), None).of(*parse_spans(row["spans"])[0]), flag),
         )
         for row in rows(shared / "data/assertions/en_context_kit.tsv")
     ]
