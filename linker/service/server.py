@@ -6,6 +6,8 @@ import logging
 import socket
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
+from typing import NamedTuple
 
 import uvicorn
 
@@ -26,6 +28,13 @@ _NEW_MENTIONS = ("сильная боль в серце при запуске", 
 """No vocabulary has these, so linking them loads the model and runs every kind of search."""
 
 
+class Server(NamedTuple):
+    """One process's server, ready to `run` until it is told to stop."""
+
+    release: str
+    run: Callable[[], None]
+
+
 @dataclass(frozen=True)
 class Service:
     opening: OpenOptions
@@ -35,8 +44,10 @@ class Service:
     allowed_hosts: Sequence[str]
 
     def run(self) -> None:
-        with self.listen() as listener:
-            self.serve(listener, Metrics(), lambda release: self.announce(listener, release))
+        with self.listen() as listener, OpenIndex(self.opening) as index:
+            server = self.prepare(index, listener, Metrics())
+            self.announce(listener, server.release)
+            server.run()
 
     def listen(self, reuse_port: bool = False) -> socket.socket:
         try:
@@ -56,28 +67,23 @@ class Service:
             log.warning("anyone who can reach %s may query it; set LINKER_API_KEY", self.host)
         log.info("serving release %s at http://%s:%d", release, self.host, self.port)
 
-    def serve(
-        self, listener: socket.socket, metrics: Metrics, on_ready: Callable[[str], None]
-    ) -> None:
-        """`on_ready` is given the release's name."""
-        with OpenIndex(self.opening) as index:
-            # A wrong index or model shows now, and the first request does not wait for loading.
-            release = index.check()
-            _warm_up(index)
-            # A web page can reach loopback under its own site's name. Without a key, check Host.
-            by_name = self.allowed_hosts or (_is_loopback(listener) and not self.api_key)
-            hosts = [self.host, *self.allowed_hosts] if by_name else None
-            config = uvicorn.Config(
-                create_app(index, self.api_key, hosts, metrics),
-                http=TimedProtocol,
-                timeout_graceful_shutdown=SHUTDOWN_SECONDS,
-                # Mentions may be patient data, and a path can hold a CUI, so no request is logged.
-                access_log=False,
-                log_level="warning",
-            )
-            gc.freeze()  # full collections then skip all that is loaded, and pause less
-            on_ready(release)
-            uvicorn.Server(config).run([listener])
+    def prepare(self, index: OpenIndex, listener: socket.socket, metrics: Metrics) -> Server:
+        """A wrong index or model shows now, and the first request does not wait for loading."""
+        release = index.check()
+        _warm_up(index)
+        # A web page can reach loopback under its own site's name. Without a key, check Host.
+        checks_host = self.allowed_hosts or (_is_loopback(listener) and not self.api_key)
+        hosts = [self.host, *self.allowed_hosts] if checks_host else None
+        config = uvicorn.Config(
+            create_app(index, self.api_key, hosts, metrics),
+            http=TimedProtocol,
+            timeout_graceful_shutdown=SHUTDOWN_SECONDS,
+            # Mentions may be patient data, and a path can hold a CUI, so no request is logged.
+            access_log=False,
+            log_level="warning",
+        )
+        gc.freeze()  # full collections then skip all that is loaded, and pause less
+        return Server(release, partial(uvicorn.Server(config).run, [listener]))
 
 
 def _warm_up(index: OpenIndex) -> None:

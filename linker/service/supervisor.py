@@ -1,73 +1,75 @@
-"""`linker serve --workers N`: several processes on one port and one index."""
+"""`linker serve --workers N`: several processes on one port and one index.
+
+Uvicorn's own workers would not do. They share one socket, which spreads connections unevenly, and
+each would report the same failure to start.
+"""
 
 import logging
 import signal
 import socket
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
-from multiprocessing.connection import Connection, Pipe, wait
+from multiprocessing.connection import wait
+from operator import attrgetter
 from pathlib import Path
 
 from linker import scratch
 from linker.errors import LinkerError
-from linker.parallel import Worker, usable_cores
+from linker.opening.index import OpenIndex
+from linker.parallel import Worker, WorkerDiedError, usable_cores
 from linker.service.monitoring import SharedMetrics
-from linker.service.server import SHUTDOWN_SECONDS, Service
+from linker.service.server import SHUTDOWN_SECONDS, Server, Service
 
 log = logging.getLogger(__name__)
 
 _RESTART_SECONDS = 1.0
+_ENDED = "a worker has ended; if memory is short, use fewer --workers"
 
 
 def supervise(service: Service, count: int, start_logging: Callable[[], None]) -> None:
     """Runs until it is told to stop, and replaces a worker that ends."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), ExitStack() as stack:
-        listeners = [stack.enter_context(each) for each in _listeners(service, count)]
+        listeners = [stack.enter_context(listener) for listener in _listeners(service, count)]
         folder = stack.enter_context(scratch.folder())
         stack.callback(scratch.sweep)  # what workers that had to be killed have left
-        workers: dict[int, _Worker] = {}
+        workers: list[Worker] = []
         stack.callback(_stop, workers)
 
-        def start(number: int) -> None:
-            threads = max(usable_cores() // count, 1)
-            workers[number] = _Worker(
-                threads, service, listeners[number], folder, number, start_logging
-            )
+        def start(number: int) -> Worker:
+            prepare = partial(_prepare, service, listeners[number], folder, number, start_logging)
+            worker = Worker(prepare, threads=max(usable_cores() // count, 1))
+            worker.send(attrgetter("release"))
+            worker.send(_serve)
+            return worker
 
         for number in range(count):
-            start(number)
-        releases = [worker.next_news() for worker in workers.values()]
+            workers.append(start(number))
+        releases = [_await_release(worker) for worker in workers]
         service.announce(listeners[0], releases[0])
-        while heard := wait([worker.news for worker in workers.values()]):
-            for number in [n for n, worker in workers.items() if worker.news in heard]:
+        while answered := wait([worker.pipes[0] for worker in workers]):
+            for number, worker in enumerate(workers):
+                if worker.pipes[0] not in answered:
+                    continue
                 try:
-                    workers[number].next_news()
-                except LinkerError as error:
+                    _await_release(worker)
+                except Exception as error:
                     log.warning("starting worker %d again: %s", number, error)
-                    _stop({number: workers[number]})
+                    _stop([worker])
                     time.sleep(_RESTART_SECONDS)
-                    start(number)
+                    workers[number] = start(number)
 
 
-class _Worker:
-    def __init__(self, threads: int, *arguments: object) -> None:
-        self.news, theirs = Pipe(duplex=False)
-        with theirs:
-            self.process = Worker(partial(_serve, theirs, *arguments), threads).process
-
-    def next_news(self) -> str:
-        """The release that it has begun to serve. Raises why it could not, or that it has ended."""
-        try:
-            news: str | LinkerError = self.news.recv()
-        except EOFError:
-            news = LinkerError("a worker has ended; if memory is short, use fewer --workers")
-        if isinstance(news, LinkerError):
-            raise news
-        return news
+def _await_release(worker: Worker) -> str:
+    """A worker's first answer is the release that it serves. Its second is why it has stopped."""
+    try:
+        release: str = worker.receive()
+    except WorkerDiedError:
+        raise LinkerError(_ENDED) from None
+    return release
 
 
 def _listeners(service: Service, count: int) -> list[socket.socket]:
@@ -80,27 +82,28 @@ def _listeners(service: Service, count: int) -> list[socket.socket]:
     return [service.listen(reuse_port=True) for _ in range(count)]
 
 
-def _stop(workers: dict[int, _Worker]) -> None:
-    for worker in workers.values():
+def _stop(workers: Sequence[Worker]) -> None:
+    """Gives them time to finish their requests."""
+    for worker in workers:
         worker.process.terminate()
     deadline = time.monotonic() + 2 * SHUTDOWN_SECONDS
-    for worker in workers.values():
+    for worker in workers:
         worker.process.join(max(deadline - time.monotonic(), 0))
-        worker.process.kill()
+        worker.close()
 
 
-def _serve(
-    news: Connection,
+def _prepare(
     service: Service,
     listener: socket.socket,
-    folder: Path,
+    metrics_folder: Path,
     number: int,
     start_logging: Callable[[], None],
-) -> None:
+) -> Server:
     start_logging()
-    try:
-        service.serve(listener, SharedMetrics(folder, number), news.send)
-    except LinkerError as error:
-        news.send(error)
-    finally:
-        news.close()
+    metrics = SharedMetrics(metrics_folder, number)
+    return service.prepare(OpenIndex(service.opening), listener, metrics)
+
+
+def _serve(server: Server) -> None:
+    server.run()
+    raise LinkerError(_ENDED)

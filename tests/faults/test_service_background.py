@@ -47,7 +47,7 @@ def test_its_death_fails_one_request_and_a_stop_does_not_wait_for_it(sample_inde
         assert status.result() == 503
         process.wait(60)
     assert not running(background)
-    assert list(temporary.glob("linker-*")) == []
+    assert list(temporary.glob(".*.draft")) == []
     assert "the process for large requests has ended" in log.read_text()
     assert "Traceback" not in log.read_text()
 
