@@ -7,7 +7,7 @@ from threading import current_thread
 import numpy as np
 import pytest
 import torch
-from support import SAMPLE, mini, run
+from support import SAMPLE, invoke, mini
 
 from linker import Linker
 from linker.encoder.files import describe, locate
@@ -36,6 +36,7 @@ def reference():
     return tokenizer, model, vectors
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("pooling", "devices"), [("mean", "cpu"), ("cls", "cpu,cpu")])
 def test_batched_vectors_equal_plain_ones(reference, monkeypatch, pooling, devices):
     monkeypatch.setenv("LINKER_DEVICE", devices)
@@ -130,6 +131,7 @@ def test_non_finite_vectors_are_refused(network):
         TransformerEncoder([network], mini()[0]).encode(["cough"])
 
 
+@pytest.mark.slow
 def test_a_copy_of_the_weights_is_accepted_and_other_weights_are_not(sample_index, tmp_path):
     copy = shutil.copytree(locate(mini()[0]), tmp_path / "copy")
     assert describe(str(copy)).space == mini()[0].space
@@ -138,19 +140,22 @@ def test_a_copy_of_the_weights_is_accepted_and_other_weights_are_not(sample_inde
     with (copy / "model.safetensors").open("r+b") as weights:
         weights.seek(-4, 2)
         weights.write(b"\0\0\0\1")
-    done = run(
+    done = invoke(
         "linker", "query", "severe coughing", "--index", sample_index, "--encoder", copy, status=1
     )
     assert "not those that the index was built with" in done.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["./no-such-folder", "not/a/hub/name", "damaged"])
 def test_a_model_that_cannot_be_loaded_names_the_alternatives(tmp_path, name):
     if name == "damaged":
         name = tmp_path
         (name / "config.json").write_text('{"model_type": "bert", "hidden_size": 8}')
         (name / "model.safetensors").write_text("cut")
-    done = run("loader", "ingest", SAMPLE, "--encoder", name, "--index", tmp_path / "i", status=1)
+    done = invoke(
+        "loader", "ingest", SAMPLE, "--encoder", name, "--index", tmp_path / "i", status=1
+    )
     assert done.stderr.count("\n") == 1
     assert "bergamot, gebert, sapbert, mini" in done.stderr
 

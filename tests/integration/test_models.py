@@ -23,6 +23,8 @@ from loader.tune.flow import tune
 from loader.tune.model import TrainableEncoder
 from loader.tune.settings import TuneOptions
 
+pytestmark = pytest.mark.slow
+
 TEXTS = ["инфаркт миокарда", "cough", "acute renal failure of the left kidney"]
 TINY = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 8}
 LETTERS = [*"abcdefghijklmnopqrstuvwxyzабвгдежзиклмнопрстуфхцчшщъыьэюя"]
@@ -78,7 +80,6 @@ def hub(tmp_path, monkeypatch):
     return publish
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("preset", "architecture", "weights"),
     [
@@ -115,7 +116,6 @@ def sentence_model(folder, pooling="cls", layers="DN", prompt="", include_prompt
     return model
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     "recipe",
     [
@@ -150,7 +150,6 @@ def test_anything_else_is_refused_by_name(tmp_path, file, old, new):
         describe(str(tmp_path / "model"))
 
 
-@pytest.mark.slow
 def test_an_index_that_left_the_layers_out_stays_so(tmp_path):
     sentence_model(folder := tmp_path / "model")
     new = describe(str(folder))
@@ -166,7 +165,6 @@ def test_an_index_that_left_the_layers_out_stays_so(tmp_path):
         assert (Manifest.live(store).encoder.dim, new.space != old.space) == (12, True)
 
 
-@pytest.mark.slow
 def test_tuning_keeps_the_recipe_and_halves_its_batch_until_it_fits(tmp_path, monkeypatch, caplog):
     from sentence_transformers import SentenceTransformer
 
@@ -190,7 +188,6 @@ def test_tuning_keeps_the_recipe_and_halves_its_batch_until_it_fits(tmp_path, mo
     assert LazyEncoder(describe(str(out))).encode(TEXTS) == pytest.approx(theirs, abs=1e-5)
 
 
-@pytest.mark.slow
 def test_the_gpu_check_runs_without_the_other_dependencies():
     absent = "msgspec qdrant_client qdrant_edge pymorphy3 openpyxl chardet grpc"
     script = f"""if True:

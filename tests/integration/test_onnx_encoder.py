@@ -120,6 +120,7 @@ def finished(process):
     return output, errors
 
 
+@pytest.mark.slow
 def test_the_real_model_gives_torchs_vectors_with_fused_attention():
     assert_as_torch(spec := mini()[0])
     graph = onnx.load(export_of(spec) / "int8.onnx", load_external_data=False).graph
@@ -127,6 +128,7 @@ def test_the_real_model_gives_torchs_vectors_with_fused_attention():
     assert (kinds.count("MultiHeadAttention"), kinds.count("MatMul")) == (12, 0)
 
 
+@pytest.mark.slow
 def test_bergamots_layout_gives_torchs_vectors(bergamot):
     assert_as_torch(bergamot)
     assert is_shared(bergamot)
@@ -146,6 +148,7 @@ def test_int8_is_close_and_does_not_depend_on_the_batch(monkeypatch):
         assert apart == pytest.approx(together[:70], abs=1e-6)
 
 
+@pytest.mark.slow
 def test_int8_products_cannot_overflow_without_vnni(bergamot):
     tensors = onnx.load(export_of(bergamot) / "int8.onnx").graph.initializer
     weights = [onnx.numpy_helper.to_array(t) for t in tensors if t.data_type == t.INT8]
@@ -160,6 +163,7 @@ def test_the_check_of_int8_refuses_vectors_that_are_far_or_mixed_up():
     assert not _is_close(alike[::-1], alike)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("backend", "passed", "in_int8"),
     [
@@ -186,6 +190,7 @@ def test_an_unknown_back_end_is_refused(monkeypatch):
         LazyEncoder(mini()[0]).encode(["cough"])
 
 
+@pytest.mark.slow
 def test_all_that_decides_the_vectors_is_in_the_key(tmp_path):
     spec = small(tmp_path)
     keys = [export_of(spec), export_of(describe(str(tmp_path), "mean"))]
@@ -240,6 +245,7 @@ def test_a_model_that_does_not_export_runs_in_torch_and_is_not_tried_again(
     assert approximate(LazyEncoder(spec)).encode(["cough"]) == pytest.approx(first, abs=1e-6)
 
 
+@pytest.mark.slow
 def test_an_unwritable_cache_leaves_the_work_to_torch(tmp_path, own_cache, caplog):
     own_cache.write_text("not a folder")
     assert_as_torch(spec := small(tmp_path / "model"))
@@ -315,6 +321,7 @@ assert "onnxruntime" in sys.modules and not {"torch", "transformers"} & set(sys.
     assert "severe coughing" in finished(python(script, tmp_path / "index"))[0]
 
 
+@pytest.mark.slow
 def test_a_search_imports_neither_torch_nor_transformers(sample_index):
     script = """
 import sys
