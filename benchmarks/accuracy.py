@@ -19,7 +19,6 @@ from linker.evaluation.outcomes import link_gold
 from linker.index.manifest import Manifest
 from linker.index.release import Release
 from linker.pipeline import Pipeline
-from linker.ranking.abstention import Abstention
 from linker.ranking.model import Model
 from linker.store import open_reader, open_writer
 from loader.fit.examples import make_examples
@@ -45,8 +44,7 @@ def unseen(table, best, examples):
 
 def unseen_row(table, title, best, models):
     outcomes = {
-        name: link_gold(best.weighed_by(models[name]), gold, Abstention(), cosines=False)
-        for name, gold in table.gold.items()
+        name: link_gold(best.weighed_by(models[name]), gold) for name, gold in table.gold.items()
     }
     table.scores(title, outcomes)
     confidence(table, outcomes)
@@ -56,7 +54,7 @@ def fitted(table, best, data):
     examples = make_examples(best.release, gold_of(*(data / name for name in TRAINING)))
     fit = learn_from(examples, best.steps.model)
     title = f"Mode best, fitted ({'new' if fit.ranking_kept else 'built-in'} ranking)"
-    confidence(table, table.row(title, best.weighed_by(Model(fit.fit, True))))
+    confidence(table, table.row(title, best.weighed_by(Model(fit.fit))))
 
 
 def main():

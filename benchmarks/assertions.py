@@ -7,6 +7,7 @@ import csv
 import sys
 from pathlib import Path
 
+from linker.annotating.context import reading_of
 from linker.document import Text
 from linker.text.spans import parse_spans
 
@@ -17,7 +18,9 @@ def kit(data):
     """Each labelled row, with our reading of it."""
     with (data / "assertions/en_context_kit.tsv").open(encoding="utf-8", newline="") as file:
         rows = list(csv.DictReader(file, delimiter="\t"))
-    return [(row, Text(row["context"]).reading.of(*parse_spans(row["spans"])[0])) for row in rows]
+    return [
+        (row, reading_of(Text(row["context"])).of(*parse_spans(row["spans"])[0])) for row in rows
+    ]
 
 
 def f1(pairs, flag):

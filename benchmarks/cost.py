@@ -1,5 +1,4 @@
-"""What new mentions cost in one process. It uses only the public interface and the encoder's one
-method, so an earlier commit can run it too.
+"""What new mentions cost in one process.
 
 python benchmarks/cost.py DATA INDEX                    the distinct mentions of the scored files
 python benchmarks/cost.py DATA INDEX --synthetic ROWS   new names, in an index of ingest.py's

@@ -19,6 +19,7 @@ import numpy as np
 from scoring import DEV, DOMAINS, TRAINING, measured
 
 from linker import Linker
+from linker.annotating.context import reading_of
 from linker.detection.detector import Detector
 from linker.document import Text
 from linker.index.artifacts import Artifact
@@ -60,8 +61,8 @@ def rate(work, texts):
 
 def flagged_spans(detector, contents):
     texts = list(map(Text, contents))
-    found = zip(texts, detector.find(texts), strict=True)
-    return [text.reading.of(*span[:3]) for text, spans in found for span in spans]
+    found = zip(map(reading_of, texts), detector.find(texts), strict=True)
+    return [reading.of(*span[:3]) for reading, spans in found for span in spans]
 
 
 def speed(data, index, kind):

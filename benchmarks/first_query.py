@@ -23,7 +23,7 @@ from synthetic import SyntheticEncoder, Vocabulary, real_embeddings
 from linker import Linker
 from linker.encoder.lazy import LazyEncoder
 from linker.index.artifacts import Artifact
-from linker.index.manifest import LEAN, Pointer
+from linker.index.manifest import Pointer
 from linker.index.name_table import NAME_TABLE
 from linker.index.pages import checksums_of
 from linker.index.release import Release
@@ -55,7 +55,7 @@ def copy(index, url, encode):
             with folder.artifact_path(stored.name).open("rb") as file:
                 Artifact.announce(server, stored.name, stored.size, checksums_of(file), "")
                 server.write_artifact(stored.name, file, Layout())
-        replace(manifest, engine=server.engine + LEAN).write(server)
+        replace(manifest, engine=server.engine).write(server)
         Pointer.require(folder).write(server)
     return manifest.artifacts[NAME_TABLE].size
 

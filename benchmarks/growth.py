@@ -12,7 +12,7 @@ import zipfile
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import orjson
+import msgspec
 
 from linker import Linker, Mention
 from linker.index.payloads import Payloads
@@ -57,8 +57,9 @@ def staged(path):
     sources = open_sources([path], Selection())
     with TemporaryDirectory() as folder:
         draft_artifacts(Path(folder), sources, IngestSettings(Options(), None, sources), {})
-        pages = Payloads(drafted_table(Path(folder))).pages("DISO", DOCUMENTED_FIELDS)
-        return sum(len(orjson.dumps(point.payload)) for page in pages for point in page)
+        table = drafted_table(Path(folder))
+        points = Payloads(table).points(table.rows_of_group("DISO"), DOCUMENTED_FIELDS)
+        return sum(len(msgspec.json.encode(point.payload)) for point in points)
 
 
 def codes_of_a_umls_concept(_linker, size, folder):

@@ -46,7 +46,7 @@ def source_of(args, changed=0.0):
 
 
 def run_once(data, work, index, source):
-    """In a process of its own, which may have another checkout on its path."""
+    """In a process of its own."""
     collect_seldom()
     encoder = SyntheticEncoder(real_embeddings(Path(data), Path(work)))
     with closing(open_writer(index, patience=600)) as store:
@@ -56,7 +56,8 @@ def run_once(data, work, index, source):
 
 def measure(args, index, changed, checkout=None):
     """Returns the seconds by the clock, and those of CPU."""
-    command = [sys.executable, __file__, "--once", args.data, args.work, index]
+    script = checkout / "benchmarks/ingest.py" if checkout else __file__
+    command = [sys.executable, script, "--once", args.data, args.work, index]
     command.append(source_of(args, changed))
     environment = os.environ | ({"PYTHONPATH": str(checkout)} if checkout else {})
     started = time.perf_counter()

@@ -12,6 +12,7 @@ import numpy as np
 from scoring import DEV, TRAINING, Table
 from sklearn.feature_extraction.text import TfidfVectorizer
 
+from linker.index.payloads import Payloads
 from linker.index.release import Release
 from linker.pipeline import Pipeline
 from linker.store import open_writer
@@ -30,8 +31,9 @@ def tf_idf(table, release):
     """Character 2- to 4-grams over the same names."""
     ranks = {file: [] for file in table.gold}
     for group in release.groups:
-        pages = release.scan(group, ["norm", "cui", "order"])
-        names = sorted((p.payload for page in pages for p in page), key=lambda p: p["order"])
+        in_group = release.table.rows_of_group(group)
+        points = Payloads(release.table).points(in_group, ["norm", "cui", "order"])
+        names = sorted((point.payload for point in points), key=lambda name: name["order"])
         vectoriser = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 4))
         matrix = vectoriser.fit_transform([name["norm"] for name in names])
         for file, gold in table.gold.items():

@@ -12,7 +12,6 @@ import psutil
 from linker.evaluation.metrics import summarise
 from linker.evaluation.outcomes import link_gold
 from linker.formats.mentions import read_gold
-from linker.ranking.abstention import Abstention
 
 TRAINING = ["bionnel/ru_train.tsv", "bionnel/en_train.tsv"]
 DEV = ["bionnel/ru_dev.tsv", "bionnel/en_dev.tsv"]
@@ -62,10 +61,7 @@ class Table:
         """Returns each file's outcomes."""
         outcomes = {
             file: link_gold(
-                pipeline,
-                [replace(row, mention=change(row.mention, file)) for row in gold],
-                Abstention(),
-                cosines=False,
+                pipeline, [replace(row, mention=change(row.mention, file)) for row in gold]
             )
             for file, gold in self.gold.items()
         }

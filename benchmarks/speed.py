@@ -87,7 +87,8 @@ def link(args):
 
 
 def cost(checkout, *arguments):
-    command = [sys.executable, Path(__file__).with_name("cost.py"), *map(str, arguments)]
+    script = checkout / "benchmarks/cost.py" if checkout else Path(__file__).with_name("cost.py")
+    command = [sys.executable, script, *map(str, arguments)]
     return json.loads(subprocess.check_output(command, env=environment(checkout)))
 
 

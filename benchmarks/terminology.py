@@ -86,10 +86,12 @@ def ingest(rows, work, name):
 
 def recall(release, texts, source):
     """Of the five nearest names under the filter, against a scan in NumPy."""
-    points = release.find("DISO", "sources", [source], [], vectors=True)
+    rows = release.table.rows_of_group("DISO")
+    rows = rows[release.table.passing({"sources": [source]})[rows]]
+    vectors = release.vectors("DISO", release.table.ids(rows).tolist())
     queries = release.encode([release.normaliser.norm(text) for text in texts])
-    cosines = queries @ np.array([point.vector for point in points]).T
-    fifth, column = np.sort(cosines)[:, -5], {point.id: at for at, point in enumerate(points)}
+    cosines = queries @ np.array(list(vectors.values())).T
+    fifth, column = np.sort(cosines)[:, -5], {id_: at for at, id_ in enumerate(vectors)}
     started = time.perf_counter()
     found = release.search("DISO", queries, 5, Filter((source,)).where(None))
     rate = len(texts) / (time.perf_counter() - started)
@@ -97,7 +99,7 @@ def recall(release, texts, source):
         cosines[q, column[i]] >= fifth[q] - 1e-4 for q, hits in enumerate(found) for i, _ in hits
     )
     print(
-        f"{source}, {len(points)} names: recall@5 {good / 5 / len(texts):.3f}, {rate:.0f} a second"
+        f"{source}, {len(vectors)} names: recall@5 {good / 5 / len(texts):.3f}, {rate:.0f} a second"
     )
 
 

@@ -66,7 +66,7 @@ def ordinary_words(gold):
 def learned(by_file, left_out=None, without=()):
     """The built-in model as it would be without one file, or without some features."""
     files = [examples for name, examples in by_file.items() if name != left_out]
-    return Model(learn_built_in(files, without), lexical=True)
+    return Model(learn_built_in(files, without))
 
 
 def main():
@@ -77,7 +77,7 @@ def main():
     args = parser.parse_args()
     path = Path(linker.ranking.__file__).with_name("built_in.json")
     if args.classification:
-        general = Model(msgspec.json.decode(path.read_bytes(), type=Fit), lexical=True)
+        general = Model(msgspec.json.decode(path.read_bytes(), type=Fit))
         history = read_gold([args.data / "coding/mkb_history.tsv"], None, True)
         releases = (Release.live(open_reader(index)) for index in args.classification)
         examples = [make_examples(release, history) for release in releases]
