@@ -1,18 +1,21 @@
 """`loader diff`: what changed between two releases. Both are compared in a temporary file."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from typing import Any, NamedTuple
 
-import orjson
+import numpy as np
+from msgspec import json
 
 from linker.errors import StoreError
 from linker.index.manifest import Manifest
+from linker.index.name_table import ConceptRecord, NameTable, of_all_sources
 from linker.index.release import Release
 from linker.progress import progress
-from linker.store.protocol import Inspector, Json
+from linker.store.protocol import Inspector
 from linker.terminology.concepts import shown_name, successors
+from linker.types import Ints
 
 KINDS = (
     "added",
@@ -26,7 +29,7 @@ KINDS = (
 )
 
 _BATCH = 2000
-_FIELDS = ["cui", "norm", "names", "preferred", "codes", "codes_at", "parents"]
+_PAGE = 10_000
 # `side` is 0 for a row of the old release, and 1 for a row of the new one.
 _SCHEMA = """
 PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -16384;
@@ -89,7 +92,7 @@ class Comparison:
 
     def changes(self, kind: str) -> Iterator[Difference]:
         rows = self._db.execute("SELECT change FROM changes WHERE kind = ?", [kind])
-        return (Difference(*orjson.loads(change)) for (change,) in rows)
+        return (Difference(*json.decode(change)) for (change,) in rows)
 
 
 @contextmanager
@@ -98,7 +101,7 @@ def compared(store: Inspector, old: Manifest, new: Manifest) -> Iterator[Compari
         try:
             database.executescript(_SCHEMA)
             _load(database, store, old, new)
-            rows = ((kind, orjson.dumps(list(change))) for kind, change in _changes(database))
+            rows = ((kind, json.encode(list(change))) for kind, change in _changes(database))
             database.executemany("INSERT INTO changes VALUES (?,?)", rows)
         except sqlite3.OperationalError as error:
             raise StoreError(
@@ -114,35 +117,43 @@ def _load(database: sqlite3.Connection, store: Inspector, old: Manifest, new: Ma
             # Names are compared by the newer release's normal forms.
             norm = None if manifest.uses(new.normaliser) else new.normaliser.norm
             release = Release.live(store, name=manifest.release)
-            for group, collection in manifest.groups.items():
-                for page in release.scan(group, _FIELDS):
-                    payloads = [point.payload for point in page]
-                    names = (
-                        (key, side, p["cui"], p["names"][0])
-                        for p in payloads
-                        for key in (map(norm, p["names"]) if norm else [p["norm"]])
-                    )
-                    database.executemany("INSERT INTO names VALUES (?,?,?,?)", names)
-                    # A point with `codes_at` leaves its concept's codes to another point.
-                    with_codes = {p["cui"]: p for p in payloads if "codes_at" not in p}
-                    concepts = ((side, *_concept_row(p)) for p in with_codes.values())
-                    database.executemany("INSERT INTO concepts VALUES (?,?,?,?,?)", concepts)
-                    _add_above(database, "moved", side, map(_parents, payloads))
+            for group in release.groups:
+                rows = release.table.rows_of_group(group)
+                for page in np.split(rows, range(_PAGE, len(rows), _PAGE)):
+                    _add_rows(database, side, release.table, page, norm)
                     bar.update(len(page))
-                store.unload(collection.name)
             _add_above(database, "path_changed", side, _primary_paths(release))
     gone = database.execute("SELECT cui FROM concepts GROUP BY cui HAVING NOT max(side)")
     while cuis := [cui for (cui,) in gone.fetchmany(_BATCH)]:
         database.executemany("INSERT INTO merged VALUES (?,?)", successors(release, cuis).items())
 
 
-def _parents(payload: Json) -> tuple[str, list[str]]:
-    parents = (payload.get("parents") or {}).values()
-    return payload["cui"], sorted({cui for own in parents for cui in own})
+def _add_rows(
+    database: sqlite3.Connection,
+    side: int,
+    table: NameTable,
+    rows: Ints,
+    norm: Callable[[str], str] | None,
+) -> None:
+    """With `norm`, the names are normalised again by it."""
+    numbers, of_row = np.unique(table.facts(rows)["concept"], return_inverse=True)
+    concepts, names = table.concepts(numbers), table.names(rows)
+    cuis = [concepts[place].cui for place in of_row.tolist()]
+    name_rows = (
+        (key, side, cui, name.spellings[0])
+        for name, cui in zip(names, cuis, strict=True)
+        for key in (map(norm, name.spellings) if norm else [name.norm])
+    )
+    database.executemany("INSERT INTO names VALUES (?,?,?,?)", name_rows)
+    last_name = {cui: name.spellings[0] for name, cui in zip(names, cuis, strict=True)}
+    concept_rows = ((side, *_concept_row(c, last_name[c.cui])) for c in concepts)
+    database.executemany("INSERT INTO concepts VALUES (?,?,?,?,?)", concept_rows)
+    parents = (sorted(set(of_all_sources(details.parents))) for details in table.details(numbers))
+    _add_above(database, "moved", side, zip((c.cui for c in concepts), parents, strict=True))
 
 
 def _primary_paths(release: Release) -> Iterator[tuple[str, list[str]]]:
-    """Of each concept's own term, and not of its LLTs."""
+    """The codes above each concept's main term. Its LLTs are passed over."""
     for term in release.terms:
         if term.level == "PT" or (term.level != "LLT" and term.key == term.cui.upper()):
             yield term.cui, [f"{term.source}:{code}" for code in term.above.values()]
@@ -151,15 +162,14 @@ def _primary_paths(release: Release) -> Iterator[tuple[str, list[str]]]:
 def _add_above(
     database: sqlite3.Connection, kind: str, side: int, above: Iterable[tuple[str, list[str]]]
 ) -> None:
-    rows = ((kind, cui, side, orjson.dumps(codes)) for cui, codes in above if codes)
+    rows = ((kind, cui, side, json.encode(codes)) for cui, codes in above if codes)
     database.executemany("INSERT OR IGNORE INTO above VALUES (?,?,?,?)", rows)
 
 
-def _concept_row(payload: Json) -> tuple[str, str, bytes, bytes]:
-    preferred = payload.get("preferred", {})
-    codes = sorted(f"{s}:{code}" for s, own in payload.get("codes", {}).items() for code in own)
-    name = shown_name(dict(sorted(preferred.items())), payload["names"][0])
-    return payload["cui"], name, orjson.dumps(preferred), orjson.dumps(codes)
+def _concept_row(concept: ConceptRecord, any_name: str) -> tuple[str, str, bytes, bytes]:
+    codes = sorted(f"{source}:{code}" for source, codes in concept.codes.items() for code in codes)
+    name = shown_name(concept.preferred, any_name)
+    return concept.cui, name, json.encode(concept.preferred), json.encode(codes)
 
 
 def _changes(database: sqlite3.Connection) -> Iterator[tuple[str, Difference]]:
@@ -169,13 +179,13 @@ def _changes(database: sqlite3.Connection) -> Iterator[tuple[str, Difference]]:
         elif name is None:
             yield "merged" if successor else "removed", Difference(cui, was, after=successor)
         else:
-            before, after, old_codes, new_codes = map(orjson.loads, facts)
+            before, after, old_codes, new_codes = map(json.decode, facts)
             if langs := [k for k in sorted(before) if after.get(k, before[k]) != before[k]]:
                 names = ({lang: side[lang] for lang in langs} for side in (before, after))
                 yield "renamed", Difference(cui, name, *names)
             if old_codes != new_codes:
                 yield "codes_changed", Difference(cui, name, old_codes, new_codes)
     for name, *sides in database.execute(_NAMES):
-        yield "names_moved", Difference(None, name, *(sorted(orjson.loads(side)) for side in sides))
+        yield "names_moved", Difference(None, name, *(sorted(json.decode(side)) for side in sides))
     for kind, cui, name, *sides in database.execute(_MOVES):
-        yield kind, Difference(cui, name, *(orjson.loads(side or "[]") for side in sides))
+        yield kind, Difference(cui, name, *(json.decode(side or "[]") for side in sides))

@@ -3,21 +3,28 @@
 import getpass
 import logging
 import secrets
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from functools import cache, partial
 
 from linker.coding.decisions import Decision
-from linker.corrections.choices import PARTS, choices_of, followed, written
+from linker.corrections.choices import (
+    PARTS,
+    choices_of,
+    choices_of_parts,
+    followed,
+    linked_parts,
+    written,
+)
 from linker.corrections.log import (
     Choice,
     Correction,
     append_to_log,
+    entries_of,
     in_force,
     missing_message,
     missing_records,
     next_record_name,
-    read_log,
     read_records,
 )
 from linker.corrections.matching import Corrections, store_keys
@@ -26,10 +33,11 @@ from linker.formats.cells import SHOWN_PROBLEMS
 from linker.formats.tables.roles import tidy
 from linker.index.release import Release
 from linker.store.protocol import Json, Reader, Writer
-from linker.terminology.concepts import shown_name, successors
+from linker.terminology.concepts import IndexedConcept, successors
 from linker.terminology.umls import CUILESS, parse_group
-from linker.text.equivalence.equivalents import Equivalents, key_table
+from linker.text.equivalence.equivalents import Equivalents
 from linker.text.script import language
+from linker.text.stored.key_tables import key_table
 from linker.types import MAX_NAME_LENGTH, Mention
 
 log = logging.getLogger(__name__)
@@ -48,7 +56,7 @@ def correct(
     release, known = Release.live(store), Corrections.read(store)
     current, decisions = set(known.in_force), list(decisions)
     exported = {
-        decision.where: correction.id
+        decision.where: correction
         for decision in decisions
         for correction in _signed(known, decision)
         if correction.id in current and _is_export_of(correction, decision)
@@ -58,24 +66,21 @@ def correct(
     last = _without_overruled([checked.get(decision.where, decision) for decision in decisions])
     now, entries = datetime.now(UTC).isoformat(timespec="seconds"), []
     for decision, overrules in last:
-        if exported.get(decision.where) in current:
+        original = exported.get(decision.where)
+        if original and original.id in current:
             continue
         alike = [c for c in known.terms.find(decision.text) if c.id in current]
         replaced = [c for c in alike if decision.type in (None, c.type)]
         undo = decision.choice == UNDO
-        choices = chosen.get(decision.where)
-        if choices is None:  # It is the export of a correction that an earlier row has replaced.
-            choices = next(
-                c for c in _signed(known, decision) if c.id == exported[decision.where]
-            ).choices
+        choices = original.choices if original else chosen[decision.where]
         if undo and not (replaced or overrules):
             raise InputError(
                 f"{decision.where}: no such correction to undo; `loader corrections` lists them"
             )
-        if (not replaced) if undo else _stands(release, decision, choices, alike):
+        if (not replaced) if undo else _is_in_force(release, decision, choices, alike):
             continue
-        # A signature that this log has already is that of another decision, in a row since edited.
-        is_edited = decision.where not in exported and _signed(known, decision)
+        # An exported row that was then edited still has the old signature, so it is signed anew.
+        is_edited = not original and _signed(known, decision)
         is_signed = _is_time(decision.when) and not is_edited
         entry = Correction(
             secrets.token_hex(8),
@@ -91,19 +96,23 @@ def correct(
         ).choosing(choices)
         entries.append(entry)
         current.difference_update(entry.replaces)
+    _append(store, known, entries)
+    return entries, len(last) - len(entries)
+
+
+def _append(store: Writer, known: Corrections, entries: Sequence[Correction]) -> None:
     known.store_missing_keys(store)
     if entries:
         name = next_record_name(store, known.records)
         # The keys go first, or a running linker would make them for itself.
         store_keys(store, name, key_table(entry.text for entry in entries))
         append_to_log(store, known.records, name, entries)
-    return entries, len(last) - len(entries)
 
 
 def _signed(known: Corrections, decision: Decision) -> list[Correction]:
     """The term's entries that were made by the person, and at the time, that the row names."""
-    found = known.terms.find(decision.text) if decision.when else []
-    return [c for c in found if (c.who, c.when) == (decision.who, decision.when)]
+    alike = known.terms.find(decision.text) if decision.when else []
+    return [c for c in alike if (c.who, c.when) == (decision.who, decision.when)]
 
 
 def _is_export_of(correction: Correction, row: Decision) -> bool:
@@ -118,7 +127,7 @@ def _is_time(text: str) -> bool:
         return False
 
 
-def _stands(
+def _is_in_force(
     release: Release, decision: Decision, choices: list[Choice], alike: list[Correction]
 ) -> bool:
     """Whether the term's corrections say this already. One for a merged concept follows it."""
@@ -136,7 +145,7 @@ def _stands(
 def _without_overruled(decisions: Sequence[Decision]) -> list[tuple[Decision, bool]]:
     """Of equivalent terms the later row wins. Each comes with whether it overrules a row."""
     seen, kept, conflicts = Equivalents[int](), dict[int, bool](), []
-    for at, decision in enumerate(decisions):
+    for row, decision in enumerate(decisions):
         alike = (n for n in seen.find(decision.text) if n in kept)
         earlier = [n for n in alike if decision.type in (None, decisions[n].type)]
         for n in earlier:
@@ -146,12 +155,12 @@ def _without_overruled(decisions: Sequence[Decision]) -> list[tuple[Decision, bo
                     f"{first.where} gives {first.text!r} {first.choice}, in conflict with "
                     f"{decision.choice} in {decision.where.rpartition(', ')[2]}; the later row wins"
                 )
-        kept[at] = bool(earlier)
-        seen.add(decision.text, at)
+        kept[row] = bool(earlier)
+        seen.add(decision.text, row)
     if conflicts:
         log.warning("%s", "\n".join(conflicts[: 10 * SHOWN_PROBLEMS]))
         log.warning("%d decisions were overruled by later rows", len(conflicts))
-    return [(decisions[at], overrules) for at, overrules in kept.items()]
+    return [(decisions[row], overrules) for row, overrules in kept.items()]
 
 
 def accept_loss(store: Writer) -> list[int]:
@@ -184,10 +193,8 @@ def _checked(
             group = None if decision.type is None else parse_group(decision.type)
             word, choices = decision.choice.lower(), list[Choice]()
             if word == PARTS:
-                for text, cui in decision.shown_parts or _parts(release, decision.text, group):
-                    choices += [own._replace(part=text) for own in resolved(cui)]
-                if not choices:
-                    raise InputError("the term has no parts with a concept; name its concepts")
+                parts = decision.shown_parts or _parts(release, decision.text, group)
+                choices = choices_of_parts(release, parts)
             elif word != UNDO:
                 choices = resolved(decision.choice)
             choice = UNDO if word == UNDO else written(choices)
@@ -209,41 +216,39 @@ def _parts(release: Release, text: str, group: str | None) -> list[tuple[str, st
     from linker.pipeline import Pipeline
 
     (result,) = Pipeline(release, "best").link([Mention(text, group)], LinkOptions(top_k=1))
-    return [(part.text, first.cui) for part in result.parts for first in part.candidates]
+    return linked_parts(result)
 
 
 def described(release: Release, corrections: Sequence[Correction]) -> list[Json]:
     """Rows that `loader correct --from` reads, and that `fit` and `tune` read as gold."""
     concepts = followed(release, (choice for c in corrections for choice in c.choices))
-    rows = []
-    for c in corrections:
-        names = [concepts[choice] for choice in c.choices if choice in concepts]
-        name, lang = next(iter(names), None), language(c.text)
-        is_merged = [own.cui for own in names] != [choice.cui for choice in c.choices]
-        state = "gone" if len(names) < len(c.choices) else "merged" if is_merged else "current"
-        rows.append(
-            {
-                "text": c.text,
-                "type": c.type,
-                "decision": UNDO if c.undo else written(c.choices),
-                "state": state,
-                "cui": name.cui if name else c.cui or CUILESS,
-                "concept": name
-                and "; ".join(shown_name(n.preferred, n.names[0], lang) for n in names),
-                "semantic_group": c.type or (name and name.group),
-                "note": c.note,
-                "who": c.who,
-                "when": c.when,
-                "replaced": "; ".join(c.replaced),
-            }
-        )
-    return rows
+    return [_row(correction, concepts) for correction in corrections]
+
+
+def _row(correction: Correction, concepts: Mapping[Choice, IndexedConcept]) -> Json:
+    choices, lang = correction.choices, language(correction.text)
+    chosen = [concepts[choice] for choice in choices if choice in concepts]
+    first = chosen[0] if chosen else None
+    is_merged = [concept.cui for concept in chosen] != [choice.cui for choice in choices]
+    return {
+        "text": correction.text,
+        "type": correction.type,
+        "decision": UNDO if correction.undo else written(choices),
+        "state": "gone" if len(chosen) < len(choices) else "merged" if is_merged else "current",
+        "cui": first.cui if first else correction.cui or CUILESS,
+        "concept": first and "; ".join(concept.name_in(lang) for concept in chosen),
+        "semantic_group": correction.type or (first and first.group),
+        "note": correction.note,
+        "who": correction.who,
+        "when": correction.when,
+        "replaced": "; ".join(correction.replaced),
+    }
 
 
 def without_concept(store: Reader) -> list[str]:
     """The terms whose corrections the live release cannot apply. They are logged too."""
     try:
-        corrections = in_force(read_log(store))
+        corrections = in_force(entries_of(read_records(store)))
     except StoreError as error:
         log.warning("%s", error)
         return []

@@ -1,20 +1,15 @@
 """A correction outranks whatever the ranking chose."""
 
 from collections.abc import Mapping, Sequence
-from copy import deepcopy
 from dataclasses import replace
 from typing import Protocol
-
-from msgspec.structs import asdict
 
 from linker.corrections.choices import followed
 from linker.corrections.log import Choice, Correction
 from linker.corrections.matching import Corrections
 from linker.index.filters import Filter
-from linker.index.name_table import concept_record
 from linker.index.release import Release
-from linker.index.schema import IndexedName
-from linker.terminology.concepts import shown_name
+from linker.terminology.concepts import IndexedConcept
 from linker.text.script import language
 from linker.types import Candidate, Result
 
@@ -39,18 +34,19 @@ def corrected(
     top_k: int,
 ) -> list[Result]:
     """A correction is passed over if one of its concepts is gone, or the filter excludes all."""
-    found = {query: _find(corrections, query) for query in set(queries)}
-    concepts = followed(release, (own for c in found.values() if c for own in c.choices))
-    for at, query in enumerate(queries):
-        if (correction := found[query]) and all(own in concepts for own in correction.choices):
-            kept = [own for own in correction.choices if only.keeps(concepts[own], release.table)]
+    of_query = {query: _find(corrections, query) for query in set(queries)}
+    concepts = followed(release, (choice for c in of_query.values() if c for choice in c.choices))
+    for row, query in enumerate(queries):
+        correction = of_query[query]
+        if correction and all(choice in concepts for choice in correction.choices):
+            kept = [c for c in correction.choices if only.keeps(concepts[c], release.table)]
             if kept or not correction.cui:
-                results[at] = decided(results[at], correction.choosing(kept), concepts, top_k)
+                results[row] = decided(results[row], correction.choosing(kept), concepts, top_k)
     return results
 
 
 def decided(
-    result: Result, correction: Correction, concepts: Mapping[Choice, IndexedName], top_k: int
+    result: Result, correction: Correction, concepts: Mapping[Choice, IndexedConcept], top_k: int
 ) -> Result:
     """The result that a correction gives. With several concepts, each also has a part."""
     choices, result = correction.choices, replace(result, corrected=True, parts=())
@@ -61,8 +57,7 @@ def decided(
     score = max((candidate.score for candidate in result.candidates), default=0.0) + 1
     for choice in choices:
         concept = concepts[choice]
-        own_name = shown_name(concept.preferred, concept.names[0], result.lang)
-        text = choice.part or (own_name if choices[1:] else correction.text)
+        text = choice.part or (concept.name_in(result.lang) if choices[1:] else correction.text)
         chosen = _candidate(text, choice, concept, score)
         parts.append(replace(result, text=text, candidates=(chosen,), gloss=None))
     first = parts[0].candidates[0]
@@ -76,17 +71,16 @@ def _find(corrections: Corrections, query: Asked) -> Correction | None:
     return next(filter(None, (corrections.find(t, query.group) for t in texts)), None)
 
 
-def _candidate(text: str, choice: Choice, concept: IndexedName, score: float) -> Candidate:
+def _candidate(text: str, choice: Choice, concept: IndexedConcept, score: float) -> Candidate:
     # A PT that has been demoted lives on as the LLT of the same code.
     is_demoted = ":" in choice.cui and choice.cui != concept.cui
     return Candidate(
         name=text,
         lang=language(text),
-        type=concept.group,
         score=score,
         match="correction",
         similarity=1.0,
         found_by=["correction"],
         chosen_code=choice.code or (choice.cui if is_demoted else None),
-        **deepcopy(asdict(concept_record(concept))),
+        **concept.candidate_fields(),
     )

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from linker.corrections.log import Choice
 from linker.errors import InputError
 from linker.index.release import Release
-from linker.index.schema import IndexedName
-from linker.terminology.concepts import current_concepts, one_concept
+from linker.terminology.concepts import IndexedConcept, current_concepts, one_concept, read_concepts
 from linker.terminology.umls import is_cuiless, with_prefix
+from linker.types import Result
 
 NONE = "none"
 PARTS = "parts"
@@ -23,19 +23,34 @@ def choices_of(release: Release, decision: str) -> list[Choice]:
     return list(dict.fromkeys(_choice(release, item) for item in items))
 
 
+def linked_parts(result: Result) -> list[tuple[str, str]]:
+    """The text and the first concept of each part of a term."""
+    return [(part.text, first.cui) for part in result.parts for first in part.candidates[:1]]
+
+
+def choices_of_parts(release: Release, parts: Iterable[tuple[str, str]]) -> list[Choice]:
+    """The decision `parts`, given each part's text and concept."""
+    choices = [
+        choice._replace(part=text) for text, cui in parts for choice in choices_of(release, cui)
+    ]
+    if not choices:
+        raise InputError("the term has no parts with a concept; name its concepts")
+    return choices
+
+
 def written(choices: Sequence[Choice]) -> str:
-    """As a decision that gives the same choices again."""
+    """The text of a decision that `choices_of` reads as these choices."""
     return "; ".join(choice.code or choice.cui for choice in choices) or NONE
 
 
-def followed(release: Release, choices: Iterable[Choice]) -> dict[Choice, IndexedName]:
+def followed(release: Release, choices: Iterable[Choice]) -> dict[Choice, IndexedConcept]:
     """Each choice's concept today, unless it is gone. A chosen LLT is followed to its new PT."""
     wanted = set(choices)
     terms = release.terms.of_codes(choice.code.upper() for choice in wanted)
-    now = {c: next((term.cui for term in terms[c.code.upper()]), c.cui) for c in wanted}
-    concepts = current_concepts(release, {*now.values(), *(choice.cui for choice in wanted)})
-    found = {c: concepts.get(cui) or concepts.get(c.cui) for c, cui in now.items()}
-    return {choice: concept for choice, concept in found.items() if concept}
+    by_code = {c: next((term.cui for term in terms[c.code.upper()]), c.cui) for c in wanted}
+    concepts = current_concepts(release, {*by_code.values(), *(choice.cui for choice in wanted)})
+    today = {c: concepts.get(cui) or concepts.get(c.cui) for c, cui in by_code.items()}
+    return {choice: concept for choice, concept in today.items() if concept}
 
 
 def _choice(release: Release, text: str) -> Choice:
@@ -43,8 +58,8 @@ def _choice(release: Release, text: str) -> Choice:
     try:
         cui = one_concept(release, text)
     except InputError as error:
-        if found := _by_name(release, text):
-            return found
+        if named := _by_name(release, text):
+            return named
         if text.isdecimal():
             raise InputError(f"there is no candidate {text}; for a code, write SAB:CODE") from None
         if ":" in text:
@@ -56,19 +71,19 @@ def _choice(release: Release, text: str) -> Choice:
 
 
 def _by_name(release: Release, text: str) -> Choice | None:
-    """Of the concepts with the name, an event comes before a grouping, and then a listed name."""
-    name, norms = text.casefold(), [release.normaliser.norm(text)]
-    points = (p for g in release.groups for p in release.find(g, "norm", norms, ["cui"]))
-    cuis = sorted({point.payload["cui"] for point in points})
+    """Of several concepts with the name, prefer an event to a grouping term, then one that has it
+    as its preferred name, and then one that has it as a current term."""
+    table, name = release.table, text.casefold()
+    _, rows = table.rows_of_norms([release.normaliser.norm(text)])
+    cuis = [record.cui for record in table.concepts(table.facts(rows)["concept"])]
     claims, terms = {}, release.terms.of_concepts(cuis)
-    for group in release.groups:
-        for point in release.find(group, "cui", cuis, ["cui", "names", "preferred"]):
-            if name in map(str.casefold, point.payload["names"]):
-                cui, preferred = point.payload["cui"], point.payload.get("preferred", {}).values()
-                named = [t for t in terms[cui] if t.level and t.text.casefold() == name]
-                terms[cui] = [term for term in named if term.current]
-                is_event = cui not in release.terms.groupings
-                claims[cui] = is_event, name in map(str.casefold, preferred), bool(terms[cui])
+    for cui, concept in read_concepts(release, cuis).items():
+        if name in map(str.casefold, concept.names):
+            named = [term for term in terms[cui] if term.level and term.text.casefold() == name]
+            terms[cui] = [term for term in named if term.current]
+            is_event = cui not in release.terms.groupings
+            is_preferred = name in map(str.casefold, concept.preferred.values())
+            claims[cui] = is_event, is_preferred, bool(terms[cui])
     best = [cui for cui, claim in claims.items() if claim == max(claims.values())]
     if len(best) > 1:
         listed = ", ".join(sorted(best)[:10])

@@ -21,7 +21,7 @@ from linker.store.protocol import Json, Reader, Writer
 KIND = "corrections"
 VERSION = 1
 _LAST = "last_correction"
-"""It names the newest record, whose loss would leave no gap in the sequence."""
+"""Names the newest record, since its loss would leave no gap in the sequence to show it."""
 _NAME = re.compile(r"[0-9]{9}-[0-9a-f]{12}")
 _READ_SINGLY = 20
 
@@ -105,12 +105,8 @@ def read_records(store: Reader, known: Log | None = None) -> Log:
     return log
 
 
-def read_log(store: Reader) -> list[Correction]:
-    """Every entry, oldest first."""
-    return entries_of(read_records(store))
-
-
 def entries_of(log: Log) -> list[Correction]:
+    """Every entry, oldest first."""
     return [entry for record in log.values() for entry in record.entries]
 
 
@@ -160,7 +156,7 @@ def append_to_log(
     content = msgspec.to_builtins(LogRecord(list(entries), after, list(lost)))
     record = {"version": VERSION, "sequence": _sequence(name), **content}
     store.write(f"{KIND}/{name}", with_checksum(record))
-    # Two commands may write this at once. The decisions are safe by now, whichever fails.
+    # This may fail if two commands write it at once. The decisions are already stored.
     with suppress(StoreError):
         store.write(_LAST, {"version": VERSION, "record": name})
 

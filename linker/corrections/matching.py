@@ -1,7 +1,7 @@
 """Finding the user's correction for a mention.
 
-The look-up keys of a large record are stored beside it, since making them takes a linker long.
-They can always be made again, so keys that are missing, damaged or of another version are no fault.
+The look-up keys of a large record are stored beside it, since they take long to make. Keys that are
+missing, damaged or of another version are made again, and no error is reported.
 """
 
 import base64
@@ -26,9 +26,10 @@ from linker.corrections.log import (
 from linker.errors import StoreError
 from linker.index.gazetteer import Hashes
 from linker.store.protocol import Json, Reader, Writer
-from linker.text.equivalence.equivalents import Equivalents, KeyTable, key_table
+from linker.text.equivalence.equivalents import Equivalents
 from linker.text.normalise.normalisers import newest_normaliser
 from linker.text.normalise.phrases import phrase_hash
+from linker.text.stored.key_tables import KeyTable, key_table
 
 log = logging.getLogger(__name__)
 
@@ -85,8 +86,8 @@ class Corrections:
 
     def find(self, text: str, group: str | None) -> Correction | None:
         """The latest one for an equivalent term, unless the two have different types."""
-        found = (c for c in reversed(self.terms.find(text)) if c.id in self.in_force)
-        return next((c for c in found if None in (c.type, group) or c.type == group), None)
+        alike = (c for c in reversed(self.terms.find(text)) if c.id in self.in_force)
+        return next((c for c in alike if None in (c.type, group) or c.type == group), None)
 
     def store_missing_keys(self, store: Writer) -> None:
         for name, record in self.records.items():

@@ -6,34 +6,37 @@ import numpy as np
 
 from linker.corrections.choices import followed
 from linker.corrections.matching import Corrections
-from linker.detection.ordinary import is_acronym
 from linker.detection.words import Words, places
 from linker.document import Span
 from linker.index.release import Release
 from linker.text.abbreviations import short_key
+from linker.text.acronyms import is_plain_acronym
 
 
 def with_corrections(
     words: Words, spans: Iterable[Span], corrections: Corrections, release: Release
 ) -> list[Span]:
     """Adds each corrected term of the text, and drops those that were corrected to no concept."""
-    found = {span[:2]: span for span in spans}
+    by_offsets = {span[:2]: span for span in spans}
     likely = np.flatnonzero(
         places(corrections.phrase_hashes, words.hashes_of(*words.stretches)) >= 0
     )
     for first, last in zip(*(ends[likely].tolist() for ends in words.stretches), strict=True):
         for start, end, phrase in words.extents(first, last):
-            own = corrections.find(phrase, None)
-            if (
-                own
-                and own.cui
-                and not (is_acronym(own.text) and short_key(phrase) != short_key(own.text))
-            ):
-                for concept in [*followed(release, own.choices).values()][:1]:
-                    found[start, end] = Span(start, end, own.type or concept.group, phrase)
+            correction = corrections.find(phrase, None)
+            if correction and correction.cui and not _misreads_acronym(correction.text, phrase):
+                if concept := next(iter(followed(release, correction.choices).values()), None):
+                    group = correction.type or concept.group
+                    by_offsets[start, end] = Span(start, end, group, phrase)
                 break
-    decisions = (
-        corrections.find(span.phrase or words.text[span.start : span.end], span.group)
-        for span in found.values()
-    )
-    return [span for span, own in zip(found.values(), decisions, strict=True) if not own or own.cui]
+
+    def has_no_concept(span: Span) -> bool:
+        correction = corrections.find(span.phrase or words.text[span.start : span.end], span.group)
+        return correction is not None and not correction.cui
+
+    return [span for span in by_offsets.values() if not has_no_concept(span)]
+
+
+def _misreads_acronym(term: str, phrase: str) -> bool:
+    """Whether the corrected term is an acronym, which the phrase does not write in the same way."""
+    return is_plain_acronym(term) and short_key(phrase) != short_key(term)

@@ -53,9 +53,9 @@ class Analysis:
 
     def spearman(self) -> float | None:
         """Between the cosine distance to the gold concept and the entropy."""
-        held = ~np.isnan(self.gold_similarity)
-        sides = 1 - self.gold_similarity[held], self.entropy[held]
-        if held.sum() < 3 or any(np.ptp(side) == 0 for side in sides):
+        is_known = ~np.isnan(self.gold_similarity)
+        sides = 1 - self.gold_similarity[is_known], self.entropy[is_known]
+        if is_known.sum() < 3 or any(np.ptp(side) == 0 for side in sides):
             return None
         return float(spearmanr(*sides).statistic)
 
@@ -63,9 +63,8 @@ class Analysis:
 def risk_by_coverage(certainty: Floats, right: Flags) -> tuple[Floats, Floats]:
     """The error rate when only the most certain share of mentions is answered."""
     answered = np.arange(1.0, len(right) + 1)
-    return answered / len(right), np.cumsum(
-        ~right[np.argsort(-certainty, kind="stable")]
-    ) / answered
+    errors = np.cumsum(~right[np.argsort(-certainty, kind="stable")])
+    return answered / len(right), errors / answered
 
 
 def worst_errors(outcomes: Sequence[Outcome], most: int) -> list[tuple[Outcome, int]]:
@@ -80,6 +79,5 @@ def worst_errors(outcomes: Sequence[Outcome], most: int) -> list[tuple[Outcome, 
         result = same[0].result
         return result.confidence or 0.0, result.candidates[0].similarity, len(same)
 
-    return [
-        (same[0], len(same)) for same in sorted(errors.values(), key=sureness, reverse=True)[:most]
-    ]
+    worst = sorted(errors.values(), key=sureness, reverse=True)[:most]
+    return [(same[0], len(same)) for same in worst]

@@ -33,12 +33,12 @@ def summarise(outcomes: Sequence[Outcome]) -> dict[str, Any]:
 
 
 def ranking(outcomes: Sequence[Outcome]) -> dict[str, Any]:
-    held = {outcome.gold: outcome.gold_name is not None for outcome in outcomes}
+    is_indexed = {outcome.gold: outcome.gold_name is not None for outcome in outcomes}
     return {
         "mentions": len(outcomes),
         **{name: mean(values) for name, values in _scores(outcomes).items()},
-        "coverage": mean([held[outcome.gold] for outcome in outcomes]),
-        "concept_coverage": mean(list(held.values())),
+        "coverage": mean([is_indexed[outcome.gold] for outcome in outcomes]),
+        "concept_coverage": mean(list(is_indexed.values())),
         "intervals": intervals(outcomes),
     }
 
@@ -128,7 +128,9 @@ def reliability(confidence: Floats, right: Flags) -> list[tuple[float, float, in
 
 
 def calibration_error(confidence: Floats, right: Flags) -> float | None:
-    gaps = sum(abs(said - was) * size for said, was, size in reliability(confidence, right))
+    gaps = sum(
+        abs(stated - actual) * size for stated, actual, size in reliability(confidence, right)
+    )
     return round(gaps / len(right), 4) if len(right) else None
 
 

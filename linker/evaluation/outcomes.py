@@ -1,8 +1,9 @@
 """One row of analysis for each gold mention."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
+from itertools import islice
 
 import numpy as np
 
@@ -12,9 +13,15 @@ from linker.formats.mentions import Gold
 from linker.index.release import Release
 from linker.options import LinkOptions
 from linker.pipeline import Pipeline
-from linker.terminology.concepts import concept_of, identified, successors
+from linker.terminology.concepts import (
+    IndexedConcept,
+    concept_of,
+    identified,
+    read_concepts,
+    successors,
+)
 from linker.text.equivalence.meaning import same_meaning
-from linker.types import Concept, Mention, Result, Vectors
+from linker.types import Concept, Mention, Result
 
 RANKS = 5
 
@@ -59,8 +66,8 @@ def follow_merges(release: Release, gold: Sequence[Gold]) -> list[Gold]:
         return replace(row, cui=_likeliest(concepts, row.mention.text).cui)
 
     gold = list(map(resolved, gold))
-    moved = successors(release, (g.cui for g in gold if g.cui))
-    return [replace(g, cui=moved[g.cui]) if g.cui in moved else g for g in gold]
+    moved = successors(release, (row.cui for row in gold if row.cui))
+    return [replace(row, cui=moved[row.cui]) if row.cui in moved else row for row in gold]
 
 
 def with_types(release: Release, gold: Sequence[Gold]) -> list[Gold]:
@@ -78,7 +85,7 @@ def _likeliest(concepts: Sequence[Concept], text: str) -> Concept:
     """Of those that share a code, the one that has the mention as a name, or else most names."""
 
     def claim(concept: Concept) -> tuple[bool, int]:
-        names = [name for own in concept.names.values() for name in own]
+        names = [name for in_language in concept.names.values() for name in in_language]
         return any(same_meaning(text, name) for name in names), len(names)
 
     return max(concepts, key=claim)
@@ -95,29 +102,32 @@ def link_gold(
     release = pipeline.release
     gold = follow_merges(release, gold)
     options = replace(options or LinkOptions(), top_k=RANKS)
-    results = pipeline.link([g.mention for g in gold], options, corrections)
-    names: dict[str | None, str] = {}
-    vectors: dict[str | None, list[Vectors]] = {}
-    cuis = sorted({g.cui for g in gold if g.cui})
-    unseen = {result.norm for result in results}
-    for group in release.groups:
-        known = release.find(group, "norm", sorted(unseen), ["norm"])
-        unseen -= {point.payload["norm"] for point in known}
-        for point in release.find(group, "cui", cuis, ["cui", "preferred", "names"], cosines):
-            cui, preferred = point.payload["cui"], point.payload.get("preferred", {})
-            listed = " / ".join(preferred[lang] for lang in sorted(preferred))
-            names[cui] = listed or point.payload["names"][0]
-            if point.vector is not None:
-                vectors.setdefault(cui, []).append(point.vector)
-    norms = list({r.norm: 0 for g, r in zip(gold, results, strict=True) if g.cui in vectors})
-    encoded = dict(zip(norms, release.encode(norms), strict=True)) if norms else {}
-
-    def similarity(cui: str | None, norm: str) -> float | None:
-        return float((np.array(vectors[cui]) @ encoded[norm]).max()) if cui in vectors else None
-
+    results = pipeline.link([row.mention for row in gold], options, corrections)
+    concepts = read_concepts(release, (row.cui for row in gold if row.cui))
+    names = {cui: _all_preferred_names(concept) for cui, concept in concepts.items()}
+    norms = [result.norm for result in results]
+    seen = set(release.table.rows_of_norms(norms)[0].tolist())
+    pairs = [(row.cui or "", norm) for row, norm in zip(gold, norms, strict=True)]
+    nearest = _nearest_cosines(release, concepts, pairs) if cosines else {}
     return [
-        Outcome(
-            g.mention, g.cui, r, names.get(g.cui), similarity(g.cui, r.norm), r.norm not in unseen
-        )
-        for g, r in zip(gold, results, strict=True)
+        Outcome(row.mention, row.cui, result, names.get(pair[0]), nearest.get(pair), place in seen)
+        for place, (row, result, pair) in enumerate(zip(gold, results, pairs, strict=True))
     ]
+
+
+def _all_preferred_names(concept: IndexedConcept) -> str:
+    return " / ".join(concept.preferred.values()) or concept.records[-1].spellings[0]
+
+
+def _nearest_cosines(
+    release: Release, concepts: Mapping[str, IndexedConcept], pairs: Sequence[tuple[str, str]]
+) -> dict[tuple[str, str], float]:
+    """For each pair of a CUI and a normal form, the cosine to that concept's nearest name."""
+    pairs = [(cui, norm) for cui, norm in pairs if cui in concepts]
+    if not pairs:
+        return {}
+    norms = list(dict.fromkeys(norm for _, norm in pairs))
+    encoded = dict(zip(norms, release.encode(norms), strict=True))
+    stored = iter(release.vectors_of_rows(np.concatenate([c.rows for c in concepts.values()])))
+    vectors = {cui: np.array(list(islice(stored, len(c.rows)))) for cui, c in concepts.items()}
+    return {(cui, norm): float((vectors[cui] @ encoded[norm]).max()) for cui, norm in pairs}

@@ -56,8 +56,8 @@ def confidence_plots(answered: Sequence[Outcome]) -> Iterator[tuple[str, str]]:
         axes = _axes("confidence (labels: mentions in the bin)", "share right", diagonal=True)
         bins = reliability(confidence, right)
         axes.plot([b[0] for b in bins], [b[1] for b in bins], "o-", color=_BLUE)
-        for said, was, size in bins:
-            axes.annotate(str(size), (said, was), (4, -10), textcoords="offset points", size=7)
+        for stated, actual, size in bins:
+            axes.annotate(str(size), (stated, actual), (4, -10), textcoords="offset points", size=7)
         yield "Reliability", _url(axes)
 
 

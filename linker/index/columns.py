@@ -28,7 +28,7 @@ def hashes_of(texts: Iterable[str]) -> Ints:
 
 
 class Column:
-    """`values` may be read only where `need` has been called; `take` does both."""
+    """Call `need` for some rows before reading them in `values`, or use `take`, which does both."""
 
     def __init__(self, file: PagedFile, start: int, kind: str, shape: list[int]) -> None:
         self.values: NDArray[Any] = np.ndarray(shape, _TYPES[kind], file.content, start)
@@ -49,7 +49,7 @@ class Column:
             runs = Runs((last + 1 - first)[open_ranges])
             pages = np.sort(runs.rows_from(first[open_ranges]))
             self._file.need(pages[np.diff(pages, prepend=-1) > 0])
-            if 2 * np.count_nonzero(own := checked[self._pages]) >= len(own):
+            if 2 * np.count_nonzero(is_checked := checked[self._pages]) >= len(is_checked):
                 self.whole()
 
     def take(self, rows: Ints) -> NDArray[Any]:

@@ -5,28 +5,27 @@ from typing import NamedTuple
 
 from linker.errors import InputError
 from linker.index.manifest import Manifest
-from linker.index.name_table import NameTable
-from linker.index.schema import IndexedName
+from linker.index.name_table import ConceptRecord, NameTable
 from linker.store.protocol import Where
 
 _TITLES = {"sources": "source", "semantic_types": "semantic type"}
 
 
 class Filter(NamedTuple):
-    """A concept passes with one of the `sources`, one of the types, and `under` one of those.
-
-    What is empty allows all. Only the name table can tell what is under a concept.
+    """A concept passes if it has one of the `sources` and `semantic_types`, and lies `under` one
+    of those concepts. An empty field allows all.
     """
 
     sources: tuple[str, ...] = ()
     semantic_types: tuple[str, ...] = ()
     under: tuple[str, ...] = ()
 
-    def keeps(self, concept: IndexedName, table: NameTable) -> bool:
+    def keeps(self, concept: ConceptRecord, table: NameTable) -> bool:
         if self.under and not table.branch(self.under)[table.concept_numbers([concept.cui])].any():
             return False
-        pairs = (self.sources, concept.sources), (self.semantic_types, concept.semantic_types)
-        return all(any(value in own for value in wanted) for wanted, own in pairs if wanted)
+        has_source = not self.sources or any(s in concept.codes for s in self.sources)
+        has_type = any(kind in concept.semantic_types for kind in self.semantic_types)
+        return has_source and (has_type or not self.semantic_types)
 
     def where(self, lang: str | None) -> Where:
         wanted = {**self._asdict(), "langs": (lang,) if lang else ()}

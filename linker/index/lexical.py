@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
-from linker.text.similarity.spelling import trigrams, words_of
+from linker.text.similarity.spelling import trigrams
+from linker.text.stored.splitters import words_of
 
 LEXICON = "lexicon2"
 """The artifact that holds the entries, with the version of its columns."""
@@ -39,22 +40,22 @@ class Entry:
 def spelling_trigrams(group: str, norm: str) -> Sequence[int]:
     """The distinct trigrams of a name or a word."""
     words = words_of(norm) or [norm]
-    return list(set().union(*[_dimensions(group, word) for word in words]))
+    return list(set().union(*[_trigram_hashes(group, word) for word in words]))
 
 
 def spelling_query(group: str, words: Iterable[tuple[str, float]]) -> Sparse:
     """Each trigram counts as much as the heaviest of the words that have it."""
     weights: dict[int, float] = {}
     for word, weight in sorted(words, key=lambda pair: pair[1]):
-        weights |= dict.fromkeys(_dimensions(group, word), weight)
+        weights |= dict.fromkeys(_trigram_hashes(group, word), weight)
     return Sparse(list(weights), list(weights.values()))
 
 
 def trigram_hash(group: str, trigram: str) -> int:
-    """Each group has its own, so a search reads only that group's names and needs no filter."""
+    """It depends on the group, so a search reads only that group's names and needs no filter."""
     return zlib.crc32(f"{group}{trigram}".encode())
 
 
 @lru_cache(maxsize=200_000)
-def _dimensions(group: str, word: str) -> tuple[int, ...]:
+def _trigram_hashes(group: str, word: str) -> tuple[int, ...]:
     return tuple(trigram_hash(group, trigram) for trigram in trigrams(word))

@@ -8,7 +8,7 @@ column or fact needs no new version.
 import threading
 import zlib
 from array import array
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -20,15 +20,13 @@ from numpy.typing import NDArray
 from linker.index.columns import ColumnFile, hashes_of
 from linker.index.lexical import Entry
 from linker.index.postings import Postings
-from linker.index.schema import IndexedName
+from linker.runs import Runs
 from linker.store.protocol import Where
-from linker.text.similarity.spelling import headword, trigrams
-from linker.text.similarity.words import family
+from linker.text.similarity.spelling import trigrams
+from linker.text.stored.stems import family, headword
 from linker.types import Flags, Ints
 
 NAME_TABLE = "names2"
-OLD_NAME_TABLE = "names1"
-"""It has MessagePack records in place of JSON, holds the lexicon, and cannot give payloads."""
 NORM_MARK = "\0"
 """Starts a normal form among the keys for look-up."""
 
@@ -41,7 +39,7 @@ _CACHED_FILTERS = 16
 class Facts(NamedTuple):
     """One row of integers. The facts lie side by side, since ranking reads them all together.
 
-    A document is counted only if its source is not doubted. `place` orders names by normal form
+    A document is counted only if its source is not doubted. `place` orders names by normal form,
     and then as the sources do. `words` and `preferred_words` are rows of `NameTable.texts`.
     """
 
@@ -83,18 +81,42 @@ class ConceptRecord(msgspec.Struct, array_like=True, gc=False):
     term_types: dict[str, dict[str, str]]
 
 
-class _Details(msgspec.Struct, gc=False):
+class ConceptDetails(msgspec.Struct, gc=False):
+    """What only a look-up of the concept shows, by source. A field that would be empty is None."""
+
+    obsolete_codes: dict[str, list[str]] | None = None
+    parents: dict[str, list[str]] | None = None
     children: dict[str, list[str]] | None = None
+
+
+class Annotations(msgspec.Struct, gc=False):
+    """Each of `uses` is a source, its document that gave the name, and the spelling there.
+
+    Vocabularies list the first `listed_names` of the name's spellings.
+    """
+
+    uses: list[tuple[str, str, str]] = []
+    listed_names: int = 0
+
+
+class Fate(msgspec.Struct, gc=False):
+    """What became of a retired concept: it has a `successor`, or at most `related` concepts."""
+
+    cui: str
+    successor: str | None = None
+    related: list[str] = []
 
 
 _NAME = msgspec.json.Decoder(NameRecord)
 _CONCEPT = msgspec.json.Decoder(ConceptRecord)
-_DETAILS = msgspec.json.Decoder(_Details)
+_DETAILS = msgspec.json.Decoder(ConceptDetails)
+_ANNOTATIONS = msgspec.json.Decoder(Annotations)
+_FATE = msgspec.json.Decoder(Fate)
 _ENTRY = msgspec.msgpack.Decoder(Entry)
 
 
 class NameTable:
-    """Threads may share it.
+    """Names are found by row, and concepts by number. Threads may share the table.
 
     `texts` holds lists of words. For each word, `word_keys` holds what `keys_of_word` gives, and
     `word_concepts` the number of concepts that use it, or -1 for a function word.
@@ -105,7 +127,7 @@ class NameTable:
         self.groups: list[str] = list(file.about["groups"])
         self._group_ends = np.cumsum(list(file.about["groups"].values()))
         self._fact_type = np.dtype([(name, "<i4") for name in file.about["facts"]])
-        self._filter_values = {tuple(pair): at for at, pair in enumerate(file.about["filters"])}
+        self._filter_values = {tuple(pair): n for n, pair in enumerate(file.about["filters"])}
         self._facts, self._filters = file.column("facts"), file.lists("filters")
         self._names, self._concepts = file.lists("names"), file.lists("concepts")
         self._by_id, self._by_key = file.hash_index("ids"), file.hash_index("keys")
@@ -128,6 +150,10 @@ class NameTable:
         """Pairs of a place in `keys` and a row that has the key."""
         return self._by_key.find(hashes_of(keys))
 
+    def rows_of_norms(self, norms: Iterable[str]) -> tuple[Ints, Ints]:
+        """Pairs of a place in `norms` and a row that has the normal form."""
+        return self.rows_of_keys(NORM_MARK + norm for norm in norms)
+
     def facts(self, rows: Ints) -> NDArray[np.void]:
         """An array with the fields of `Facts`."""
         return self._facts.take(rows).view(self._fact_type)[:, 0]
@@ -137,9 +163,8 @@ class NameTable:
         if "aliases" not in self.file.about:
             return np.zeros(len(rows), bool)
         aliases = self.file.column("aliases").whole()
-        return np.asarray(
-            aliases[np.searchsorted(aliases, rows).clip(max=len(aliases) - 1)] == rows
-        )
+        nearest = np.searchsorted(aliases, rows).clip(max=len(aliases) - 1)
+        return np.asarray(aliases[nearest] == rows)
 
     def ids(self, rows: Ints) -> Ints:
         return whole_fact(self.facts(rows), "id")
@@ -155,22 +180,45 @@ class NameTable:
     def names(self, rows: Ints) -> list[NameRecord]:
         return list(map(_NAME.decode, self._names.records(rows)))
 
+    def annotations(self, rows: Ints) -> list[Annotations]:
+        records = self.file.lists("annotations").records(rows)
+        return [_ANNOTATIONS.decode(record or b"{}") for record in records]
+
     def concepts(self, numbers: Ints) -> list[ConceptRecord]:
         """By the fact `concept`. Each call gives new objects, which the caller may keep."""
         return list(map(_CONCEPT.decode, self._concepts.records(numbers.astype(np.int64))))
 
+    def details(self, numbers: Ints) -> list[ConceptDetails]:
+        records = self.file.lists("details").records(numbers.astype(np.int64))
+        return [_DETAILS.decode(record or b"{}") for record in records]
+
     def concept_numbers(self, cuis: Iterable[str]) -> Ints:
+        """A concept that the table lacks is left out."""
         return self.file.hash_index("cui").find(hashes_of(cuis))[1]
+
+    def concepts_with_code(self, key: str) -> Ints:
+        """The numbers of those that have a current or obsolete code with this `code_key`."""
+        return np.unique(self.file.hash_index("all_codes").find(hashes_of([key]))[1])
+
+    def rows_of_concepts(self, numbers: Ints) -> tuple[Runs, Ints]:
+        """A run of ascending rows for each concept."""
+        runs, rows = self.file.lists("concept_rows").take(numbers.astype(np.int64))
+        return runs, rows.astype(np.int64)
+
+    def fates(self, cuis: Iterable[str]) -> dict[str, Fate]:
+        """Of those of `cuis` that have been retired."""
+        _, rows = self.file.hash_index("retired_cuis").find(hashes_of(cuis))
+        fates = map(_FATE.decode, self.file.lists("retired").records(rows))
+        return {fate.cui: fate for fate in fates}
 
     def descendants(self, cuis: Iterable[str]) -> set[str]:
         """With `cuis` themselves, along every path of every source. A cycle does no harm."""
-        details, found, newest = self.file.lists("details"), set[str](), set(cuis)
-        while newest:
-            found |= newest
-            records = filter(None, details.records(self.concept_numbers(newest)))
-            children = (_DETAILS.decode(record).children or {} for record in records)
-            newest = {cui for own in children for listed in own.values() for cui in listed} - found
-        return found
+        reached, generation = set[str](), set(cuis)
+        while generation:
+            reached |= generation
+            details = self.details(self.concept_numbers(generation))
+            generation = {cui for d in details for cui in of_all_sources(d.children)} - reached
+        return reached
 
     @cachedmethod(lambda self: self._branches, lock=lambda self: self._lock)
     def branch(self, cuis: tuple[str, ...]) -> Flags:
@@ -181,9 +229,8 @@ class NameTable:
 
     def passing(self, where: Where) -> Flags | None:
         """Which rows a filter keeps; None if it is empty."""
-        return (
-            self._kept_by(*((f, tuple(values)) for f, values in where.items())) if where else None
-        )
+        conditions = [(field, tuple(values)) for field, values in where.items()]
+        return self._kept_by(*conditions) if conditions else None
 
     def entries(self, rows: Ints) -> list[Entry]:
         return list(map(_ENTRY.decode, self._entries.records(rows)))
@@ -192,30 +239,26 @@ class NameTable:
         """A word that the lexicon lacks gets an empty entry."""
         distinct = list(dict.fromkeys(words))
         places, rows = self._by_headword.find(hashes_of(map(headword, distinct)))
-        found = dict(zip(places.tolist(), self.entries(rows), strict=True))
-        return {word: found.get(at) or Entry(word) for at, word in enumerate(distinct)}
+        entries = dict(zip(places.tolist(), self.entries(rows), strict=True))
+        return {word: entries.get(place) or Entry(word) for place, word in enumerate(distinct)}
 
     @cachedmethod(lambda self: self._passing, lock=lambda self: self._lock)
     def _kept_by(self, *conditions: tuple[str, tuple[str, ...]]) -> Flags:
         kept = np.ones(len(self), bool)
         for field, values in conditions:
             if field == UNDER:
-                lists, numbers = (
-                    self.file.lists("concept_rows"),
-                    np.flatnonzero(self.branch(values)),
-                )
+                _, rows = self.rows_of_concepts(np.flatnonzero(self.branch(values)))
             else:
-                known = (self._filter_values.get((field, value), -1) for value in values)
-                lists, numbers = self._filters, np.array([n for n in known if n >= 0], np.int64)
+                numbers = [self._filter_values.get((field, value), -1) for value in values]
+                _, rows = self._filters.take(np.array([n for n in numbers if n >= 0], np.int64))
             has_one = np.zeros(len(self), bool)
-            has_one[lists.take(numbers)[1]] = True
+            has_one[rows] = True
             kept &= has_one
         return kept
 
 
-def concept_record(name: IndexedName) -> ConceptRecord:
-    preferred, codes = dict(sorted(name.preferred.items())), dict(sorted(name.codes.items()))
-    return ConceptRecord(name.cui, preferred, list(name.semantic_types), codes, name.term_types)
+def of_all_sources(by_source: Mapping[str, list[str]] | None) -> list[str]:
+    return [item for items in (by_source or {}).values() for item in items]
 
 
 def whole_fact(facts: NDArray[np.void], name: str) -> Ints:

@@ -14,10 +14,10 @@ from linker.runs import Runs
 from linker.types import Flags, Ints
 
 MOST_ENTRIES = 60_000
-"""A search reads about so many postings. Common trigrams are left out, and have little weight."""
+"""A search reads about this many postings. It leaves out common trigrams, which weigh little."""
 _FEWEST_TRIGRAMS = 3
 _BLOCK = 1 << 13
-"""The sums of so many rows fit in the processor's fastest cache."""
+"""The sums of this many rows fit in the processor's fastest cache."""
 _ALL_ROWS = np.ones(0, bool)
 
 
@@ -53,13 +53,17 @@ class Postings:
     def _affordable(self, queries: Sequence[Sparse]) -> tuple[Ints, Ints, Ints, NDArray[Any]]:
         """The trigrams with the most weight for each posting read: query, range and weight."""
         known = self._trigrams.whole()
-        query = np.repeat(np.arange(len(queries)), [len(each.indices) for each in queries])
-        wanted = np.fromiter(chain.from_iterable(each.indices for each in queries), np.uint32)
-        weights = np.fromiter(chain.from_iterable(each.values for each in queries), float)
-        at = np.searchsorted(known, wanted)
-        found = at < len(known)
-        found[found] = known[at[found]] == wanted[found]
-        query, weights, (starts, ends) = query[found], weights[found], self._rows.bounds(at[found])
+        query = np.repeat(np.arange(len(queries)), [len(sparse.indices) for sparse in queries])
+        wanted = np.fromiter(chain.from_iterable(sparse.indices for sparse in queries), np.uint32)
+        weights = np.fromiter(chain.from_iterable(sparse.values for sparse in queries), float)
+        place = np.searchsorted(known, wanted)
+        is_known = place < len(known)
+        is_known[is_known] = known[place[is_known]] == wanted[is_known]
+        query, weights, (starts, ends) = (
+            query[is_known],
+            weights[is_known],
+            self._rows.bounds(place[is_known]),
+        )
         order = np.lexsort((-weights / (ends - starts), query))
         counts, runs = (ends - starts)[order], Runs.of(query, len(queries))
         read = counts.cumsum()
@@ -92,18 +96,18 @@ def _best_rows(
         while block_end < none_left:
             lowest_left = none_left
             for trigram in range(first, last):
-                at, end, weight = starts[trigram], ends[trigram], weights[trigram]
-                while at < end and rows[at] < block_end:
-                    sums[rows[at] & within] += weight
-                    at += one
-                stops[trigram] = at
-                if at < end:
-                    lowest_left = min(lowest_left, int(rows[at]))
+                posting, end, weight = starts[trigram], ends[trigram], weights[trigram]
+                while posting < end and rows[posting] < block_end:
+                    sums[rows[posting] & within] += weight
+                    posting += one
+                stops[trigram] = posting
+                if posting < end:
+                    lowest_left = min(lowest_left, int(rows[posting]))
             # The second pass meets each sum again, reads it once and clears it.
             for trigram in range(first, last):
-                for at in range(starts[trigram], stops[trigram]):
-                    row = rows[at]
-                    score = sums[row & within] * scales[sizes[at]]
+                for posting in range(starts[trigram], stops[trigram]):
+                    row = rows[posting]
+                    score = sums[row & within] * scales[sizes[posting]]
                     sums[row & within] = 0
                     if score > least and (len(allowed) == 0 or allowed[row]):
                         place = limit - 1
@@ -131,17 +135,19 @@ class PostingsWriter:
         self.add_pairs(runs.owner, np.fromiter(chain(*trigrams), np.uint32), len(trigrams))
 
     def add_pairs(self, rows: Ints, trigrams: NDArray[np.uint32], count: int) -> None:
-        """So many further rows, counted from 0, beside their trigrams. A pair may be repeated."""
+        """Add `count` rows, numbered from 0, as pairs of a row and a trigram. Pairs may repeat."""
         pairs = np.sort(trigrams.astype(np.uint64) << np.uint64(32) | rows.astype(np.uint64))
         pairs = pairs[Runs.of_equal(pairs).starts]
-        own, trigrams = pairs.astype(np.uint32), (pairs >> np.uint64(32)).astype(np.uint32)
+        pair_rows, trigrams = pairs.astype(np.uint32), (pairs >> np.uint64(32)).astype(np.uint32)
         runs = Runs.of_equal(trigrams)
-        self._batches.append((trigrams[runs.starts], runs.sizes, own + len(self._sizes)))
-        self._sizes += np.bincount(own, minlength=count).clip(max=255).astype(np.uint8).tobytes()
+        self._batches.append((trigrams[runs.starts], runs.sizes, pair_rows + len(self._sizes)))
+        self._sizes += (
+            np.bincount(pair_rows, minlength=count).clip(max=255).astype(np.uint8).tobytes()
+        )
 
     def write(self, columns: ColumnWriter, name: str) -> None:
-        own = (trigrams for trigrams, _, _ in self._batches)
-        known = np.unique(np.concatenate([np.empty(0, np.uint32), *own]))
+        of_batches = (trigrams for trigrams, _, _ in self._batches)
+        known = np.unique(np.concatenate([np.empty(0, np.uint32), *of_batches]))
         totals = np.zeros(len(known), np.int64)
         for trigrams, counts, _ in self._batches:
             totals[np.searchsorted(known, trigrams)] += counts
@@ -149,9 +155,9 @@ class PostingsWriter:
         sizes, of_row = np.empty(len(rows), np.uint8), np.frombuffer(self._sizes, np.uint8)
         while self._batches:
             trigrams, counts, batch = self._batches.pop(0)
-            places = Runs(counts).rows_from(free[at := np.searchsorted(known, trigrams)])
+            places = Runs(counts).rows_from(free[known_place := np.searchsorted(known, trigrams)])
             rows[places], sizes[places] = batch, of_row[batch]
-            free[at] += counts
+            free[known_place] += counts
         columns.column(f"{name}.trigrams", known)
         columns.lists(name, totals, rows)
         columns.column(f"{name}.sizes", sizes)

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Self
 
@@ -13,17 +13,16 @@ from linker.encoder.lazy import LazyEncoder, approximate
 from linker.index.columns import ColumnFile
 from linker.index.gazetteer import GAZETTEER, Hashes
 from linker.index.lexical import LEXICON
-from linker.index.manifest import Collection, Manifest
+from linker.index.manifest import Manifest
 from linker.index.name_table import NAME_TABLE, NameTable
-from linker.index.payloads import Payloads
 from linker.index.tagger import StoredTagger
 from linker.index.terms import TERMS, TermTable
-from linker.store.protocol import Json, Point, Reader, Scored, Where
-from linker.types import Vectors
+from linker.store.protocol import Reader, Scored, Where
+from linker.types import Ints, Vectors
 
 _EXACT_SEARCH_POINTS = 50_000
 """A search among up to so many points is a scan, so that every store agrees."""
-_LEAN_EXACT_SEARCH_POINTS = 4_000
+_FAST_EXACT_SEARCH_POINTS = 4_000
 """Above this the graph is faster than a scan, unless a filter keeps few of its points."""
 _RECHECK_SECONDS = 2.0
 
@@ -72,46 +71,36 @@ class Release:
         """Vectors that need not be `exact` may come from a faster, quantised model."""
         return (self._encoder if exact else approximate(self._encoder)).encode(norms)
 
-    def find(
-        self,
-        group: str,
-        field: str,
-        values: Sequence[str],
-        fields: Sequence[str],
-        vectors: bool = False,
-    ) -> list[Point]:
-        """Every point of a group whose `field` holds one of `values`.
-
-        Qdrant is asked only for `norm`. Other payloads are made from the name table.
-        """
-        if field != "norm":
-            payloads = Payloads(self.table)
-            points = payloads.points(payloads.rows_with(group, field, values), fields)
-            stored = self.vectors(group, [point.id for point in points]) if vectors else {}
-            return [Point(point.id, point.payload, stored.get(point.id)) for point in points]
-        collection = self.manifest.groups[group]
-        return self._store.find(self._whole(collection), field, values, fields, vectors)
-
-    def scan(self, group: str, fields: Sequence[str]) -> Iterator[list[Point]]:
-        """Every point of a group, in pages."""
-        return Payloads(self.table).pages(group, fields)
+    def ids_of_norms(self, group: str, norms: Sequence[str]) -> list[tuple[str, int]]:
+        """The normal form and the id of each point that Qdrant's index has under one of `norms`."""
+        points = self._store.find(self._collection(group), "norm", norms, ["norm"])
+        return [(point.payload["norm"], point.id) for point in points]
 
     def vectors(self, group: str, ids: Sequence[int]) -> dict[int, Vectors]:
-        name = self._whole(self.manifest.groups[group])
-        points = self._store.fetch(name, ids, [], vectors=True)
+        points = self._store.fetch(self._collection(group), ids, [], vectors=True)
         return {point.id: np.asarray(point.vector) for point in points}
 
+    def vectors_of_rows(self, rows: Ints) -> list[Vectors]:
+        """The stored vector of each of the name table's `rows`."""
+        table, vectors = self.table, dict[int, Vectors]()
+        groups, ids = table.group_of(rows), table.ids(rows)
+        for group in np.unique(groups).tolist():
+            vectors |= self.vectors(table.groups[group], np.unique(ids[groups == group]).tolist())
+        return [vectors[id_] for id_ in ids.tolist()]
+
     def search(
-        self, group: str, vectors: Vectors, limit: int, where: Where, lean: bool = False
+        self, group: str, vectors: Vectors, limit: int, where: Where, fast: bool = False
     ) -> list[Scored]:
-        collection, counts = self.manifest.groups[group], self.manifest.filters or {}
+        """A `fast` search, which mode best uses, looks at fewer vectors."""
+        counts = self.manifest.filters
         passing = (
             sum(counts[field][value].get(group, 0) for value in where[field])
             for field in where.keys() & counts.keys()
         )
-        small = collection.points <= (_LEAN_EXACT_SEARCH_POINTS if lean else _EXACT_SEARCH_POINTS)
-        exact = small or any(count <= _EXACT_SEARCH_POINTS for count in passing)
-        return self._store.search(self._whole(collection), vectors, limit, where, exact, lean)
+        most_scanned = _FAST_EXACT_SEARCH_POINTS if fast else _EXACT_SEARCH_POINTS
+        is_small = self.manifest.groups[group].points <= most_scanned
+        exact = is_small or any(count <= _EXACT_SEARCH_POINTS for count in passing)
+        return self._store.search(self._collection(group), vectors, limit, where, exact, fast)
 
     def gazetteer(self) -> Hashes:
         stored = self.manifest.artifacts[GAZETTEER]
@@ -121,12 +110,9 @@ class Release:
         name = self.manifest.tagger
         return StoredTagger.read(self._store, name) if name else None
 
-    def retired(self, cuis: Iterable[str]) -> dict[str, Json]:
-        """The `successor` or the `related` concepts of each of `cuis` that has been retired."""
-        return Payloads(self.table).retired(cuis)
-
-    def _whole(self, collection: Collection) -> str:
-        """The collection's name, once a recent check has found no damage in it."""
+    def _collection(self, group: str) -> str:
+        """The name of the group's collection, once a recent check has found no damage in it."""
+        collection = self.manifest.groups[group]
         self._recheck(self._store.check, collection.name, collection.points)
         return collection.name
 

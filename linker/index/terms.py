@@ -22,7 +22,7 @@ class Term(msgspec.Struct, array_like=True, gc=False):
     """One name of one code, and the concept to which that name leads.
 
     `above` has a code for each higher level of the primary path, where the source tells it. A name
-    that has no `level` is not the source's own: people have coded it so. An OMOP concept has a
+    that has no `level` comes from past coding, not from the source. An OMOP concept has a
     `domain` and a `vocabulary`, and `together` lists the concepts that jointly carry a meaning.
     """
 
@@ -69,17 +69,17 @@ class TermTable:
     def __init__(self, file: ColumnFile | None) -> None:
         about = file.about if file else {}
         self._file = file
-        self.levels = {own[0].upper(): Levels(*own) for own in about.get("levels", ())}
+        self.levels = {row[0].upper(): Levels(*row) for row in about.get("levels", ())}
         self.groupings = frozenset[str](about.get("groupings", ()))
         self.headings: dict[str, int] = about.get("headings", {})
         self.has_joint_meanings: bool = about.get("joint", False)
 
     def of_concepts(self, cuis: Iterable[str]) -> dict[str, list[Term]]:
-        return self._found("cui", cuis)
+        return self._look_up("cui", cuis)
 
     def of_codes(self, keys: Iterable[str]) -> dict[str, list[Term]]:
         """By `code_key`."""
-        return self._found("code", keys)
+        return self._look_up("code", keys)
 
     def __iter__(self) -> Iterator[Term]:
         if self._file:
@@ -88,11 +88,11 @@ class TermTable:
             for start in range(0, len(rows), _PAGE):
                 yield from map(_TERM.decode, records.records(rows[start : start + _PAGE]))
 
-    def _found(self, index: str, values: Iterable[str]) -> dict[str, list[Term]]:
-        found: dict[str, list[Term]] = {value: [] for value in values}
-        if self._file and (wanted := list(found)):
+    def _look_up(self, index: str, values: Iterable[str]) -> dict[str, list[Term]]:
+        terms: dict[str, list[Term]] = {value: [] for value in values}
+        if self._file and (wanted := list(terms)):
             places, rows = self._file.hash_index(index).find(hashes_of(wanted))
             records = self._file.lists("terms").records(rows)
             for place, record in zip(places.tolist(), records, strict=True):
-                found[wanted[place]].append(_TERM.decode(record))
-        return found
+                terms[wanted[place]].append(_TERM.decode(record))
+        return terms

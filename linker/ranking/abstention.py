@@ -10,6 +10,8 @@ from linker.errors import InputError
 from linker.ranking.model import Model
 from linker.types import Result
 
+_HIGHEST = {"min_confidence": 1, "max_entropy": np.inf, "entropy_percentile": 100}
+
 
 @dataclass(frozen=True)
 class Abstention:
@@ -18,11 +20,7 @@ class Abstention:
     entropy_percentile: float | None = None
 
     def __post_init__(self) -> None:
-        for name, most in (
-            ("min_confidence", 1),
-            ("max_entropy", np.inf),
-            ("entropy_percentile", 100),
-        ):
+        for name, most in _HIGHEST.items():
             value: Any = getattr(self, name)
             if value is not None and not (hasattr(value, "__float__") and 0 <= value <= most):
                 raise InputError(f"{name} is {value!r}; give a number from 0 to {most}")

@@ -49,7 +49,7 @@ class _Mentions(NamedTuple):
 def aligned(
     table: NameTable, texts: Ints, query: Ints, mentions: Sequence[Sequence[Word]]
 ) -> Alignment:
-    """Compares each of `texts`, which are rows of the table's, with the mention of its `query`.
+    """Compare each of `texts`, which are rows of `table.texts`, with the mention of its `query`.
 
     A text has a mention's word as far as one of its own words is spelt like a reading of it.
     """
@@ -73,7 +73,7 @@ def aligned(
 
 
 def _numbered(mentions: Sequence[Sequence[Word]]) -> _Mentions:
-    words = [word for own in mentions for word in own]
+    words = [word for mention in mentions for word in mention]
     readings = [reading for word in words for reading in word.readings]
     keys = [keys_of_word(text) for text, _ in readings]
     sizes = map(len, mentions), (len(word.readings) for word in words), (len(k) // 4 for k in keys)
@@ -103,7 +103,10 @@ def _align(
     offsets: _Keys,
     keys: _Keys,
 ) -> Floats:
-    """The three rows of an `Alignment`. A word's first key is its family, and the rest trigrams."""
+    """The three rows of an `Alignment`. The first six arguments are the fields of `_Mentions`.
+
+    A word's first key is its family, and the others are its trigrams.
+    """
     columns = np.zeros((3, len(of_text) - 1))
     # A hash table of one mention's keys: `newest` starts each slot's chain, and `older` links it.
     newest, older = np.full(_SLOTS, -1), np.empty(len(our_keys), np.int64)
@@ -115,51 +118,51 @@ def _align(
         for word in range(first_word, last_word):
             for reading in range(readings[word], readings[word + 1]):
                 word_of[reading] = word
-                for at in range(our_offsets[reading], our_offsets[reading + 1]):
-                    slot = our_keys[at] % _SLOTS
-                    reading_of[at], older[at], newest[slot] = reading, newest[slot], at
+                for our_key in range(our_offsets[reading], our_offsets[reading + 1]):
+                    slot = our_keys[our_key] % _SLOTS
+                    reading_of[our_key], older[our_key], newest[slot] = (
+                        reading,
+                        newest[slot],
+                        our_key,
+                    )
         for text in range(of_mention[mention], of_mention[mention + 1]):
             covered, total, stray = 0.0, 0.0, 0.0
             for token in range(of_text[text], of_text[text + 1]):
                 start, end, count = int(offsets[words[token]]), int(offsets[words[token] + 1]), 0
-                for theirs in range(start, end):
-                    at = newest[keys[theirs] % _SLOTS]
-                    while at >= 0:
-                        if our_keys[at] == keys[theirs]:
-                            reading = reading_of[at]
+                for their_key in range(start, end):
+                    our_key = newest[keys[their_key] % _SLOTS]
+                    while our_key >= 0:
+                        if our_keys[our_key] == keys[their_key]:
+                            reading = reading_of[our_key]
                             if shared[reading] + related[reading] == 0:
                                 touched[count] = reading
                                 count += 1
-                            if theirs == start:
+                            if their_key == start:
                                 related[reading] = _SAME_FAMILY
                             else:
                                 shared[reading] += 1
-                        at = older[at]
+                        our_key = older[our_key]
                 best = 0.0
-                for at in range(count):
-                    reading = touched[at]
+                for place in range(count):
+                    reading = touched[place]
                     trigrams = our_offsets[reading + 1] - our_offsets[reading] + end - start - 2
-                    dice = (2 * shared[reading] / trigrams - _CHANCE_LIKENESS) / (
-                        1 - _CHANCE_LIKENESS
-                    )
-                    likeness = max(dice, related[reading]) * sureness[reading]
-                    best, has[word_of[reading]] = (
-                        max(best, likeness),
-                        max(has[word_of[reading]], likeness),
-                    )
+                    dice = 2 * shared[reading] / trigrams
+                    above_chance = (dice - _CHANCE_LIKENESS) / (1 - _CHANCE_LIKENESS)
+                    likeness = max(above_chance, related[reading]) * sureness[reading]
+                    best = max(best, likeness)
+                    has[word_of[reading]] = max(has[word_of[reading]], likeness)
                     shared[reading] = related[reading] = 0
                 weight = word_importance[token]
                 covered, total = covered + best * weight, total + weight
                 stray = max(stray, (1 - best) * min(4 * weight, 1.0) ** 2)
-            found, ours = 0.0, 0.0
+            in_text, our_total = 0.0, 0.0
             for word in range(first_word, last_word):
-                found, ours = found + has[word] * our_importance[word], ours + our_importance[word]
+                in_text += has[word] * our_importance[word]
+                our_total += our_importance[word]
                 has[word] = 0
-            columns[0, text], columns[1, text], columns[2, text] = (
-                found / ours,
-                covered / total,
-                stray,
-            )
-        for at in range(our_offsets[readings[first_word]], our_offsets[readings[last_word]]):
-            newest[our_keys[at] % _SLOTS] = -1
+            columns[0, text] = in_text / our_total
+            columns[1, text] = covered / total
+            columns[2, text] = stray
+        for our_key in range(our_offsets[readings[first_word]], our_offsets[readings[last_word]]):
+            newest[our_keys[our_key] % _SLOTS] = -1
     return columns

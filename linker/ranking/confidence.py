@@ -8,7 +8,7 @@ import numpy as np
 
 from linker.ranking.feature import Column, Feature, FeatureList
 from linker.ranking.scores import FEATURES, Ranking
-from linker.retrieval.candidates import Found
+from linker.retrieval.candidates import HitKind
 from linker.retrieval.queries import Query
 from linker.text.similarity.likeness import fingerprint
 from linker.types import Flags, Floats
@@ -19,7 +19,6 @@ class _Ranked:
     """`no_match` counts, for each mention, the gold documents that left it without a concept."""
 
     ranking: Ranking
-    first: Ranking
     no_match: Floats
 
     def of_query(self, value: Callable[[Query], float]) -> Floats:
@@ -76,7 +75,7 @@ def spelt_out(r: _Ranked) -> Column:
 
 @signal()
 def matched(r: _Ranked) -> Column:
-    return r.first.runs.at(r.first.described.found[r.first.row] <= Found.VARIANT, 0, False)
+    return r.ranking.runs.at(r.ranking.described.kind[r.ranking.row] <= HitKind.VARIANT, 0, False)
 
 
 @signal()
@@ -120,9 +119,8 @@ _NEEDING_SEARCH = [signal.name in ("support", "preferred_covered") for signal in
 
 def signals(ranking: Ranking, no_match_documents: Floats) -> Floats:
     """For each mention: its first candidate's features, how clearly that won, and its kind."""
-    first = ranking.top(1)
-    about = _MENTION_SIGNALS.matrix(_Ranked(ranking, first, no_match_documents))
-    matrix = np.hstack([first.runs.at(first.features, 0, 0.0), about])
+    of_mention = _MENTION_SIGNALS.matrix(_Ranked(ranking, no_match_documents))
+    matrix = np.hstack([ranking.first_features, of_mention])
     matrix[np.outer(ranking.settled, _NEEDING_SEARCH)] = 0
     return matrix
 

@@ -43,7 +43,7 @@ class Context:
         return pairs
 
     def first_choice_of(self, pairs: Sequence[tuple[int, int]]) -> Floats:
-        """For each pair, gives the second mention's first concept its share in the first's list."""
+        """In each pair's first mention, mark the other's best concept with its share there."""
         shares = np.zeros(len(self.concept))
         first_concept, first_share = self.first_concept, self.first_share
         for start in range(0, len(pairs), _PAIRS_AT_ONCE):
@@ -70,15 +70,15 @@ def in_document(c: Context) -> Column:
     choices = within(documents, c.first_concept).tolist(), norms.tolist(), c.first_share.tolist()
     for key, norm, share in zip(*choices, strict=True):
         named.setdefault(key, {})[norm] = share
-    # A mention counts the surest wording, or the second surest if the first is its own.
+    # A mention takes the highest share among the other wordings, so keep the best two.
     keys = sorted(named)
     surest = [[*sorted(named[key].items(), key=lambda item: -item[1]), (0, 0.0)] for key in keys]
     norm_of_first = np.array([wordings[0][0] for wordings in surest])
     first, second = np.array([(wordings[0][1], wordings[1][1]) for wordings in surest]).T
     wanted = within(documents[c.runs.owner], c.concept)
-    at = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
-    shares = np.where(norm_of_first[at] == norms[c.runs.owner], second[at], first[at])
-    return np.where(np.take(keys, at) == wanted, shares, 0.0)
+    place = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
+    shares = np.where(norm_of_first[place] == norms[c.runs.owner], second[place], first[place])
+    return np.where(np.take(keys, place) == wanted, shares, 0.0)
 
 
 @feature(-1.4)
@@ -96,9 +96,9 @@ def is_outer_concept(c: Context) -> Column:
 def _nested(spans: Sequence[Spans]) -> Iterator[tuple[int, int]]:
     """The gap of a discontinuous mention is not inside it."""
     extents = sorted(
-        (min(own)[0], -max(end for _, end in own), position)
-        for position, own in enumerate(spans)
-        if own
+        (min(pieces)[0], -max(end for _, end in pieces), position)
+        for position, pieces in enumerate(spans)
+        if pieces
     )
     open_mentions: list[tuple[int, int]] = []
     for start, negative_end, position in extents:

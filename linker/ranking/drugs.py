@@ -1,4 +1,4 @@
-"""A drug that the index lacks is often spelt much like another: `Амоксиклав`, amoxicillin."""
+"""Doubting a drug that is only spelt like a known one, as `Амоксиклав` is like amoxicillin."""
 
 from dataclasses import replace
 
@@ -10,7 +10,7 @@ _MOST_CONFIDENCE = 0.75
 
 
 def is_drug_by_likeness(result: Result) -> bool:
-    """A typing error is plain only if it is one of the first candidate's names, and of no other."""
+    """Whether a search found the drug, and it is not clearly a misspelling of that one alone."""
     if not result.candidates or result.corrected:
         return False
     first, *others = result.candidates

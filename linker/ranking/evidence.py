@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from linker.index.name_table import whole_fact
 from linker.ranking.alignment import Alignment, aligned
-from linker.retrieval.candidates import Candidates, Found, Route
+from linker.retrieval.candidates import Candidates, HitKind, Route
 from linker.retrieval.queries import Query
 from linker.runs import Runs
 from linker.text.similarity.likeness import trigram_overlap, word_overlap
@@ -31,7 +31,7 @@ class Evidence:
         self.facts_hits = facts = candidates.facts
         self.similarity_hits = candidates.similarity
         self.meaning_hits = ~hits.short_form
-        self.matched_hits = self.meaning_hits & (hits.found <= Found.VARIANT)
+        self.matched_hits = self.meaning_hits & (hits.kind <= HitKind.VARIANT)
         self.documents_hits = facts["documents"].astype(float)
         self.listed_hits = facts["listed"].astype(float)
         self.trusted_hits = (self.listed_hits + self.documents_hits) > 0
@@ -69,15 +69,15 @@ class Evidence:
 
     @cached_property
     def exact(self) -> Flags:
-        is_exact: Flags = self.hits.found[self.shown] == Found.EXACT
+        is_exact: Flags = self.hits.kind[self.shown] == HitKind.EXACT
         return self.trusted_match & is_exact
 
     @cached_property
     def similarity_range(self) -> tuple[Floats, Floats]:
         """The similarity of each query's first and last hit."""
-        own = self.meaning_hits & (self.hits.routes & (Route.LOOK_UP | Route.VECTOR) > 0)
-        runs = Runs.of(self.hits.query[own], len(self.candidates.queries))
-        cosines = self.similarity_hits[own]
+        measured = self.meaning_hits & (self.hits.routes & (Route.LOOK_UP | Route.VECTOR) > 0)
+        runs = Runs.of(self.hits.query[measured], len(self.candidates.queries))
+        cosines = self.similarity_hits[measured]
         return runs.at(cosines, 0, 0.0), Runs(runs.sizes[::-1]).at(cosines[::-1], 0, 0.0)[::-1]
 
     @cached_property
@@ -98,7 +98,7 @@ class Evidence:
     @cached_property
     def settles(self) -> Flags:
         """The candidate that look-up would settle on: its query's only exact match, and trusted."""
-        query, exact = self.candidates.query, self.candidates.any(self.hits.found == Found.EXACT)
+        query, exact = self.candidates.query, self.candidates.any(self.hits.kind == HitKind.EXACT)
         alone: Flags = np.bincount(query, exact)[query] == 1
         return alone & self.exact & ~self.spelt_out
 
@@ -120,14 +120,14 @@ class Evidence:
         hits, candidates = self.hits, self.candidates
         mentions = [query.meaning for query in candidates.queries]
         distinct, name = np.unique(hits.name, return_inverse=True)
-        names = [each.norm for each in candidates.table.names(distinct)]
+        names = [record.norm for record in candidates.table.names(distinct)]
         rows = np.flatnonzero(self.meaning_hits & ~self.matched[candidates.of_hit])
         dice = trigram_overlap(mentions, names, hits.query[rows], name[rows])
         order = np.argsort(-dice, kind="stable")
         unmatched, firsts = np.unique(candidates.of_hit[rows[order]], return_index=True)
         best = rows[order[firsts]]
         pairs = zip(hits.query[best].tolist(), name[best].tolist(), strict=True)
-        words = [word_overlap(mentions[query], names[at]) for query, at in pairs]
+        words = [word_overlap(mentions[query], names[place]) for query, place in pairs]
         columns = np.outer(self.matched, [1.0, 1.0, 1.0, 0.0])
         columns[unmatched] = np.column_stack([dice[order[firsts]], np.reshape(words, (-1, 3))])
         return columns
@@ -181,9 +181,9 @@ class Evidence:
 
         On the first, 1 is the same vector; on the second, it is the query's nearest name.
         """
-        hits, own = self.hits, self.meaning_hits
-        runs = Runs.of(hits.query[own], len(self.candidates.queries))
-        cosines = self.similarity_hits[own]
+        hits, of_meaning = self.hits, self.meaning_hits
+        runs = Runs.of(hits.query[of_meaning], len(self.candidates.queries))
+        cosines = self.similarity_hits[of_meaning]
         ordered = np.append(cosines[runs.best_first(cosines)], 0.0)
         floor = ordered[runs.starts + (runs.sizes - 1).clip(0, _FLOOR_NAME)][hits.query]
         nearest = ordered[runs.starts][hits.query]

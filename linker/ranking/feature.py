@@ -49,8 +49,8 @@ class FeatureList(list[Feature[T]]):
 
     def matrix(self, source: T, skipped: Container[str] = ()) -> Floats:
         """The columns of the `skipped` features are left at 0."""
-        columns = {at: f.column(source) for at, f in enumerate(self) if f.name not in skipped}
+        columns = {n: f.column(source) for n, f in enumerate(self) if f.name not in skipped}
         matrix = np.zeros((len(next(iter(columns.values()))), len(self)), order="F")
-        for at, column in columns.items():
-            matrix[:, at] = column
+        for place, column in columns.items():
+            matrix[:, place] = column
         return matrix

@@ -8,13 +8,13 @@ import numpy as np
 from linker.index.terms import Heading
 from linker.ranking.evidence import Evidence
 from linker.ranking.feature import Column, FeatureList
-from linker.retrieval.candidates import Found
+from linker.retrieval.candidates import HitKind
 from linker.text.dosing import doses
 from linker.text.similarity.opposites import opposite_sides
 from linker.types import Flags
 
-OWN_FEATURES = FeatureList[Evidence]()
-feature = OWN_FEATURES.add
+CANDIDATE_FEATURES = FeatureList[Evidence]()
+feature = CANDIDATE_FEATURES.add
 
 
 @feature(7.5)
@@ -26,13 +26,13 @@ def similarity(e: Evidence) -> Column:
 @feature(1.5)
 def sounds_alike(e: Evidence) -> Column:
     """It has a name with the mention's consonants, in either script."""
-    return ~e.matched & e.candidates.any(e.hits.found == Found.SOUND)
+    return ~e.matched & e.candidates.any(e.hits.kind == HitKind.SOUND)
 
 
 @feature(-2.0, fit_may="fall", confidence=-2.0)
 def conflict(e: Evidence) -> Column:
     """It has a name with the mention's words, but with another sign, value or order."""
-    return ~e.matched & e.candidates.any(e.meaning_hits & (e.hits.found == Found.CONFLICT))
+    return ~e.matched & e.candidates.any(e.meaning_hits & (e.hits.kind == HitKind.CONFLICT))
 
 
 @feature(-2.5, fit_may="fall", confidence=-1.5)

@@ -45,8 +45,8 @@ def nearness_of_russian_names(e: Evidence) -> Column:
 def support(e: Evidence) -> Column:
     """How many of its names are near and have the mention's words: a soft maximum over them."""
     found, covered, _ = e.words_hits
-    each = np.exp(3 * (e.nearness_hits[1] - 1) + 3 * (covered - 1) + 2 * (found - 1))
-    return np.log(e.candidates.sum(each * e.meaning_hits) + 1e-4) / 4
+    of_hits = np.exp(3 * (e.nearness_hits[1] - 1) + 3 * (covered - 1) + 2 * (found - 1))
+    return np.log(e.candidates.sum(of_hits * e.meaning_hits) + 1e-4) / 4
 
 
 @feature(fit_may="rise")
@@ -86,8 +86,8 @@ def side_missing(e: Evidence) -> Column:
 @feature(fit_may="fall")
 def other_marks(e: Evidence) -> Column:
     """That name has other numbers, or another last letter, than the mention."""
-    ours = e.of_query(lambda query: marks_hash(marks(query.meaning)), int)
-    return e.unmatched(ours != e.of_best_aligned("marks"))
+    of_mention = e.of_query(lambda query: marks_hash(marks(query.meaning)), int)
+    return e.unmatched(of_mention != e.of_best_aligned("marks"))
 
 
 @feature(fit_may="fall")

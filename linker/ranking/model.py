@@ -24,10 +24,9 @@ def _built_in(name: str = "built_in") -> Fit:
 
 @dataclass(frozen=True)
 class Model:
-    """A feature that the fit does not name has the weights that it was declared with."""
+    """A feature that the fit does not name has its declared weights. Mode paper has no fit."""
 
     fit: Fit | None
-    lexical: bool = True
 
     @classmethod
     def of(cls, manifest: Manifest) -> Self:

@@ -6,11 +6,11 @@ from math import isnan
 import numpy as np
 
 from linker.ranking.scores import Ranking
-from linker.retrieval.candidates import Found, Route
+from linker.retrieval.candidates import HitKind, Route
 from linker.retrieval.searcher import Searcher
 from linker.types import Candidate, Floats, Match, Result
 
-_MATCHES: dict[int, Match] = {Found.EXACT: "exact", Found.VARIANT: "variant"}
+_MATCHES: dict[int, Match] = {HitKind.EXACT: "exact", HitKind.VARIANT: "variant"}
 _ROUTE_NAMES = {route.value: str(route.name).lower().replace("_", "-") for route in Route}
 _FOUND_BY = [
     [name for route, name in _ROUTE_NAMES.items() if routes & route]
@@ -21,7 +21,7 @@ _FOUND_BY = [
 def results_of(top: Ranking, confidence: Floats, searcher: Searcher) -> list[Result]:
     """`top` holds only the candidates to show."""
     candidates, release = iter(_candidates(top, searcher)), searcher.release.name
-    mentions = top.query, top.gloss, top.sizes, top.entropy, confidence
+    columns = (c.tolist() for c in (top.query, top.gloss, top.sizes, top.entropy, confidence))
     return [
         Result(
             query.text,
@@ -35,9 +35,7 @@ def results_of(top: Ranking, confidence: Floats, searcher: Searcher) -> list[Res
             tuple(islice(candidates, size)),
             gloss or None,
         )
-        for query, gloss, size, entropy, probability in zip(
-            *(c.tolist() for c in mentions), strict=True
-        )
+        for query, gloss, size, entropy, probability in zip(*columns, strict=True)
     ]
 
 
@@ -47,7 +45,7 @@ def _candidates(top: Ranking, searcher: Searcher) -> list[Candidate]:
         top.query[top.runs.owner],
         described.group[rows],
         top.scores,
-        described.found[rows],
+        described.kind[rows],
         _cosines(top, searcher),
         described.routes[rows],
         table.is_alias(described.name[rows]),
@@ -60,7 +58,7 @@ def _candidates(top: Ranking, searcher: Searcher) -> list[Candidate]:
             query.only_lang or name.lang,
             group,
             score,
-            _MATCHES.get(max(found, Found.VARIANT) if is_alias else found, "search"),
+            _MATCHES.get(max(kind, HitKind.VARIANT) if is_alias else kind, "search"),
             cosine,
             concept.preferred,
             concept.semantic_types,
@@ -68,7 +66,7 @@ def _candidates(top: Ranking, searcher: Searcher) -> list[Candidate]:
             [*_FOUND_BY[routes], *["alias"] * is_alias],
             concept.term_types,
         )
-        for name, concept, query, group, score, found, cosine, routes, is_alias in zip(
+        for name, concept, query, group, score, kind, cosine, routes, is_alias in zip(
             *records, *(column.tolist() for column in columns), strict=True
         )
     ]
@@ -80,9 +78,8 @@ def _cosines(top: Ranking, searcher: Searcher) -> Floats:
     cosines = described.cosine[top.row]
     if len(unknown := np.flatnonzero(np.isnan(cosines))):
         rows, first, again = np.unique(top.row[unknown], return_index=True, return_inverse=True)
-        pairs = zip(
-            top.query[top.runs.owner[unknown[first]]], described.short_form[rows], strict=True
-        )
+        queries = top.query[top.runs.owner[unknown[first]]]
+        pairs = zip(queries, described.short_form[rows], strict=True)
         norms = [(query.norm if short else query.meaning, query.group) for query, short in pairs]
         cosines[unknown] = searcher.cosines(norms, described.name[rows])[again]
     return cosines

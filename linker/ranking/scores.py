@@ -12,23 +12,24 @@ from numpy.typing import NDArray
 from linker.ranking.context import CONTEXT_FEATURES, Context
 from linker.ranking.evidence import Evidence
 from linker.ranking.feature import Feature, FeatureList
-from linker.ranking.features import OWN_FEATURES
+from linker.ranking.features import CANDIDATE_FEATURES
 from linker.ranking.features_lexical import LEXICAL_FEATURES
 from linker.ranking.features_v1 import V1_FEATURES
-from linker.retrieval.candidates import Candidates, Found
+from linker.retrieval.candidates import Candidates, HitKind
 from linker.retrieval.lexicon import gloss_of
 from linker.retrieval.queries import Queries
 from linker.runs import Runs
 from linker.types import Flags, Floats, Ints, Objects
 
-_OF_EVIDENCE = FeatureList([*OWN_FEATURES, *LEXICAL_FEATURES, *V1_FEATURES])
+_OF_EVIDENCE = FeatureList([*CANDIDATE_FEATURES, *LEXICAL_FEATURES, *V1_FEATURES])
 FEATURES: list[Feature[Any]] = [*_OF_EVIDENCE, *CONTEXT_FEATURES]
 
 Weights = Mapping[str, Floats]
 """By the mention's language, a weight for each of `FEATURES`."""
 
 ENTROPY_CONCEPTS = 20
-_TELLING_WORDS = 0.5
+_LEAST_WORDS_ALIKE_TO_SHOW = 0.5
+_OF_MENTION = ("query", "gloss", "entropy", "settled")
 
 
 class Described(NamedTuple):
@@ -41,7 +42,7 @@ class Described(NamedTuple):
 
     name: Ints
     cosine: Floats
-    found: NDArray[np.int8]
+    kind: NDArray[np.int8]
     short_form: Flags
     group: Objects
     concept: Ints
@@ -55,7 +56,7 @@ class Ranking:
     """`query`, `gloss`, `entropy`, `settled` and `sizes` have a row for each mention.
 
     `row`, `context_features` and `scores` have one for each candidate, mention by mention and best
-    first. Mentions that repeat share what is `described`, and `row` is the candidate's there.
+    first. `row` is the candidate's row in `described`, which repeated mentions share.
     """
 
     query: Objects
@@ -84,6 +85,12 @@ class Ranking:
     def features(self) -> Floats:
         return self.features_of(slice(None))
 
+    @property
+    def first_features(self) -> Floats:
+        """Those of each mention's first candidate, or zeros if it has none."""
+        first = self.top(1)
+        return first.runs.at(first.features, 0, 0.0)
+
     def features_of(self, rows: Flags | slice) -> Floats:
         return np.hstack([self.described.features[self.row[rows]], self.context_features[rows]])
 
@@ -96,34 +103,32 @@ class Ranking:
         if len(parts) == 1:
             return parts[0]
         starts = accumulate((len(part.described.name) for part in parts), initial=0)
-        moved = [replace(part, row=part.row + at) for part, at in zip(parts, starts, strict=False)]
-        own = (f.name for f in fields(cls) if f.name != "described")
+        moved = [replace(p, row=p.row + start) for p, start in zip(parts, starts, strict=False)]
+        columns = (f.name for f in fields(cls) if f.name != "described")
         described = map(np.concatenate, zip(*(part.described for part in parts), strict=True))
         return cls(
-            **{name: np.concatenate([getattr(part, name) for part in moved]) for name in own},
+            **{name: np.concatenate([getattr(part, name) for part in moved]) for name in columns},
             described=Described._make(described),
         )
 
     def take(self, mentions: Ints) -> Self:
         runs, rows = self.runs.take(mentions)
-        own = {
-            name: getattr(self, name)[mentions] for name in ("query", "gloss", "entropy", "settled")
-        }
-        return replace(self._rows(rows), sizes=runs.sizes, **own)
+        of_mentions = {name: getattr(self, name)[mentions] for name in _OF_MENTION}
+        return replace(self._rows(rows), sizes=runs.sizes, **of_mentions)
 
     def apart(self) -> list[Self]:
         """A ranking for each mention, which holds nothing of the others."""
         parts = []
-        for at in range(len(self.sizes)):
-            own = self.take(np.array([at]))
-            described = Described._make(column[own.row] for column in self.described)
-            parts.append(replace(own, row=np.arange(len(own.row)), described=described))
+        for mention in range(len(self.sizes)):
+            single = self.take(np.array([mention]))
+            described = Described._make(column[single.row] for column in self.described)
+            parts.append(replace(single, row=np.arange(len(single.row)), described=described))
         return parts
 
     @property
     def matched(self) -> Flags:
-        """Whether look-up accepts each mention."""
-        return self.runs.sum(self.described.found[self.row] <= Found.VARIANT) > 0
+        """Whether each mention has an exact or a variant match."""
+        return self.runs.sum(self.described.kind[self.row] <= HitKind.VARIANT) > 0
 
     def as_if_quick(self) -> Self:
         """Only the candidates that look-up would settle on, so other mentions have none."""
@@ -142,13 +147,13 @@ class Ranking:
 
     def weighted(self, weights: Weights) -> Floats:
         """The sum over the features that have been worked out so far."""
-        own, context_features = self.described.features, self.context_features
+        features, context_features = self.described.features, self.context_features
         scores = np.zeros(len(self.row))
         for lang, vector in weights.items():
             if (mentions := self.lang == lang).any():
-                ours = (own @ vector[: own.shape[1]])[self.row]
-                ours += context_features @ vector[own.shape[1] :][: context_features.shape[1]]
-                np.copyto(scores, ours, where=mentions.repeat(self.sizes))
+                sums = (features @ vector[: features.shape[1]])[self.row]
+                sums += context_features @ vector[features.shape[1] :][: context_features.shape[1]]
+                np.copyto(scores, sums, where=mentions.repeat(self.sizes))
         return scores
 
     def _rows(self, rows: Ints) -> Self:
@@ -167,12 +172,14 @@ def with_features(candidates: Candidates, skipped: Collection[str]) -> Ranking:
     """Each query's candidates, with the features that no other mention affects."""
     evidence = Evidence(candidates)
     # Of a concept found by search, the name to show is the one with most of the mention's words.
-    plain = evidence.matched | evidence.spelt_out | (evidence.words_alike < _TELLING_WORDS)
+    plain = (
+        evidence.matched | evidence.spelt_out | (evidence.words_alike < _LEAST_WORDS_ALIKE_TO_SHOW)
+    )
     alone = _by_query(candidates, np.where(plain, evidence.shown, evidence.best_aligned))
     # A long form is not what was written, so a match on it is shown as a variant.
-    found = np.where(evidence.exact & evidence.spelt_out, Found.VARIANT, alone.described.found)
+    kind = np.where(evidence.exact & evidence.spelt_out, HitKind.VARIANT, alone.described.kind)
     features = _OF_EVIDENCE.matrix(evidence, skipped)
-    described = alone.described._replace(found=found, settles=evidence.settles, features=features)
+    described = alone.described._replace(kind=kind, settles=evidence.settles, features=features)
     return replace(alone, described=described)
 
 
@@ -193,8 +200,8 @@ def _by_query(candidates: Candidates, shown: Ints) -> Ranking:
     hits, count = candidates.hits, len(candidates.queries)
     routes = np.zeros(len(candidates), np.int8)
     np.bitwise_or.at(routes, candidates.of_hit, hits.routes)
-    own = hits.name[shown], hits.cosine[shown], hits.found[shown], hits.short_form[shown]
-    group = np.array(candidates.table.groups, object)[candidates.table.group_of(own[0])]
+    of_shown = hits.name[shown], hits.cosine[shown], hits.kind[shown], hits.short_form[shown]
+    group = np.array(candidates.table.groups, object)[candidates.table.group_of(hits.name[shown])]
     concept = candidates.facts["concept"][shown].astype(np.int64)
     nothing = np.empty((len(shown), 0))
     return Ranking(
@@ -206,7 +213,7 @@ def _by_query(candidates: Candidates, shown: Ints) -> Ranking:
         row=np.arange(len(shown)),
         context_features=nothing,
         scores=candidates.similarity[shown],
-        described=Described(*own, group, concept, routes, np.zeros(len(shown), bool), nothing),
+        described=Described(*of_shown, group, concept, routes, np.zeros(len(shown), bool), nothing),
     )
 
 

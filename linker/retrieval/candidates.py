@@ -16,7 +16,7 @@ from linker.retrieval.queries import Query
 from linker.types import Flags, Floats, Ints
 
 
-class Found(IntEnum):
+class HitKind(IntEnum):
     """How a name was found, strongest first. The first two are matches.
 
     A `CONFLICT` has the mention's words, but was refused as a match since it means something else.
@@ -50,18 +50,18 @@ class Hits(NamedTuple):
     query: Ints
     name: Ints
     cosine: Floats
-    found: NDArray[np.int8]
+    kind: NDArray[np.int8]
     routes: NDArray[np.int8]
     short_form: Flags
     as_written: Flags
 
     @classmethod
-    def of(cls, query: Ints, name: Ints, cosine: Any, found: Any, routes: Any) -> Self:
+    def of(cls, query: Ints, name: Ints, cosine: Any, kind: Any, routes: Any) -> Self:
         """The last three are columns, or one value for every row."""
         count = len(query)
-        found, routes = np.full(count, found, np.int8), np.full(count, routes, np.int8)
+        kind, routes = np.full(count, kind, np.int8), np.full(count, routes, np.int8)
         unmarked = np.zeros((2, count), bool)
-        return cls(query, name, np.full(count, cosine, float), found, routes, *unmarked)
+        return cls(query, name, np.full(count, cosine, float), kind, routes, *unmarked)
 
     @classmethod
     def join(cls, parts: Iterable["Hits"]) -> Self:
@@ -89,7 +89,7 @@ class Matches:
 
     @property
     def matched(self) -> Flags:
-        rows = self.hits.query[self.hits.found <= Found.VARIANT]
+        rows = self.hits.query[self.hits.kind <= HitKind.VARIANT]
         return np.bincount(rows, minlength=len(self.queries)) > 0
 
     def parts(self, size: int) -> Iterator["Matches"]:
@@ -105,8 +105,8 @@ class Candidates:
     """One row for each concept that a query found, in the order of the concepts' first hits.
 
     A query's hits are together: exact matches first, then by similarity, and those of a short form
-    last. `similarity` and `facts` have a row for each hit. The first is its cosine, or an estimate
-    of it. `words` and `settled` have a row for each query.
+    last. `similarity`, which is the cosine or an estimate of it, and `facts` have a row for each
+    hit. `words` and `settled` have a row for each query.
     """
 
     table: NameTable
@@ -138,7 +138,7 @@ class Candidates:
         return self.hits.query[self.first_hit]
 
     def is_heading(self, kind: Heading) -> Flags:
-        """`headings` has a kind for each concept of a release that has any."""
+        """Whether each candidate is this kind of heading in a classification."""
         if self.headings is None:
             return np.zeros(len(self), bool)
         return np.asarray(self.headings[self.facts["concept"][self.first_hit]] == kind)

@@ -11,16 +11,11 @@ from linker.index.lexical import Entry, spelling_query
 from linker.index.release import Release
 from linker.retrieval.queries import Query
 from linker.text.script import language
-from linker.text.similarity.spelling import (
-    headword,
-    is_everyday,
-    romanised,
-    roots,
-    sound_likeness,
-    splits,
-    words_of,
-)
-from linker.text.similarity.words import FUNCTION_WORDS, lay_translations
+from linker.text.similarity.spelling import splits
+from linker.text.similarity.words import FUNCTION_WORDS
+from linker.text.stored.splitters import words_of
+from linker.text.stored.stems import headword
+from linker.text.translation import is_everyday, lay_translations, romanised, roots, sound_likeness
 from linker.types import Floats
 
 _CACHED_WORDS = 100_000
@@ -28,15 +23,15 @@ _FEWEST_NAMES = 10_000
 _NEIGHBOURS = 12
 _TRANSLATIONS = 3
 _WELL_KNOWN = 0.5
-"""A word whose translations add up to this is not guessed at."""
+"""No translation is guessed for a word whose known ones have this total probability."""
 _TAUGHT = 0.2
 _LAY_PROBABILITIES = (0.6, 0.4, 0.3)
 _LEAST_LIKENESS = 0.8
 _LEAST_LIKENESS_OF_EVERYDAY_WORDS = 0.85
 _ROOT_SHARE = 0.7
 _LEAST_IN_A_GLOSS = 0.15
-_COMMON = 8
-_ROOT = 6
+_COMMON_WORD_CONCEPTS = 8
+_ROOT_LETTERS = 6
 _SHORTEST_COGNATE = 6
 _SURE_TRANSLATION = 0.4
 _SURE_SYNONYM = 0.3
@@ -98,7 +93,7 @@ class Lexicon:
 
     def _translated(self, words: set[tuple[str, str]]) -> dict[tuple[str, str], Word]:
         entries = self.entries(word for word, _ in words)
-        english = {(word, hidden): _visible(entries[word], hidden) for word, hidden in words}
+        english = {(word, hidden): _translations(entries[word], hidden) for word, hidden in words}
         for key in words:
             if sum(english[key].values()) < _WELL_KNOWN:
                 english[key] |= zip(lay_translations(key[0]), _LAY_PROBABILITIES, strict=False)
@@ -114,8 +109,8 @@ class Lexicon:
         entries |= self.entries(root for word, _ in unknown for root in roots(word))
         neighbours = self._spelt_like(list({word for word, _ in unknown}))
         for word, hidden in unknown:
-            # What the names teach of a word itself outweighs its likeness to another.
-            is_taught = max(_visible(entries[word], hidden).values(), default=0) >= _TAUGHT
+            # A word with a translation of its own borrows none from similar Russian words.
+            is_taught = max(_translations(entries[word], hidden).values(), default=0) >= _TAUGHT
             near = (e for e in neighbours[word] if not is_taught or language(e.word) == "ENG")
             guesses = [
                 *english[word, hidden].items(),
@@ -142,8 +137,9 @@ def _readings(word: Word, synonyms: Mapping[str, float]) -> tuple[tuple[str, flo
     return (word.text, 1.0), *((w, min(p, 1.0) ** 0.5) for text, p in others for w in text.split())
 
 
-def _visible(entry: Entry, hidden: str) -> dict[str, float]:
-    """A translation that one document alone has taught never outranks a better attested one."""
+def _translations(entry: Entry, hidden: str) -> dict[str, float]:
+    """Without those learned from the `hidden` document. A translation that was learned from a
+    single document never outranks a better attested one."""
     attested = max(
         (p for word, p in entry.english.items() if word not in entry.learned_from), default=0
     )
@@ -165,12 +161,14 @@ def _from_neighbours(word: str, near: Iterable[Entry], hidden: str) -> Iterator[
                 yield entry.word, likeness**4
         elif _differ_by_a_prefix(headword(word), headword(entry.word)):
             continue
-        elif entry.concepts and (likeness >= least or word[:_ROOT] == entry.word[:_ROOT]):
-            yield from ((w, p * likeness**2) for w, p in _visible(entry, hidden).items())
+        elif entry.concepts and (
+            likeness >= least or word[:_ROOT_LETTERS] == entry.word[:_ROOT_LETTERS]
+        ):
+            yield from ((w, p * likeness**2) for w, p in _translations(entry, hidden).items())
 
 
 def _differ_by_a_prefix(one: str, other: str) -> bool:
-    """A prefix makes another word: `наджелудочковый` is no spelling of `желудочковый`."""
+    """A prefix changes the meaning: `наджелудочковый` is not a misspelt `желудочковый`."""
     shorter, longer = sorted((one, other), key=len)
     return len(longer) > len(shorter) + 1 and longer.endswith(shorter)
 
@@ -178,17 +176,19 @@ def _differ_by_a_prefix(one: str, other: str) -> bool:
 def _from_root(word: str, entries: dict[str, Entry], hidden: str) -> Iterator[tuple[str, float]]:
     """The translations of the noun that a verb or an adjective is made from: `зудело`, `зуд`."""
     for root in roots(word):
-        yield from ((w, p * _ROOT_SHARE) for w, p in _visible(entries[root], hidden).items())
+        yield from ((w, p * _ROOT_SHARE) for w, p in _translations(entries[root], hidden).items())
 
 
 def _from_parts(word: str, entries: dict[str, Entry], hidden: str) -> Iterator[tuple[str, float]]:
     """`противо-` and `вирусный` make one English word, and `сердечно` and `сосудистый` two."""
     for part, rest in splits(word):
         starts = entries[f"{part}-"].english or {
-            f"{start} ": p for start, p in _visible(entries[part], hidden).items() if len(part) > 4
+            f"{start} ": p
+            for start, p in _translations(entries[part], hidden).items()
+            if len(part) > 4
         }
         for start, first in starts.items():
-            for end, second in _visible(entries[rest], hidden).items():
+            for end, second in _translations(entries[rest], hidden).items():
                 yield start + end, first * second
 
 
@@ -200,5 +200,11 @@ def _word(text: str, entry: Entry, english: dict[str, float]) -> Word:
         gloss = best[0][0]
     else:
         # A common word with no translation, such as `неуточнённый`, has none in English names.
-        gloss = "" if entry.concepts >= _COMMON else text if is_everyday(text) else romanised(text)
+        gloss = (
+            ""
+            if entry.concepts >= _COMMON_WORD_CONCEPTS
+            else text
+            if is_everyday(text)
+            else romanised(text)
+        )
     return Word(text, gloss, tuple(best))

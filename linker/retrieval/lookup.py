@@ -7,7 +7,7 @@ import numpy as np
 from linker.index.filters import Filter
 from linker.index.name_table import NORM_MARK, NameTable
 from linker.index.release import Release
-from linker.retrieval.candidates import NO_HITS, Found, Hits, Matches, Route
+from linker.retrieval.candidates import NO_HITS, HitKind, Hits, Matches, Route
 from linker.retrieval.queries import Query
 from linker.text.equivalence.meaning import same_meaning
 from linker.text.headings import without_qualifiers
@@ -17,7 +17,7 @@ from linker.text.normalise.sounds import SOUND_MARK
 from linker.text.shortenings import with_acronyms_written_out
 from linker.types import Flags
 
-_FOUND_BY_MARK = {NORM_MARK: Found.EXACT, SOUND_MARK: Found.SOUND, JOINED_MARK: Found.JOINED}
+_KIND_BY_MARK = {NORM_MARK: HitKind.EXACT, SOUND_MARK: HitKind.SOUND, JOINED_MARK: HitKind.JOINED}
 
 _Key = tuple[int, bool, str]
 """A query's row, whether the key is of its short form, and the key."""
@@ -31,10 +31,10 @@ def equal_norms(release: Release, queries: Sequence[Query], only: Filter) -> Mat
         for row, query in enumerate(queries):
             if query.group in (None, group):
                 rows.setdefault(query.norm, []).append(row)
-        for point in release.find(group, "norm", list(rows), ["norm"]) if rows else ():
-            pairs += [(row, point.id) for row in rows[point.payload["norm"]]]
+        for norm, id_ in release.ids_of_norms(group, list(rows)) if rows else ():
+            pairs += [(row, id_) for row in rows[norm]]
     of_query, ids = np.array(pairs, np.int64).reshape(-1, 2).T
-    hits = Hits.of(of_query, release.table.rows_of_ids(ids), 1.0, Found.EXACT, Route.LOOK_UP)
+    hits = Hits.of(of_query, release.table.rows_of_ids(ids), 1.0, HitKind.EXACT, Route.LOOK_UP)
     hits = hits.take(_allowed(release.table, queries, hits, only))
     return Matches(queries, hits, np.zeros(len(queries), bool))
 
@@ -44,7 +44,7 @@ def same_meanings(
 ) -> Matches:
     """Names are found by their keys, and match if their written forms mean the same.
 
-    With `settle`, a query that is a trusted name of one concept and of no other goes no further.
+    With `settle`, a query that is a trusted name of one concept and of no other needs no search.
     """
     if not queries:
         return Matches(queries, NO_HITS, np.zeros(0, bool))
@@ -54,17 +54,17 @@ def same_meanings(
     norms += [(row, True, NORM_MARK + queries[row].norm) for row in spelt_out]
     exact = _confirmed(table, queries, _with_keys(table, queries, norms, only))
     settled = _settled(table, exact, len(queries)) if settle else np.zeros(len(queries), bool)
-    # What an abbreviation means in its document is for ranking to weigh.
+    # An abbreviation that its document defines is never settled: ranking weighs both forms.
     settled[spelt_out] = False
     forms = [(row, False) for row in np.flatnonzero(~settled).tolist()]
     forms += [(row, True) for row in spelt_out]
     keys = [(r, short, key) for r, short in forms for key in keys_of(_text(queries[r], short))]
     loose = _with_keys(table, queries, keys, only)
-    loose = loose.take(np.argsort(loose.found, kind="stable"))
+    loose = loose.take(np.argsort(loose.kind, kind="stable"))
     first = Hits.join([exact, loose]).first_of_equal()
     loose = loose.take((first == np.arange(len(first)))[len(exact.name) :])
     hits = Hits.join([exact, _confirmed(table, queries, loose)])
-    return Matches(queries, hits.take(~hits.short_form | (hits.found <= Found.VARIANT)), settled)
+    return Matches(queries, hits.take(~hits.short_form | (hits.kind <= HitKind.VARIANT)), settled)
 
 
 def with_shortenings_read(release: Release, matches: Matches, only: Filter) -> Matches:
@@ -99,9 +99,9 @@ def _with_keys(
 ) -> Hits:
     places, names = table.rows_of_keys(key for _, _, key in keys)
     used = [keys[place] for place in places.tolist()]
-    found = np.array([_FOUND_BY_MARK.get(key[0], Found.VARIANT) for _, _, key in used], np.int8)
+    kind = np.array([_KIND_BY_MARK.get(key[0], HitKind.VARIANT) for _, _, key in used], np.int8)
     of_query = np.array([row for row, _, _ in used], np.int64)
-    hits = Hits.of(of_query, names, np.where(found == Found.EXACT, 1, np.nan), found, Route.LOOK_UP)
+    hits = Hits.of(of_query, names, np.where(kind == HitKind.EXACT, 1, np.nan), kind, Route.LOOK_UP)
     hits.short_form[:] = [short_form for _, short_form, _ in used]
     return hits.take(_allowed(table, queries, hits, only))
 
@@ -110,7 +110,9 @@ def _allowed(table: NameTable, queries: Sequence[Query], hits: Hits, only: Filte
     """Whether each hit is of its query's group and language, and passes the filter."""
     asked = [queries[row] for row in hits.query.tolist()]
     groups = zip(asked, table.group_of(hits.name).tolist(), strict=True)
-    allowed = np.array([query.group in (None, table.groups[at]) for query, at in groups], bool)
+    allowed = np.array(
+        [query.group in (None, table.groups[place]) for query, place in groups], bool
+    )
     for lang in {query.only_lang for query in asked}:
         if (passing := table.passing(only.where(lang))) is not None:
             allowed &= passing[hits.name] | [query.only_lang != lang for query in asked]
@@ -118,32 +120,29 @@ def _allowed(table: NameTable, queries: Sequence[Query], hits: Hits, only: Filte
 
 
 def _confirmed(table: NameTable, queries: Sequence[Query], hits: Hits) -> Hits:
-    """The one place where a name that a key found becomes a match, by comparing written forms.
-
-    This does not depend on the index's normaliser, so an older index gains from it too.
-    """
-    columns = hits.query.tolist(), hits.short_form.tolist(), hits.found.tolist()
+    """The one place where a name that a key found becomes a match, by comparing written forms."""
+    columns = hits.query.tolist(), hits.short_form.tolist(), hits.kind.tolist()
     judged, as_written = [], []
-    for name, row, short_form, found in zip(table.names(hits.name), *columns, strict=True):
-        judged.append(_judged(_text(queries[row], short_form), name.spellings, found))
+    for name, row, short_form, kind in zip(table.names(hits.name), *columns, strict=True):
+        judged.append(_judged(_text(queries[row], short_form), name.spellings, kind))
         as_written.append(queries[row].text in name.spellings)
-    return hits._replace(found=np.array(judged, np.int8), as_written=np.array(as_written, bool))
+    return hits._replace(kind=np.array(judged, np.int8), as_written=np.array(as_written, bool))
 
 
-def _judged(text: str, spellings: Sequence[str], found: int) -> int:
-    if found == Found.EXACT and text in spellings:
-        return found
+def _judged(text: str, spellings: Sequence[str], kind: int) -> int:
+    if kind == HitKind.EXACT and text in spellings:
+        return kind
     norm = newest_normaliser().norm
     same = [name for name in spellings if same_meaning(text, name)]
     if not same:
-        return Found.CONFLICT if found <= Found.VARIANT else found
-    is_exact = found == Found.EXACT and any(norm(name) == norm(text) for name in same)
-    return Found.EXACT if is_exact else Found.VARIANT
+        return HitKind.CONFLICT if kind <= HitKind.VARIANT else kind
+    is_exact = kind == HitKind.EXACT and any(norm(name) == norm(text) for name in same)
+    return HitKind.EXACT if is_exact else HitKind.VARIANT
 
 
 def _settled(table: NameTable, exact: Hits, queries: int) -> Flags:
     facts = table.facts(exact.name)
-    trusted = (exact.found <= Found.VARIANT) & (facts["listed"] + facts["documents"] > 0)
+    trusted = (exact.kind <= HitKind.VARIANT) & (facts["listed"] + facts["documents"] > 0)
     concept = np.zeros(queries, np.int64)
     concept[exact.query] = facts["concept"]
     rivals = np.bincount(exact.query, facts["concept"] != concept[exact.query], queries)

@@ -47,9 +47,9 @@ class Query(NamedTuple):
 
 @dataclass(frozen=True)
 class Queries:
-    """A batch's `distinct` queries, and the row there `of_mention`, document by document.
+    """A batch's `distinct` queries. `of_mention` gives each mention's, document by document.
 
-    Mentions past those of the `documents` stand alone.
+    Mentions after those of the `documents` belong to no document.
     """
 
     documents: Sequence[Document]
@@ -86,6 +86,8 @@ class Queries:
         count = len(self.distinct)
         pairs = self.document_of_mention * count + self.of_mention
         distinct_pairs, rows = np.unique(pairs, return_inverse=True)
-        own = (divmod(pair, count) for pair in distinct_pairs.tolist())
-        distinct = [self.distinct[row]._replace(hidden=keys[document]) for document, row in own]
+        unpacked = (divmod(pair, count) for pair in distinct_pairs.tolist())
+        distinct = [
+            self.distinct[row]._replace(hidden=keys[document]) for document, row in unpacked
+        ]
         return replace(self, distinct=distinct, of_mention=rows)

@@ -13,7 +13,7 @@ from linker.index.filters import Filter
 from linker.index.release import Release
 from linker.index.terms import Heading
 from linker.retrieval.branches import Branches
-from linker.retrieval.candidates import Candidates, Found, Hits, Matches
+from linker.retrieval.candidates import Candidates, HitKind, Hits, Matches
 from linker.retrieval.lexicon import Lexicon, Word
 from linker.retrieval.spellings import names_spelt_alike
 from linker.retrieval.vectors import cosines_to, nearest_names, query_vectors
@@ -40,21 +40,20 @@ class _Search(NamedTuple):
 class Searcher:
     """Its caches are valid for one release.
 
-    A `lean` one may encode with a quantised model, looks at fewer vectors, and also searches by
+    In mode best it may encode with a quantised model, looks at fewer vectors, and also searches by
     spelling.
     """
 
-    def __init__(self, release: Release, mode: Mode = "paper", lean: bool = False) -> None:
-        lean = lean or mode == "best"
+    def __init__(self, release: Release, mode: Mode) -> None:
         self.release = release
-        self.lexicon = Lexicon(release) if lean else None
-        self._lean = lean
+        self._is_best = mode == "best"
+        self.lexicon = Lexicon(release) if self._is_best else None
         self._branches = Branches(release)
         self._vectors = SharedCache[tuple[str, str | None], Vectors](CACHED_SEARCHES)
         self._hits = SharedCache[_Search, bytes](CACHED_SEARCHES)
 
     def search(self, matches: Matches, concepts: int, only: Filter) -> Candidates:
-        """Each query gets at least so many `concepts`, if the release has them."""
+        """Each query gets at least this many `concepts`, if the release has them."""
         queries, table = matches.queries, self.release.table
         rows = np.flatnonzero(~matches.settled)
         asked = [queries[row] for row in rows.tolist()]
@@ -63,14 +62,14 @@ class Searcher:
             _Search(query.meaning, query.group, query.only_lang, words, concepts, only)
             for query, words in zip(asked, read, strict=True)
         ]
-        found = self._found(searches)
-        hits = _merged(Hits.join([matches.hits, found._replace(query=rows[found.query])]))
-        hits = self._without_groupings(hits)
+        searched = self._cached_hits(searches)
+        searched = searched._replace(query=rows[searched.query])
+        hits = self._without_groupings(_merged(Hits.join([matches.hits, searched])))
         facts = table.facts(hits.name)
         similarity = _estimated(hits, table.group_of(hits.name), (len(queries), len(table.groups)))
-        # The last key decides first. Ties go to the names' places, so that every run agrees.
+        # The last key sorts first. The fact `place` breaks ties, so that every run agrees.
         order = np.lexsort(
-            (facts["place"], -similarity, hits.found != Found.EXACT, hits.short_form, hits.query)
+            (facts["place"], -similarity, hits.kind != HitKind.EXACT, hits.short_form, hits.query)
         )
         of_row = dict(zip(rows.tolist(), read, strict=True))
         words = [of_row.get(row, ()) for row in range(len(queries))]
@@ -82,11 +81,11 @@ class Searcher:
         return cosines_to(self.release, self._encoded(norms), names)
 
     def _without_groupings(self, hits: Hits) -> Hits:
-        """Where an event matches, a grouping term such as `Headaches` is no candidate."""
-        if not (self._lean and self.release.terms.groupings):
+        """Drop the grouping terms, such as `Headaches`, of a query that matches an event."""
+        if not (self._is_best and self.release.terms.groupings):
             return hits
         is_grouping = np.isin(self.release.table.facts(hits.name)["concept"], self._groupings)
-        has_event = np.isin(hits.query, hits.query[~is_grouping & (hits.found <= Found.VARIANT)])
+        has_event = np.isin(hits.query, hits.query[~is_grouping & (hits.kind <= HitKind.VARIANT)])
         return hits.take(~(is_grouping & has_event))
 
     @cached_property
@@ -99,41 +98,39 @@ class Searcher:
             return None
         headings = np.zeros(len(self.release.table), np.int8)
         for kind in Heading:
-            cuis = (cui for cui, own in known.items() if own == kind)
+            cuis = (cui for cui, heading in known.items() if heading == kind)
             headings[self.release.table.concept_numbers(cuis)] = kind
         return headings
 
     def _encoded(self, norms: Sequence[tuple[str, str | None]]) -> Vectors:
-        known = self._vectors.get(norms, partial(query_vectors, self.release, exact=not self._lean))
+        encode = partial(query_vectors, self.release, exact=not self._is_best)
+        known = self._vectors.get(norms, encode)
         return np.array([known[norm] for norm in norms])
 
-    def _found(self, searches: Sequence[_Search]) -> Hits:
+    def _cached_hits(self, searches: Sequence[_Search]) -> Hits:
         known = self._hits.get(searches, self._run)
         packed = [known[search] for search in searches]
         hits = np.frombuffer(b"".join(packed), _HIT)
         sizes = np.fromiter(map(len, packed), np.int64) // _HIT.itemsize
         names = hits["name"].astype(np.int64)
-        return Hits.of(Runs(sizes).owner, names, hits["cosine"], Found.SEARCH, hits["routes"])
+        return Hits.of(Runs(sizes).owner, names, hits["cosine"], HitKind.SEARCH, hits["routes"])
 
     def _run(self, searches: Sequence[_Search]) -> Iterator[bytes]:
         """Each search's hits, packed for the cache. All have the same `concepts` and filter."""
         release, concepts, only = self.release, searches[0].concepts, searches[0].only
         batches: dict[tuple[str, str | None], list[int]] = {}
-        for at, search in enumerate(searches):
+        for row, search in enumerate(searches):
             for group in release.groups:
                 if search.group in (None, group):
-                    batches.setdefault((group, search.lang), []).append(at)
-        searched = sorted({at for batch in batches.values() for at in batch})
-        vectors, parts = self._encoded([searches[at][:2] for at in searched]), []
+                    batches.setdefault((group, search.lang), []).append(row)
+        searched = sorted({row for batch in batches.values() for row in batch})
+        encoded, parts = self._encoded([searches[row][:2] for row in searched]), []
         for (group, lang), batch in batches.items():
-            own, where = vectors[np.searchsorted(searched, batch)], only.where(lang)
-            for found in (
-                nearest_names(self._branches, group, own, where, concepts, self._lean),
-                names_spelt_alike(
-                    release.table, group, [searches[at].words for at in batch], where
-                ),
-            ):
-                parts.append(found._replace(query=np.take(batch, found.query)))
+            vectors, where = encoded[np.searchsorted(searched, batch)], only.where(lang)
+            near = nearest_names(self._branches, group, vectors, where, concepts, self._is_best)
+            words = [searches[row].words for row in batch]
+            alike = names_spelt_alike(release.table, group, words, where)
+            parts += [part._replace(query=np.take(batch, part.query)) for part in (near, alike)]
         hits = Hits.join(parts)
         order, packed = np.argsort(hits.query, kind="stable"), np.empty(len(hits.name), _HIT)
         for field in ("name", "cosine", "routes"):

@@ -6,10 +6,10 @@ import numpy as np
 
 from linker.index.lexical import spelling_query
 from linker.index.name_table import NameTable
-from linker.retrieval.candidates import NO_HITS, Found, Hits, Route
+from linker.retrieval.candidates import NO_HITS, HitKind, Hits, Route
 from linker.retrieval.lexicon import Word, gloss_of
 from linker.store.protocol import Where
-from linker.text.similarity.spelling import words_of
+from linker.text.stored.splitters import words_of
 
 _NAMES = 40
 _SURE_TRANSLATION = 0.3
@@ -21,17 +21,20 @@ def names_spelt_alike(
     asked = [
         (row, route, spelling_query(group, weighted))
         for row, words in enumerate(mentions)
-        for route, weighted in ((Route.SPELLING, _own(words)), (Route.GLOSS, _english(words)))
+        for route, weighted in (
+            (Route.SPELLING, _as_written(words)),
+            (Route.GLOSS, _english(words)),
+        )
         if weighted
     ]
     if not asked:
         return NO_HITS
     rows, routes, queries = zip(*asked, strict=True)
     place, names = table.spellings.search(queries, _NAMES, table.passing(where))
-    return Hits.of(np.take(rows, place), names, np.nan, Found.SEARCH, np.take(routes, place))
+    return Hits.of(np.take(rows, place), names, np.nan, HitKind.SEARCH, np.take(routes, place))
 
 
-def _own(words: Sequence[Word]) -> list[tuple[str, float]]:
+def _as_written(words: Sequence[Word]) -> list[tuple[str, float]]:
     return [(word.text, 1.0) for word in words]
 
 

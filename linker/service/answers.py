@@ -22,7 +22,7 @@ from linker.service.schemas import (
 )
 from linker.service.sheets import code_sheet
 from linker.terminology import hierarchy
-from linker.terminology.concepts import concepts_by_code, identified, shown_name
+from linker.terminology.concepts import concepts_by_code, identified
 from linker.terminology.hierarchy import path_above
 from linker.types import Result
 
@@ -72,7 +72,7 @@ def findings(body: FindBody, index: OpenIndex) -> Findings:
             choices = choices_of(release, text)
             for choice, concept in followed(release, choices).items():
                 terms = release.terms.of_codes([key := choice.code.upper()])[key]
-                name = shown_name(concept.preferred, concept.names[0])
+                name = concept.name_in()
                 names = [*(t.text for t in terms[:1]), name]
                 above = names[1:] + path_above(release, concept.cui)
                 decision = written([choice])

@@ -14,7 +14,15 @@ from linker.coding.answers import Coder, Report
 from linker.coding.review import Doubt, queue_of
 from linker.coding.sheets import CodedSheet
 from linker.corrections.applying import decided
-from linker.corrections.choices import NONE, PARTS, choices_of, followed, written
+from linker.corrections.choices import (
+    NONE,
+    PARTS,
+    choices_of,
+    choices_of_parts,
+    followed,
+    linked_parts,
+    written,
+)
 from linker.corrections.log import Choice, Correction
 from linker.errors import InputError
 from linker.formats import streams
@@ -137,7 +145,4 @@ def _decide(
 def _choices(release: Release, decision: str, doubt: Doubt | None) -> list[Choice]:
     if decision.lower() != PARTS:
         return choices_of(release, decision)
-    parts = doubt.result.parts if doubt else ()
-    if choices := [Choice(c.cui, "", part.text) for part in parts for c in part.candidates[:1]]:
-        return choices
-    raise InputError("the term has no parts with a concept")
+    return choices_of_parts(release, linked_parts(doubt.result) if doubt else [])

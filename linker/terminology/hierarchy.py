@@ -1,8 +1,9 @@
-"""What is a kind of what."""
+"""The hierarchy of concepts: descendants, ancestors, and filters that may name a branch."""
 
 from collections.abc import Iterable
 
 from linker.index.filters import Filter, known_values, listed
+from linker.index.name_table import of_all_sources
 from linker.index.release import Release
 from linker.terminology.concepts import concept_of, one_concept, preferred_names
 from linker.terminology.levels import Leveller
@@ -36,7 +37,7 @@ def path_above(release: Release, identifier: str) -> list[str]:
             return list(dict.fromkeys(names))
     path = [cui]
     while len(path) < _LONGEST_PATH and (concept := concept_of(release, path[-1])):
-        parents = [p for own in concept.parents.values() for p in own if p not in path]
+        parents = [parent for parent in of_all_sources(concept.parents) if parent not in path]
         if not parents:
             break
         path.append(parents[0])

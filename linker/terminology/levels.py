@@ -27,7 +27,7 @@ def levels_of(release: Release, source: str) -> Levels:
     if levels := release.terms.levels.get(source.strip().upper()):
         return levels
     known_values(release.manifest, "sources", source)
-    known = ", ".join(own.source for own in release.terms.levels.values())
+    known = ", ".join(levels.source for levels in release.terms.levels.values())
     raise InputError(
         f"release {release.name} has no levels for {source}; "
         + (f"use {known}, or " if known else "")
@@ -47,8 +47,8 @@ class Leveller:
     def place(self, cui: str, names: Sequence[str] = (), chosen: str | None = None) -> Place:
         """`chosen` is a code that a person named, and `names` are what matched, best first."""
         terms = self._terms.of_concepts([cui])[cui]
-        own = [term for term in terms if term.source == self.levels.source]
-        if not (term := self._best(own, names, chosen)):
+        of_source = [term for term in terms if term.source == self.levels.source]
+        if not (term := self._best(of_source, names, chosen)):
             return Place({})
         codes = {**term.above, term.level: term.code}
         if self.levels.source == MEDDRA.source and "PT" in codes:
@@ -57,13 +57,14 @@ class Leveller:
         elif not term.current:
             return Place({})
         named = {level: self._named(codes.get(level), level) for level in self.levels.names}
-        path = {level: found for level, found in named.items() if found}
+        path = {level: named_term for level, named_term in named.items() if named_term}
         return Place(path, term.level in self.levels.groupings)
 
     def _best(self, terms: Sequence[Term], names: Sequence[str], chosen: str | None) -> Term | None:
+        """The term that was chosen, or else one that a matched name means, or else the main one."""
         listed = [term for term in terms if term.level]
         listed = [term for term in listed if term.level not in self.levels.groupings] or listed
-        # The first is the concept's own term: its PT, or the term that has its id.
+        # The concept's main term comes first: its PT, or the term that has its id.
         listed.sort(key=lambda t: (not t.current, t.level != "PT", t.key != t.cui.upper(), t.code))
         current = {term.code: term for term in reversed(listed) if term.current}
         if chosen:

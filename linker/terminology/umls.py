@@ -102,8 +102,8 @@ def parse_language(text: str) -> str:
 def parse_cui(text: str, *, ontology_ids: bool = False) -> str:
     """A CUI in its usual form or, where allowed, an ontology's own id such as `HP:0001250`."""
     text = text.strip()
-    if found := _CUI.fullmatch(text):
-        return found[1].upper()
+    if match := _CUI.fullmatch(text):
+        return match[1].upper()
     if ontology_ids and _ONTOLOGY_ID.fullmatch(text):
         return text
     raise InputError(f"malformed CUI {text[:40]!r}; write a C and seven digits")
@@ -119,8 +119,8 @@ def parse_label(text: str, *, ontology_ids: bool = False) -> str:
 
     `D003693` and `MESH:D003693` are `MSH:D003693`.
     """
-    if found := _MESH_ID.fullmatch(text.strip()):
-        return f"MSH:{found[1].upper()}"
+    if match := _MESH_ID.fullmatch(text.strip()):
+        return f"MSH:{match[1].upper()}"
     source, _, code = text.strip().partition(":")
     if ontology_ids or not code or source.upper() in ("UMLS", "UMLS_CUI"):
         return parse_cui(text, ontology_ids=ontology_ids)

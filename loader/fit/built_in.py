@@ -17,7 +17,7 @@ from loader.fit import regression
 from loader.fit.examples import Examples
 from loader.fit.learning import as_fit
 
-# A raw cosine means something else with each encoder, and the others tell domains apart.
+# Raw cosines differ between encoders, and the other features would only learn the files' domains.
 _UNUSED = V1_NAMES | {"similarity", "concept_listed"}
 _USED_SIGNALS = {s.name for s in SIGNALS} - _UNUSED - {"no_match", "russian", "name_listed"}
 _CASES_A_FILE = 10_000
@@ -34,15 +34,16 @@ def learn_built_in(files: Sequence[Weighted], without: Collection[str] = ()) -> 
     """
     weights = dict.fromkeys(LANGUAGES, _ranking(files, {*_UNUSED, *without}))
     ranked = [(examples.scored_by(weights), share) for examples, share in files]
-    # A file keeps only as much of its share as look-up settles of it.
-    quick = [(own, share * len(own) / len(e)) for e, share in ranked if len(own := e.as_if_quick())]
+    # For settled mentions, a file counts in proportion to how many of its mentions are settled.
+    pairs = ((examples.as_if_quick(), len(examples), share) for examples, share in ranked)
+    quick = [(part, share * len(part) / size) for part, size, share in pairs if len(part)]
     calibration = _calibration(ranked, _USED_SIGNALS)
     settled = _calibration(quick, _USED_SIGNALS & SETTLED_SIGNALS, calibration)
     return as_fit(weights, calibration, settled, {}, sum(len(examples) for examples, _ in files))
 
 
 def learn_for_classifications(files: Sequence[Examples], general: Model) -> Fit:
-    """The general fit with its ranking moved towards the examples. What they never show stays."""
+    """The general fit, with its ranking moved towards the examples. Unseen features stay."""
     solvable = [examples.where(examples.solvable) for examples in files]
     start = general.weights[LANGUAGES[0]]
     limits = [
@@ -63,7 +64,7 @@ def _ranking(files: Sequence[Weighted], unused: Collection[str]) -> Floats:
     limits = {f.name: (None, None) if f.fit_may == "fixed" else f.limits(0) for f in FEATURES}
     # The benchmark has one vocabulary, so it cannot teach what several of them are worth.
     limits |= {f.name: (f.weight, f.weight) for f in FEATURES if f.name == "name_listed"}
-    # With more, a mention's unrelated neighbours in a small index beat a name that shares a word.
+    # With a higher weight, unrelated neighbours in a small index beat a name that shares a word.
     limits["nearness_without_words"] = 0, 2.3
     limits |= dict.fromkeys(unused, (0, 0))
     return regression.ranking_weights(

@@ -20,19 +20,18 @@ def documents_of_rows(
 ) -> dict[Gold, str]:
     """Each row's parallel key. In a flat list, each distinct term is a document.
 
-    An ingest made each row of such a list a document too, so a row of an ingested list takes that.
+    If the list was ingested, its rows already have documents in the index, and those are used.
     """
     flat = [row for row in gold if row.mention.document_id is None]
     norms = {row: normaliser.norm(row.mention.text) for row in flat}
     alone = holdout.documents_of_one_name()
     ingested = {row: alone[key] for row in flat if (key := (norms[row], row.cui or "")) in alone}
     rows = Counter(row.file for row in flat if row.cui)
-    found = Counter(row.file for row in flat if row in ingested)
+    ingested_rows = Counter(row.file for row in flat if row in ingested)
     keys = {row: parallel_key(row.mention.document_id) for row in gold if row.mention.document_id}
     keys |= {row: fingerprint(f"term {norm}") for row, norm in norms.items()}
-    return keys | {
-        r: key for r, key in ingested.items() if found[r.file] > _INGESTED_SHARE * rows[r.file]
-    }
+    files = {file for file, count in ingested_rows.items() if count > _INGESTED_SHARE * rows[file]}
+    return keys | {row: key for row, key in ingested.items() if row.file in files}
 
 
 def refuse_vocabularies(gold: Sequence[Gold], manifest: Manifest) -> None:

@@ -92,7 +92,7 @@ class Examples:
 
 def make_examples(release: Release, gold: Sequence[Gold]) -> Examples:
     refuse_vocabularies(gold, release.manifest)
-    gold, holdout = follow_merges(release, gold), Holdout.load(release)
+    gold, holdout = follow_merges(release, gold), Holdout(release)
     document = documents_of_rows(gold, holdout, release.normaliser)
     gold = _not_tuned_on(release, gold, document)
     doubted = _doubted_files(gold, document, holdout, release.manifest.doubted_sources)
@@ -106,14 +106,14 @@ def make_examples(release: Release, gold: Sequence[Gold]) -> Examples:
         raise too_few(0)
 
     rows, answers, rankings = [], [], []
-    for batch, ranking, found in _rank_held_out(release, holdout, gold, document):
+    for batch, ranking, hit_names in _rank_held_out(release, holdout, gold, document):
         rows += batch
         rankings.append(ranking)
         answers += [
             _translated_label(row, release.table, names, trusted[document[row]])
             if row.file in doubted
             else row.cui or ""
-            for row, names in zip(batch, found, strict=True)
+            for row, names in zip(batch, hit_names, strict=True)
         ]
     repeats = Counter((row.mention.document_id, row.mention.text) for row in rows)
     examples = Examples(
@@ -145,11 +145,11 @@ def _not_tuned_on(release: Release, gold: Sequence[Gold], document: _Documents) 
     return unseen
 
 
-def _translated_label(row: Gold, table: NameTable, found: Ints, labels: _Labels) -> str:
-    """A doubted label if the translation has it too; else that of its most similar mention."""
+def _translated_label(row: Gold, table: NameTable, rows: Ints, labels: _Labels) -> str:
+    """The row's label if the translation has it too; else that of the nearest mention there."""
     if row.cui and any(cui == row.cui for _, cui in labels):
         return row.cui
-    names = zip(table.names(found), table.concepts(table.facts(found)["concept"]), strict=True)
+    names = zip(table.names(rows), table.concepts(table.facts(rows)["concept"]), strict=True)
     return next((concept.cui for name, concept in names if (name.norm, concept.cui) in labels), "")
 
 
@@ -173,21 +173,19 @@ def _doubted_files(
 
 
 def _rank_held_out(
-    release: Release, holdout: Holdout, gold: Sequence[Gold], document: _Documents
+    release: Release, holdout: Holdout, gold: Sequence[Gold], key_of_row: _Documents
 ) -> Iterator[tuple[list[Gold], Ranking, list[Ints]]]:
     """Each batch's rows, their ranking, and the names found for each before any was hidden."""
     steps = Pipeline(release, "best", Model.unfitted(release.manifest)).steps
     with progress("fitting", "mentions", len(gold)) as bar:
         for documents in in_batches(documents_of([row.mention for row in gold])):
-            keys = [document[gold[each.positions[0]]] for each in documents]
+            keys = [key_of_row[gold[document.positions[0]]] for document in documents]
             queries = steps.queries(documents).hiding(keys)
-            matches = steps.look_up(queries.distinct, NO_FILTER)
-            found = [
-                steps.search(part, RANKS, NO_FILTER) for part in matches.parts(QUERIES_AT_ONCE)
-            ]
-            described = Ranking.join([steps.describe(holdout.hide(part)) for part in found])
-            names = [own for part in found for own in _names_by_query(part)]
-            rows = [gold[position] for each in documents for position in each.positions]
+            parts = steps.look_up(queries.distinct, NO_FILTER).parts(QUERIES_AT_ONCE)
+            candidates = [steps.search(part, RANKS, NO_FILTER) for part in parts]
+            described = Ranking.join([steps.describe(holdout.hide(part)) for part in candidates])
+            names = [of_query for part in candidates for of_query in _names_by_query(part)]
+            rows = [gold[position] for document in documents for position in document.positions]
             yield rows, steps.rank(queries, described), [names[q] for q in queries.of_mention]
             bar.update(len(rows))
 

@@ -14,7 +14,7 @@ from loader.fit.examples import Examples
 
 _RIVALS = 30
 """Wrong candidates below this rank are left out, since they barely affect the loss."""
-_TRUST_IN_BUILT_IN = 0.1
+_PULL_TO_BUILT_IN = 0.1
 """The L2 penalty towards the built-in weights, which were learned from more kinds of text."""
 
 
@@ -42,7 +42,7 @@ def _ranking_weights(examples: Examples, start: Floats) -> Floats:
         examples.importance,
         start,
         limits,
-        _TRUST_IN_BUILT_IN,
+        _PULL_TO_BUILT_IN,
     )
 
 

@@ -54,14 +54,18 @@ def trained(texts: Sequence[SpanFeatures], labels: Sequence[Ints], classes: int)
 def _batches(
     texts: Sequence[SpanFeatures], labels: Sequence[Ints], rng: np.random.Generator
 ) -> Iterator[tuple[Vectors, Ints]]:
-    """Without end. Features are made for a few documents at a time, which bounds memory."""
+    """Endless batches. Features are made for a few documents at a time, which bounds memory."""
     while True:
         for part in np.array_split(rng.permutation(len(texts)), len(texts) // _DOCUMENTS_MIXED + 1):
             runs = {
-                d: np.flatnonzero((labels[d] > 0) | (rng.random(len(labels[d])) < _NEGATIVES_USED))
-                for d in part
+                text: np.flatnonzero(
+                    (labels[text] > 0) | (rng.random(len(labels[text])) < _NEGATIVES_USED)
+                )
+                for text in part
             }
-            features = np.vstack([texts[d].of_runs(own) for d, own in runs.items()])
-            answers = np.concatenate([labels[d][own] for d, own in runs.items()])
+            features = np.vstack(
+                [texts[text].of_runs(rows_used) for text, rows_used in runs.items()]
+            )
+            answers = np.concatenate([labels[text][rows_used] for text, rows_used in runs.items()])
             for rows in np.array_split(rng.permutation(len(answers)), len(answers) // _BATCH + 1):
                 yield features[rows], answers[rows]

@@ -24,11 +24,11 @@ def ranking_weights(
     importance: Floats,
     start: Floats,
     limits: Limits,
-    trust: float = 0.0,
+    pull_per_example: float = 0.0,
 ) -> Floats:
     """Maximise the softmax share of each mention's right candidate.
 
-    With `trust` in the start, the L2 penalty scales with the sample's size.
+    `pull_per_example` makes the L2 penalty towards `start` grow with the sample's size.
     """
     sizes, firsts = runs.sizes, runs.starts
 
@@ -42,7 +42,7 @@ def ranking_weights(
         )
         return float(importance @ np.log(every / good)), slopes @ features
 
-    return minimise(loss, start, max(_RANKING_PULL, trust * importance.sum()), limits)
+    return _minimise(loss, start, max(_RANKING_PULL, pull_per_example * importance.sum()), limits)
 
 
 def calibration_weights(
@@ -72,26 +72,17 @@ def calibration_weights(
         else (0, 0)
         for s in SIGNALS
     ]
-    return minimise(loss, start, pull, limits)
+    return _minimise(loss, start, pull, limits)
 
 
-def minimise(
-    loss: Callable[[Floats], tuple[float, Floats]],
-    start: Floats,
-    pull: float,
-    limits: Limits | None = None,
+def _minimise(
+    loss: Callable[[Floats], tuple[float, Floats]], start: Floats, pull: float, limits: Limits
 ) -> Floats:
     def pulled(weights: Floats) -> tuple[float, Floats]:
         value, slope = loss(weights)
         away = weights - start
         return value + pull * float(away @ away) / 2, slope + pull * away
 
-    found = minimize(
-        pulled,
-        start,
-        jac=True,
-        bounds=limits,
-        method="L-BFGS-B",
-        options={"maxcor": 40, "ftol": 1e-7},
-    )
-    return np.asarray(found.x).round(4)
+    options = {"maxcor": 40, "ftol": 1e-7}
+    solution = minimize(pulled, start, jac=True, bounds=limits, method="L-BFGS-B", options=options)
+    return np.asarray(solution.x).round(4)

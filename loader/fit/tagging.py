@@ -2,8 +2,10 @@
 
 import logging
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from linker.detection.dictionary import Dictionary, supports_of_runs
 from linker.detection.features import Memory, SpanFeatures, remembered
@@ -38,31 +40,28 @@ def learn_tagger(release: Release, gold: Sequence[Gold]) -> StoredTagger | None:
     groups = sorted({group for marks in marked.values() for group in marks.values()})
     texts = [words for words in map(Words, map(Text, marked)) if len(words.run_hashes)]
     labels = [_labels(words, marked[words.text], groups) for words in texts]
-    own = [
-        _memories(words, of_runs, len(groups)) for words, of_runs in zip(texts, labels, strict=True)
-    ]
-    memories = {name: Memory.summed([each[name] for each in own]) for name in own[0]}
+    of_texts = [_memories(*pair, len(groups)) for pair in zip(texts, labels, strict=True)]
+    memories = {name: Memory.summed([text[name] for text in of_texts]) for name in of_texts[0]}
     vectors, arrays = _word_vectors(release, texts)
+    matches = Dictionary(release).matches(texts)
     features = [
         SpanFeatures(
             words,
             np.array([vectors[plain_word(word)] for word in words.written]),
-            supports_of_runs(words, matches),
+            supports_of_runs(words, matched),
             # A document must not find its own marks in the memories.
             {n: memories[n].look_up(h) - mine[n].look_up(h) for n, h in remembered(words).items()},
             groups,
         )
-        for words, matches, mine in zip(texts, Dictionary(release).matches(texts), own, strict=True)
+        for words, matched, mine in zip(texts, matches, of_texts, strict=True)
     ]
     from loader.fit.network import trained  # It imports torch, which takes seconds.
 
     classifier = trained(features, labels, len(groups) + 1)
     for name, memory in memories.items():
         kept = memory.counts[:, 1:].any(axis=1) | (name != "runs")
-        arrays |= {
-            name: memory.hashes[kept],
-            f"{name}_counts": memory.counts[kept].astype(np.float16),
-        }
+        arrays[name] = memory.hashes[kept]
+        arrays[f"{name}_counts"] = memory.counts[kept].astype(np.float16)
     return StoredTagger(groups, arrays | dict(zip(SpanClassifier._fields, classifier, strict=True)))
 
 
@@ -79,8 +78,8 @@ def _marked_texts(gold: Sequence[Gold]) -> dict[str, _Marks]:
 
 def _labels(words: Words, marks: _Marks, groups: list[str]) -> Ints:
     """For each run, 0 or its group's number from 1."""
-    found = (marks.get(words.offsets(run)) for run in range(len(words.run_hashes)))
-    return np.array([groups.index(group) + 1 if group else 0 for group in found])
+    marked = (marks.get(words.offsets(run)) for run in range(len(words.run_hashes)))
+    return np.array([groups.index(group) + 1 if group else 0 for group in marked])
 
 
 def _memories(words: Words, labels: Ints, groups: int) -> dict[str, Memory]:
@@ -98,7 +97,7 @@ def _memories(words: Words, labels: Ints, groups: int) -> dict[str, Memory]:
 
 def _word_vectors(
     release: Release, texts: Sequence[Words]
-) -> tuple[Mapping[str, Vectors], dict[str, Vectors]]:
+) -> tuple[Mapping[str, Vectors], dict[str, NDArray[Any]]]:
     """Each word's vector on the principal axes, and how to put other words on them."""
     words = sorted({plain_word(word) for text in texts for word in text.written})
     parts = []
@@ -109,7 +108,5 @@ def _word_vectors(
     centre = (vectors := np.vstack(parts)).mean(axis=0)
     axes = np.linalg.eigh(np.cov(vectors, rowvar=False)).eigenvectors[:, -_AXES:]
     axes = (axes * 0.4 / ((vectors - centre) @ axes).std()).astype(np.float32)
-    return dict(zip(words, (vectors - centre) @ axes, strict=True)), {
-        "centre": centre,
-        "axes": axes,
-    }
+    projected = dict(zip(words, (vectors - centre) @ axes, strict=True))
+    return projected, {"centre": centre, "axes": axes}

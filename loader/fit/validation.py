@@ -45,10 +45,10 @@ def learn_from(examples: Examples, start: Model) -> Learned:
     signals, no_match = calibration_signals(ranked)
     outcome, confidence = ranked.first_is_right, np.zeros(len(examples))
     for held_out in folds:
-        own = regression.calibration_weights(
+        of_fold = regression.calibration_weights(
             signals[~held_out], outcome[~held_out], start.calibration
         )
-        confidence[held_out] = expit(signals[held_out] @ own)
+        confidence[held_out] = expit(signals[held_out] @ of_fold)
     calibration = regression.calibration_weights(signals, outcome, start.calibration)
     quick = ranked.as_if_quick()
     settled = start.settled_adjustment

@@ -5,10 +5,10 @@ from support import (
     SAMPLE,
     annotations,
     edit,
+    invoke,
     live_release,
     load,
     opened,
-    run,
     run_json,
     sample_rows,
     top,
@@ -19,8 +19,8 @@ from support import (
 from linker import InputError, Linker
 from linker.document import parallel_key
 from linker.formats.mentions import read_gold
-from loader.fit import fit
 from loader.fit.examples import make_examples
+from loader.fit.flow import fit
 from loader.fit.holdout import Holdout
 
 
@@ -49,7 +49,7 @@ def test_hiding_a_document_equals_never_ingesting_it_or_its_translation(tmp_path
         load(index, SAMPLE, *sources)
         with opened(index) as store:
             release = live_release(store)
-            assert bool(Holdout.load(release).labels(parallel_key("1_ru"))) == bool(en)
+            assert bool(Holdout(release).labels(parallel_key("1_ru"))) == bool(en)
             return make_examples(release, read_gold([gold], None, False))
 
     hidden = examples(tmp_path / "a", russian + rest, english)
@@ -68,22 +68,24 @@ def test_too_little_gold_is_refused(tmp_path):
         fit(store, [few], None, None, None)
 
 
+@pytest.mark.slow
 def test_a_flat_list_that_teaches_no_better_ranking_fits_only_confidence(tmp_path):
     index, mention = tmp_path / "index", "сильные боли в голове"
     load(index, SAMPLE)
     terms = write_table(tmp_path / "t.tsv", ("term", "CUI"), [(r[3], r[0]) for r in sample_rows()])
     before = top(index, mention)
-    printed = run("loader", "fit", terms, "--index", index).stdout
+    printed = invoke("loader", "fit", terms, "--index", index).stdout
     assert "the built-in ranking stays" in printed
     assert top(index, mention) == before
-    for text in (printed, run("linker", "evaluate", terms, "--index", index).stdout):
+    for text in (printed, invoke("linker", "evaluate", terms, "--index", index).stdout):
         assert re.search(r"--min-confidence +answered +precision\n0.00 +1.000 +[01]\.\d+", text)
     assert (
         "ingested as a vocabulary"
-        in run("loader", "fit", SAMPLE, "--index", index, status=2).stderr
+        in invoke("loader", "fit", SAMPLE, "--index", index, status=2).stderr
     )
 
 
+@pytest.mark.slow
 def test_ranking_weights_are_kept_when_they_gain_on_unseen_terms(tmp_path):
     """Here each name belongs to two concepts, and the gold always means the wordier one."""
     names = {name: (cui, group) for cui, lang, group, name in sample_rows() if lang == "ENG"}

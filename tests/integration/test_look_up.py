@@ -1,9 +1,9 @@
-"""Matches on real indexes, of both versions of the medical normaliser."""
+"""Matches on real indexes."""
 
 from dataclasses import replace
 
 import pytest
-from support import live_release, load, opened, run, unpacked, vocabulary
+from support import invoke, live_release, load, opened, unpacked, vocabulary
 
 from linker import Linker, Mention
 from linker.formats.tables.roles import read_table
@@ -20,9 +20,8 @@ def matches(result):
     return [c.cui for c in result.candidates if c.match != "search"]
 
 
-@pytest.mark.parametrize("version", [1, 2])
-def test_the_shared_cases_of_meaning(shared, tmp_path, version):
-    load(tmp_path, shared / "cases/meaning_vocab.tsv", preprocess_version=version)
+def test_the_shared_cases_of_meaning(shared, tmp_path):
+    load(tmp_path, shared / "cases/meaning_vocab.tsv")
     path = shared / "cases/meaning_expected.tsv"
     expected = [line.split("\t")[4] for line in path.read_text("utf-8").splitlines()[1:]]
     rows = [row.cells for row in read_table(path).rows("text", "type", "context", "cui")]
@@ -33,23 +32,19 @@ def test_the_shared_cases_of_meaning(shared, tmp_path, version):
     for row, expect, result in zip(rows, expected, results, strict=True):
         if expect == "not-exact":
             assert "exact" not in [c.match for c in result.candidates], row
-        elif expect == "look-up" and version == 2:
+        elif expect == "look-up":
             assert matches(result) == [row["cui"]] == [result.candidates[0].cui], row
         else:
             assert set(matches(result)) <= {row["cui"]}, row
 
 
-@pytest.mark.parametrize("version", [1, 2])
-def test_a_conflict_is_only_a_search_candidate_and_counts_against_it(location, tmp_path, version):
-    load(location, vocabulary(tmp_path / "v.tsv", ROWS), preprocess_version=version)
+def test_a_conflict_is_only_a_search_candidate_and_counts_against_it(location, tmp_path):
+    load(location, vocabulary(tmp_path / "v.tsv", ROWS))
     texts = ["rod-cone dystrophy", "Weight loss ≤ 10%", "lorazepam .5 mg"]
     with Linker.open(location) as linker:
         swapped, signed, smaller = linker.link_many(texts)
     assert [matches(result) for result in (swapped, signed, smaller)] == [[], ["C9000002"], []]
     assert [c.cui for c in signed.candidates[:2]] == ["C9000002", "C9000001"]
-    if version == 1:
-        with Linker.open(location, mode="paper") as linker:
-            assert matches(linker.link("lorazepam .5 mg")) == ["C9000003"]
 
 
 def test_a_conflict_lowers_the_score_and_the_confidence_of_an_older_fit(tmp_path):
@@ -62,8 +57,8 @@ def test_a_conflict_lowers_the_score_and_the_confidence_of_an_older_fit(tmp_path
             calibration=fit.calibration | {"conflict": 0},
         )
         refused, unnoticed = (
-            each.link([Mention("↓ tussis", "DISO")], LinkOptions(1))[0]
-            for each in (pipeline, Pipeline(pipeline.release, "best", Model(blind, False)))
+            each.link([Mention("↓ tussis", "DISO")], LinkOptions(top_k=1))[0]
+            for each in (pipeline, Pipeline(pipeline.release, "best", Model(blind)))
         )
     assert (refused.candidates[0].name, refused.candidates[0].match) == ("tussis", "search")
     assert refused.candidates[0].score == pytest.approx(unnoticed.candidates[0].score - 2)
@@ -75,11 +70,11 @@ def test_an_update_stays_on_version_1_until_told_to_move(tmp_path):
     more = vocabulary(tmp_path / "more.tsv", ROWS)
     sources = [*(tmp_path / name for name in ("META", "gold.tsv", "noisy.tsv")), more]
     load(index, *sources)
-    stayed = run("loader", "ingest", *sources, "--preprocess", "medical", "--index", index)
+    stayed = invoke("loader", "ingest", *sources, "--preprocess", "medical", "--index", index)
     assert "nothing changed" in stayed.stdout and "--preprocess-version 2" in stayed.stderr
     preview = ("loader", "ingest", *sources, "--index", index, "--preprocess-version")
-    assert "takes 1 or 2" in run(*preview, 3, status=2).stderr
-    moved = run(*preview, 2)
+    assert "takes 1 or 2" in invoke(*preview, 3, status=2).stderr
+    moved = invoke(*preview, 2)
     assert "2 strings embedded" in moved.stdout and "run `loader fit` again" in moved.stderr
     with opened(index) as store:
         assert (Manifest.live(store).preprocess_version, Manifest.live(store).fit) == (2, None)
