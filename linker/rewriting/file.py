@@ -1,6 +1,5 @@
 """The user's file of rewrites: a table of `text`, `type` and `rewrite`."""
 
-import csv
 import io
 import os
 from collections.abc import Mapping
@@ -8,6 +7,7 @@ from pathlib import Path
 
 from linker.errors import InputError
 from linker.formats.cells import guarded
+from linker.formats.results.grids import write_csv
 from linker.formats.tables.roles import read_table, tidy
 from linker.terminology.umls import parse_group
 
@@ -22,7 +22,7 @@ def key_of(text: str, group: str | None) -> Key:
 
 def read_rewrites(path: Path) -> dict[Key, str]:
     """Of two rows for one term, the later holds."""
-    table, found = read_table(path), {}
+    table, rewrites = read_table(path), {}
     table.require(text="text", rewrite="rewrite")
     for number, cells, problem in table.rows("text", "type", "rewrite"):
         try:
@@ -31,17 +31,14 @@ def read_rewrites(path: Path) -> dict[Key, str]:
             group = parse_group(cells["type"]) if cells.get("type") else None
         except InputError as error:
             raise InputError(f"{path}, row {number}: {error}") from None
-        found[key_of(cells["text"], group)] = cells["rewrite"]
-    return found
+        rewrites[key_of(cells["text"], group)] = cells["rewrite"]
+    return rewrites
 
 
 def add_rewrites(path: Path, rewrites: Mapping[Key, str]) -> None:
     """The rows go in one write, so several runs may share the file. It is made if it is missing."""
-    rows = io.StringIO()
-    writer = csv.writer(rows, delimiter="\t", lineterminator="\n")
-    writer.writerows(
-        (guarded(text), group, guarded(term)) for (text, group), term in rewrites.items()
-    )
+    rows = ((guarded(text), group, guarded(term)) for (text, group), term in rewrites.items())
+    write_csv(content := io.BytesIO(), rows, "\t", line_end="\n")
     try:
         with open(path, "a+b", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
             size = file.seek(0, os.SEEK_END)
@@ -53,7 +50,7 @@ def add_rewrites(path: Path, rewrites: Mapping[Key, str]) -> None:
                 )
             file.seek(max(size - 1, 0))
             opening = b"" if file.read(1) == b"\n" else b"\n" if size else _HEADER + b"\n"
-            file.write(opening + rows.getvalue().encode())
+            file.write(opening + content.getvalue())
     except OSError as error:
         raise InputError(
             f"cannot write {path}: {error.strerror}; check its folder and the free space"

@@ -66,7 +66,7 @@ class _Rewrites(msgspec.Struct):
 
 
 class LanguageModel:
-    """Threads may share it. No message of ours quotes the endpoint, which may repeat the key."""
+    """Threads may share it. Errors never quote the endpoint's answer, which may repeat the key."""
 
     def __init__(self, url: str, name: str, seconds: float) -> None:
         try:
@@ -78,7 +78,7 @@ class LanguageModel:
         key = os.environ.get("LINKER_LLM_KEY", "").strip()
         if not (key.isascii() and key.isprintable()):
             raise InputError("LINKER_LLM_KEY has a character that no key has; copy it again")
-        self._place = f"the language model at {urlsplit(url).netloc.rpartition('@')[2]}"
+        self._title = f"the language model at {urlsplit(url).netloc.rpartition('@')[2]}"
         self._name, self._seconds = name, seconds
         self._takes_a_schema = True
         self._client = openai.OpenAI(
@@ -100,11 +100,11 @@ class LanguageModel:
             return _parsed(self._completion(questions, form), questions)
         except openai.APIConnectionError as error:
             if type(error.__cause__).__name__.startswith(("Connect", "Proxy")):
-                raise ModelError(f"{self._place} is down; start it, or check --llm") from None
+                raise ModelError(f"{self._title} is down; start it, or check --llm") from None
         except openai.APIStatusError as error:
             status = error.status_code
             if status in (400, 422) and form:
-                self._takes_a_schema = False  # Not every server can hold a model to one.
+                self._takes_a_schema = False  # Some servers refuse a JSON schema.
                 return self.ask(questions)
             if status in (401, 403, 404, 405, *_DOWN) or status < 400:
                 remedy = (
@@ -112,7 +112,7 @@ class LanguageModel:
                     if status in _DOWN
                     else "check --llm, --llm-model and LINKER_LLM_KEY"
                 )
-                raise ModelError(f"{self._place} answers with status {status}; {remedy}") from None
+                raise ModelError(f"{self._title} answers with status {status}; {remedy}") from None
         return Answers({}, 0)
 
     def _completion(self, questions: Sequence[Question], form: Any) -> bytes:
@@ -142,7 +142,7 @@ class LanguageModel:
 
 
 def _answer_format(count: int) -> dict[str, Any]:
-    """A small model keeps to the answer's form only if the server holds it to that."""
+    """A JSON schema of the answer, without which a small model does not keep to the form."""
 
     def record(**fields: object) -> dict[str, Any]:
         return {
@@ -171,10 +171,7 @@ def _parsed(body: bytes, questions: Sequence[Question]) -> Answers:
             with suppress(ValueError):
                 rewrite = msgspec.json.decode(raw, type=_Rewrite, strict=False)
                 term = " ".join(rewrite.term.split())
-                if (
-                    0 < rewrite.id <= len(questions)
-                    and term.isprintable()
-                    and len(term) <= _LONGEST_TERM
-                ):
+                is_usable = term.isprintable() and len(term) <= _LONGEST_TERM
+                if is_usable and 0 < rewrite.id <= len(questions):
                     terms[questions[rewrite.id - 1]] = term if any(map(str.isalpha, term)) else ""
     return Answers(terms, tokens)

@@ -26,7 +26,7 @@ _REST_SECONDS = 30
 
 
 class Rewriter:
-    """Threads may share it. One that `is_optional` goes on without a model that is down."""
+    """Threads may share it. If it `is_optional`, a model that is down is no error."""
 
     def __init__(
         self, path: Path | None, model: LanguageModel | None, with_sentence: bool, is_optional: bool
@@ -34,7 +34,7 @@ class Rewriter:
         self._path, self._model = path, model
         self._with_sentence, self._is_optional = with_sentence, is_optional
         if path and model:
-            add_rewrites(path, {})  # finds out now whether the answers can be kept
+            add_rewrites(path, {})  # Fail now if the file cannot be written.
         self._known = read_rewrites(path) if path else {}
         self._failed: dict[Key, float] = {}
         self._rests_until = 0.0
@@ -52,8 +52,8 @@ class Rewriter:
         """A row without a type serves every type, and a mention without one takes any row."""
         text, group = key
         others = (None,) if group else ("DISO", "CHEM", "ANATOMY")
-        found = (self._known.get((text, own)) for own in (group, *others))
-        return next((term for term in found if term is not None), None)
+        terms = (self._known.get((text, row_group)) for row_group in (group, *others))
+        return next((term for term in terms if term is not None), None)
 
     def _questions(self, keys: Sequence[Key], mentions: Sequence[Mention]) -> list[Question]:
         questions, now = dict[Key, Question](), time.monotonic()
@@ -65,13 +65,12 @@ class Rewriter:
         return list(questions.values())
 
     def _ask(self, model: LanguageModel, questions: Sequence[Question]) -> None:
-        """Answers are kept as they come, those that are under way when the endpoint fails too."""
+        """Keep each answer as it comes, even one that arrives after another request has failed."""
         starts, failure = range(0, len(questions), _TERMS_IN_A_BATCH), None
         answered = tokens = 0
         threads = ThreadPoolExecutor(_BATCHES_AT_ONCE)
-        coming = [
-            threads.submit(model.ask, questions[at : at + _TERMS_IN_A_BATCH]) for at in starts
-        ]
+        batches = (questions[start : start + _TERMS_IN_A_BATCH] for start in starts)
+        coming = [threads.submit(model.ask, batch) for batch in batches]
         try:
             with progress("asking the language model", "terms", len(questions)) as bar:
                 for done in as_completed(coming):
@@ -116,8 +115,8 @@ class Rewriter:
 
 def _sentence(mention: Mention) -> str | None:
     context = mention.context or ""
-    at = parse_spans(mention.spans)[0][0] if mention.spans else context.find(mention.text)
-    start = max(at - _LONGEST_SENTENCE // 2, 0)
+    offset = parse_spans(mention.spans)[0][0] if mention.spans else context.find(mention.text)
+    start = max(offset - _LONGEST_SENTENCE // 2, 0)
     near = context[start : start + _LONGEST_SENTENCE]
-    holding = (near[s.start : s.end] for s in Text(near).sentences if s.start <= at - start < s.end)
-    return next(holding, None)
+    holding = (s for s in Text(near).sentences if s.start <= offset - start < s.end)
+    return next((near[sentence.start : sentence.end] for sentence in holding), None)

@@ -20,52 +20,50 @@ WEIGHTS = np.array(
         [-0.17, 0.33, 0.63, 0.5, 0.11, -0.08, -0.08],
     ]
 )
-"""Of `signals`, for three outcomes: the mention's own concept is right, the rewrite's is, and both
-are, since they agree. benchmarks/rewrites.py learns them."""
+"""A row of weights of `signals` for each outcome: the mention's concept is right; the rewrite's is
+right; the two agree and are right. benchmarks/rewrites.py learns them."""
 
 
 def is_doubtful(result: Result) -> bool:
-    """A name that a source lists outranks a paraphrase, but an acronym may have another sense."""
+    """Whether to try a rewrite: the result is unsure, and is either no match or of an acronym."""
     if result.corrected or not result.candidates:
         return False
     is_open = result.candidates[0].match == "search" or bool(_ACRONYM.search(result.text))
     return is_open and (result.confidence or 0) < _DOUBTFUL_BELOW
 
 
-def signals(own: Result, rewritten: Result) -> list[float]:
+def signals(original: Result, rewritten: Result) -> list[float]:
     """Both results have candidates."""
-    first, other = own.candidates[0], rewritten.candidates[0]
+    first, other = original.candidates[0], rewritten.candidates[0]
     return [
         1.0,
-        _log_odds(own.confidence),
+        _log_odds(original.confidence),
         _log_odds(rewritten.confidence),
         first.match != "search",
         other.match != "search",
-        any(candidate.cui == other.cui for candidate in own.candidates[:CANDIDATES_WEIGHED]),
+        any(candidate.cui == other.cui for candidate in original.candidates[:CANDIDATES_WEIGHED]),
         any(candidate.cui == first.cui for candidate in rewritten.candidates[:CANDIDATES_WEIGHED]),
     ]
 
 
-def weighed(own: Result, rewritten: Result, weights: Floats = WEIGHTS) -> Result:
+def weighed(original: Result, rewritten: Result, weights: Floats = WEIGHTS) -> Result:
     """The likelier concept comes first, and then the candidates of the two in turns."""
-    if not (own.candidates and rewritten.candidates):
-        return own
-    odds = np.exp(weights @ signals(own, rewritten))
-    ours, theirs = (
-        own.candidates,
-        [_through_rewrite(c, own.candidates) for c in rewritten.candidates],
-    )
-    if ours[0].cui == theirs[0].cui:
+    if not (original.candidates and rewritten.candidates):
+        return original
+    odds = np.exp(weights @ signals(original, rewritten))
+    direct = original.candidates
+    indirect = [_through_rewrite(candidate, direct) for candidate in rewritten.candidates]
+    if direct[0].cui == indirect[0].cui:
         is_taken, confidence = True, odds[2] / (1 + odds[2])
     else:
         is_taken, confidence = bool(odds[1] > odds[0]), odds[:2].max() / (1 + odds[:2].sum())
     merged: dict[str, Candidate] = {}
-    for candidate in chain(*zip_longest(*((theirs, ours) if is_taken else (ours, theirs)))):
+    for candidate in chain(*zip_longest(*((indirect, direct) if is_taken else (direct, indirect)))):
         if candidate:
             merged.setdefault(candidate.cui, candidate)
     scores = sorted((candidate.score for candidate in merged.values()), reverse=True)
     return replace(
-        own,
+        original,
         candidates=tuple(replace(c, score=s) for c, s in zip(merged.values(), scores, strict=True)),
         confidence=round(float(confidence), 4),
         abstained=False,
@@ -73,9 +71,9 @@ def weighed(own: Result, rewritten: Result, weights: Floats = WEIGHTS) -> Result
     )
 
 
-def _through_rewrite(candidate: Candidate, own: Sequence[Candidate]) -> Candidate:
+def _through_rewrite(candidate: Candidate, direct: Sequence[Candidate]) -> Candidate:
     """A concept that the mention itself matches stays a match."""
-    same = next((other for other in own if other.cui == candidate.cui), None)
+    same = next((other for other in direct if other.cui == candidate.cui), None)
     found_by = [*(same.found_by if same else ()), "rewrite"]
     if same and same.match != "search":
         return replace(same, found_by=found_by)

@@ -45,11 +45,11 @@ class Sampler:
         self._encode = encode
         weights = np.array([concept.weight for concept in concepts])
         self._shares = weights / weights.sum()
-        self._places: LRUCache[str, NDArray[np.float16]] = LRUCache(200_000)
+        self._vectors: LRUCache[str, NDArray[np.float16]] = LRUCache(200_000)
 
     def remember(self, batch_cuis: Sequence[str], vectors: Vectors) -> None:
-        """Training shows where concepts lie now, which spares encoding them for the next round."""
-        self._places.update(zip(batch_cuis, vectors.astype(np.float16), strict=False))
+        """Keep the vectors that a training step gave, so the next round need not encode them."""
+        self._vectors.update(zip(batch_cuis, vectors.astype(np.float16), strict=False))
 
     def batches(self, rng: np.random.Generator) -> Iterator[tuple[list[str], Batch]]:
         """Endless batches, each with the CUIs of its pairs."""
@@ -62,13 +62,11 @@ class Sampler:
                 yield [concept.cui for concept in chosen], make_batch(chosen, self._owners, rng)
 
     def _confusable_together(self, concepts: Sequence[SynonymSet]) -> list[SynonymSet]:
-        new = [concept for concept in concepts if concept.cui not in self._places]
-        places = dict(
-            zip([c.cui for c in new], self._encode([c.names[0] for c in new]), strict=True)
-        )
-        vectors = np.array(
-            [places.get(c.cui, self._places.get(c.cui)) for c in concepts], np.float32
-        )
+        new = [concept for concept in concepts if concept.cui not in self._vectors]
+        encoded = self._encode([concept.names[0] for concept in new])
+        fresh = dict(zip((concept.cui for concept in new), encoded, strict=True))
+        known = [fresh.get(concept.cui, self._vectors.get(concept.cui)) for concept in concepts]
+        vectors = np.array(known, np.float32)
         free = np.ones(len(concepts), dtype=bool)
         order: list[int] = []
         for seed in range(len(concepts)):

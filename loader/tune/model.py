@@ -59,8 +59,8 @@ class TrainableEncoder:
         size = self._names_at_once
         with self._autocast():
             parts = [
-                self._network.embed([rows[i] for i in order[at : at + size]])
-                for at in range(0, len(order), size)
+                self._network.embed([rows[i] for i in order[start : start + size]])
+                for start in range(0, len(order), size)
             ]
         return torch.cat(parts)[np.argsort(order)]
 

@@ -12,6 +12,7 @@ import safetensors
 import torch
 from safetensors.torch import save_file
 
+from linker import scratch
 from linker.encoder.presets import EncoderSpec
 from linker.encoder.runtime.devices import best_devices, is_out_of_memory, out_of_memory
 from linker.errors import InputError
@@ -138,18 +139,15 @@ class Trainer:
             self._best_weights = self._encoder.weights()
 
     def _checkpoint(self, state: State) -> None:
-        parts = {"now": self._encoder.weights(), "best": self._best_weights}
-        parts |= {
-            str(i): moments for i, moments in self._optimiser.adam.state_dict()["state"].items()
-        }
+        moments = self._optimiser.adam.state_dict()["state"]
+        parts = {"now": self._encoder.weights(), "best": self._best_weights, **moments}
         tensors = {
             f"{part}/{k}": v.cpu() for part, values in parts.items() for k, v in values.items()
         }
         state.seconds = self._budget.elapsed
         path = self._settings.output / output.CHECKPOINT
-        with output.writing(path.parent):
-            save_file(tensors, path.with_suffix(".draft"), {"state": json.dumps(asdict(state))})
-            path.with_suffix(".draft").replace(path)
+        with output.writing(path.parent), scratch.atomically(path) as draft:
+            save_file(tensors, draft, {"state": json.dumps(asdict(state))})
 
     def _restore(self, run: str) -> State:
         path = self._settings.output / output.CHECKPOINT

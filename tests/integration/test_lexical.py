@@ -1,7 +1,7 @@
 """The lexicon, search by spelling, opposites, and confidence with no gold."""
 
 import pytest
-from support import live_release, load, opened, run, sample_rows, unpacked, vocabulary
+from support import invoke, live_release, load, opened, sample_rows, unpacked, vocabulary
 
 from linker import InputError, Linker, Mention
 from linker.index import postings
@@ -62,7 +62,7 @@ def test_a_gloss_a_cognate_and_a_typing_error_on_each_store(location, source):
         first = result.candidates[0]
         assert (first.cui, first.match, route in first.found_by) == (cui, "search", True)
     assert {candidate.lang for candidate in russian.candidates} == {"RUS"}
-    shown = run("linker", "query", "боль кварзель", "--index", location).stdout
+    shown = invoke("linker", "query", "боль кварзель", "--index", location).stdout
     assert shown.index("confidence") < shown.index("by gloss") < shown.index("cosine")
 
 

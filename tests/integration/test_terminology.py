@@ -5,7 +5,7 @@ import json
 
 import pytest
 from invented import FEVERS, OBO, PLAIN, coded_release, saved
-from support import annotations, load, run, run_json, top, unpacked, write_table
+from support import annotations, invoke, load, run_json, top, unpacked, write_table
 
 from linker import InputError, Linker
 from loader.sources.records import Selection
@@ -30,7 +30,8 @@ def test_names_codes_and_retired_concepts_reach_the_user(location, tmp_path):
         10: ("retired", None, ["C9000001"]),
     }
     assert (
-        "merged into C9000001" in run("linker", "concept", "C9000007", "--index", location).stdout
+        "merged into C9000001"
+        in invoke("linker", "concept", "C9000007", "--index", location).stdout
     )
     assert run_json("linker", "evaluate", old, "--index", location)["acc@1"] == 1
 
@@ -47,7 +48,9 @@ def test_an_ontology_may_keep_its_own_ids(tmp_path):
 
 
 def lines(*arguments, **options):
-    return [json.loads(line) for line in run(*arguments, "--json", **options).stdout.splitlines()]
+    return [
+        json.loads(line) for line in invoke(*arguments, "--json", **options).stdout.splitlines()
+    ]
 
 
 def test_codes_levels_and_hierarchy(location, tmp_path):
@@ -66,9 +69,11 @@ def test_codes_levels_and_hierarchy(location, tmp_path):
     assert old_name.term_types == concept["term_types"]
     shared_code = lines("linker", "concept", "SNOMEDCT_US:100", "--index", location)
     assert [found["cui"] for found in shared_code] == ["C9000002", "C9000001"]
-    shown = run("linker", "concept", "C9000001", "--index", location).stdout
+    shown = invoke("linker", "concept", "C9000001", "--index", location).stdout
     assert "19000002 (PT), 19000001 (LLT)" in shown and "C9000100 Fever of kind 0" in shown
-    assert "no concept" in run("linker", "concept", "MDR:1", "--index", location, status=2).stderr
+    assert (
+        "no concept" in invoke("linker", "concept", "MDR:1", "--index", location, status=2).stderr
+    )
 
 
 @pytest.mark.parametrize("mode", ["best", "paper"])
@@ -85,7 +90,7 @@ def test_filters_apply_inside_the_search(location, tmp_path, mode):
         assert linker.link("fever", source="MDR", tui="T184").abstained
         with pytest.raises(InputError, match=r"T999.*one of T047, T184"):
             linker.link("fever", tui="T999")
-    refused = run(*query, "--source", "ICD", status=2).stderr
+    refused = invoke(*query, "--source", "ICD", status=2).stderr
     assert "one of MDR, MSH, MSHRUS, SNOMEDCT_US" in refused
 
 
@@ -112,9 +117,9 @@ def test_tables_bring_codes_types_preferred_names_and_their_own_ids(location, tm
     sources = saved(tmp_path / "META", PLAIN), coded, own, annotations(tmp_path / "a.tsv", labels)
     ingest = "loader", "ingest", *sources, "--index", location, "--encoder", "mini"
     ingest += "--column", "code=Код", "--column", "name=Название", "--type", "DISO"
-    assert "--prefix mkb.tsv=NAME" in run(*ingest, status=2).stderr
-    assert "one of: coded, mkb" in run(*ingest, "--prefix", "MKB", status=2).stderr
-    assert "not using the columns 'remark'" in run(*ingest, "--prefix", "mkb.tsv=MKB").stderr
+    assert "--prefix mkb.tsv=NAME" in invoke(*ingest, status=2).stderr
+    assert "one of: coded, mkb" in invoke(*ingest, "--prefix", "MKB", status=2).stderr
+    assert "not using the columns 'remark'" in invoke(*ingest, "--prefix", "mkb.tsv=MKB").stderr
     with Linker.open(location) as linker:
         [concept] = linker.concepts_by_code("LOCAL:007")
         found = linker.link("гончарная сыпь", source="MKB").candidates
@@ -127,7 +132,7 @@ def test_tables_bring_codes_types_preferred_names_and_their_own_ids(location, tm
 def test_a_released_index_gains_all_this_and_embeds_nothing(tmp_path):
     index = unpacked("ce8999f", tmp_path)
     for command in (("query", "cough", "--source", "XA"), ("concept", "XA:1")):
-        assert "loader ingest" in run("linker", *command, "--index", index, status=2).stderr
+        assert "loader ingest" in invoke("linker", *command, "--index", index, status=2).stderr
     sources = [tmp_path / name for name in ("META", "gold.tsv", "noisy.tsv")]
     assert load(index, *sources, release="updated").embedded == 0
     found = top(index, "cough", source="XA")

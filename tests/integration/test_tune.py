@@ -1,8 +1,8 @@
 import pytest
 from support import (
     SAMPLE,
+    invoke,
     mini,
-    run,
     sample_rows,
     vocabulary,
 )
@@ -16,6 +16,7 @@ from loader.tune.flow import tune
 from loader.tune.settings import TuneOptions
 
 
+@pytest.mark.slow
 def test_a_run_that_only_does_harm_says_so_and_keeps_the_start(tmp_path, monkeypatch):
     monkeypatch.setattr(step, "_SMALL_MODEL_RATE", 10.0)
     report = tune([SAMPLE], TuneOptions(Selection(), tmp_path / "out", "mini", max_steps=1))
@@ -26,6 +27,10 @@ def test_a_run_that_only_does_harm_says_so_and_keeps_the_start(tmp_path, monkeyp
 
 def test_bad_input_is_refused_before_training(tmp_path):
     few = vocabulary(tmp_path / "few.tsv", sample_rows()[:20])
-    assert "add a vocabulary" in run("loader", "tune", few, "-o", tmp_path / "out", status=2).stderr
+    assert (
+        "add a vocabulary" in invoke("loader", "tune", few, "-o", tmp_path / "out", status=2).stderr
+    )
     assert not (tmp_path / "out").exists()
-    assert "not an empty folder" in run("loader", "tune", SAMPLE, "-o", tmp_path, status=2).stderr
+    assert (
+        "not an empty folder" in invoke("loader", "tune", SAMPLE, "-o", tmp_path, status=2).stderr
+    )
