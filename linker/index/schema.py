@@ -2,16 +2,6 @@
 
 import hashlib
 
-FORMAT_1_INDEXES = {
-    "norm": False,
-    "cui": False,
-    "keys": False,
-    "annotated_by": False,
-    "lang": False,
-    "langs": True,
-}
-"""What a collection has if its manifest does not say. This never changes."""
-
 FILTER_FIELDS = ("sources", "semantic_types")
 
 DOCUMENTED_FIELDS = [
@@ -29,9 +19,6 @@ SERVER_INDEXES = {
 
 FOLDER_INDEXES = {"norm": False, "langs": True}
 """A folder also indexes each of `FILTER_FIELDS` for which its release has a value."""
-
-OLD_SPELLINGS, OLD_LEXICON = "spellings1", "lexicon1"
-"""The collections that versions 0.2 and 0.3 put under a manifest's `additions`."""
 
 
 def point_id(group: str, norm: str, cui: str) -> int:

@@ -21,7 +21,7 @@ class Feature(Generic[T]):
     `fit_may` says which way a fit may move `weight`. A negative `confidence` is an upper bound for
     a fit.
 
-    Fits store weights by `name`, so a feature's meaning may change only with `FIT_VERSION`.
+    Fits store weights by `name`, so a feature's meaning may change only with `STORAGE`.
     """
 
     name: str

@@ -172,9 +172,8 @@ def with_features(candidates: Candidates, skipped: Collection[str]) -> Ranking:
     """Each query's candidates, with the features that no other mention affects."""
     evidence = Evidence(candidates)
     # Of a concept found by search, the name to show is the one with most of the mention's words.
-    plain = (
-        evidence.matched | evidence.spelt_out | (evidence.words_alike < _LEAST_WORDS_ALIKE_TO_SHOW)
-    )
+    shares_few_words = evidence.words_alike < _LEAST_WORDS_ALIKE_TO_SHOW
+    plain = evidence.matched | evidence.spelt_out | shares_few_words
     alone = _by_query(candidates, np.where(plain, evidence.shown, evidence.best_aligned))
     # A long form is not what was written, so a match on it is shown as a variant.
     kind = np.where(evidence.exact & evidence.spelt_out, HitKind.VARIANT, alone.described.kind)

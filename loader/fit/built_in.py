@@ -43,7 +43,7 @@ def learn_built_in(files: Sequence[Weighted], without: Collection[str] = ()) -> 
 
 
 def learn_for_classifications(files: Sequence[Examples], general: Model) -> Fit:
-    """The general fit, with its ranking moved towards the examples. Unseen features stay."""
+    """The general fit, with its ranking moved towards the examples. Unused weights stay."""
     solvable = [examples.where(examples.solvable) for examples in files]
     start = general.weights[LANGUAGES[0]]
     limits = [

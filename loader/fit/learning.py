@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from linker.index.manifest import FIT_VERSION, Fit
+from linker.index.manifest import Fit
 from linker.ranking.confidence import SIGNALS, no_match_keys, signals
 from linker.ranking.model import Model
 from linker.ranking.scores import FEATURES, Weights
@@ -64,7 +64,6 @@ def as_fit(
     """Every weight is stored, so that a later built-in fit does not upset the calibration."""
     names = [feature.name for feature in FEATURES]
     return Fit(
-        version=FIT_VERSION,
         ranking={lang: dict(zip(names, w.tolist(), strict=True)) for lang, w in weights.items()},
         calibration={s.name: w for s, w in zip(SIGNALS, calibration.tolist(), strict=True)},
         no_match=no_match,

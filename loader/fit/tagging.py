@@ -49,11 +49,10 @@ def learn_tagger(release: Release, gold: Sequence[Gold]) -> StoredTagger | None:
             words,
             np.array([vectors[plain_word(word)] for word in words.written]),
             supports_of_runs(words, matched),
-            # A document must not find its own marks in the memories.
-            {n: memories[n].look_up(h) - mine[n].look_up(h) for n, h in remembered(words).items()},
+            _from_other_texts(words, memories, of_text),
             groups,
         )
-        for words, matched, mine in zip(texts, matches, of_texts, strict=True)
+        for words, matched, of_text in zip(texts, matches, of_texts, strict=True)
     ]
     from loader.fit.network import trained  # It imports torch, which takes seconds.
 
@@ -92,6 +91,16 @@ def _memories(words: Words, labels: Ints, groups: int) -> dict[str, Memory]:
     of_runs = np.eye(groups + 1, dtype=np.float32)[labels, 1:]
     return {
         n: Memory.of(h, of_runs if n == "runs" else marks) for n, h in remembered(words).items()
+    }
+
+
+def _from_other_texts(
+    words: Words, of_all: Mapping[str, Memory], of_text: Mapping[str, Memory]
+) -> dict[str, NDArray[Any]]:
+    """What the memories say of a text's words, without the marks of that text itself."""
+    return {
+        name: of_all[name].look_up(hashes) - of_text[name].look_up(hashes)
+        for name, hashes in remembered(words).items()
     }
 
 

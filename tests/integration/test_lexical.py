@@ -1,9 +1,9 @@
 """The lexicon, search by spelling, opposites, and confidence with no gold."""
 
 import pytest
-from support import invoke, live_release, load, opened, sample_rows, unpacked, vocabulary
+from support import invoke, live_release, load, opened, sample_rows, vocabulary
 
-from linker import InputError, Linker, Mention
+from linker import Linker, Mention
 from linker.index import postings
 from linker.index.lexical import spelling_query
 
@@ -123,15 +123,6 @@ def test_confidence_needs_no_gold(linker):
     assert [r.text for r in results if not r.abstained] == right
     names = [Mention(name, group) for _, _, group, name in sample_rows()]
     assert all(r.candidates[0].match == "exact" for r in linker.link_many(names))
-
-
-def test_an_older_release_gains_confidence_by_an_update_that_embeds_nothing(tmp_path):
-    index = unpacked("fbed202", tmp_path)
-    with Linker.open(index) as linker:
-        with pytest.raises(InputError, match="loader ingest"):
-            linker.link("cough", min_confidence=0.5)
-        assert load(index, tmp_path / "vocabulary.tsv").embedded == 0
-        assert not linker.link("инфарктом миокарда", min_confidence=0.5).abstained
 
 
 def test_mode_paper_uses_none_of_it(sample_index):

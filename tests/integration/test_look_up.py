@@ -7,7 +7,6 @@ from support import invoke, live_release, load, opened, unpacked, vocabulary
 
 from linker import Linker, Mention
 from linker.formats.tables.roles import read_table
-from linker.index.manifest import Manifest
 from linker.options import LinkOptions
 from linker.pipeline import Pipeline
 from linker.ranking.model import Model
@@ -47,8 +46,11 @@ def test_a_conflict_is_only_a_search_candidate_and_counts_against_it(location, t
     assert [c.cui for c in signed.candidates[:2]] == ["C9000002", "C9000001"]
 
 
+@pytest.mark.slow
 def test_a_conflict_lowers_the_score_and_the_confidence_of_an_older_fit(tmp_path):
-    with opened(unpacked("ce8999f", tmp_path)) as store:
+    index = unpacked("ce8999f", tmp_path)
+    invoke("loader", "upgrade", "--index", index)
+    with opened(index) as store:
         pipeline = Pipeline(live_release(store), "best")
         fit = pipeline.steps.model.fit
         blind = replace(
@@ -63,18 +65,3 @@ def test_a_conflict_lowers_the_score_and_the_confidence_of_an_older_fit(tmp_path
     assert (refused.candidates[0].name, refused.candidates[0].match) == ("tussis", "search")
     assert refused.candidates[0].score == pytest.approx(unnoticed.candidates[0].score - 2)
     assert refused.confidence < unnoticed.confidence
-
-
-def test_an_update_stays_on_version_1_until_told_to_move(tmp_path):
-    index = unpacked("ce8999f", tmp_path)
-    more = vocabulary(tmp_path / "more.tsv", ROWS)
-    sources = [*(tmp_path / name for name in ("META", "gold.tsv", "noisy.tsv")), more]
-    load(index, *sources)
-    stayed = invoke("loader", "ingest", *sources, "--preprocess", "medical", "--index", index)
-    assert "nothing changed" in stayed.stdout and "--preprocess-version 2" in stayed.stderr
-    preview = ("loader", "ingest", *sources, "--index", index, "--preprocess-version")
-    assert "takes 1 or 2" in invoke(*preview, 3, status=2).stderr
-    moved = invoke(*preview, 2)
-    assert "2 strings embedded" in moved.stdout and "run `loader fit` again" in moved.stderr
-    with opened(index) as store:
-        assert (Manifest.live(store).preprocess_version, Manifest.live(store).fit) == (2, None)

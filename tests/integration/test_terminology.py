@@ -129,10 +129,10 @@ def test_tables_bring_codes_types_preferred_names_and_their_own_ids(location, tm
     assert [(c.cui, c.codes) for c in found] == [("MKB:A17.0+", {"MKB": ["A17.0+"]})]
 
 
-def test_a_released_index_gains_all_this_and_embeds_nothing(tmp_path):
+@pytest.mark.slow
+def test_an_upgraded_index_has_all_this_and_an_update_embeds_nothing(tmp_path):
     index = unpacked("ce8999f", tmp_path)
-    for command in (("query", "cough", "--source", "XA"), ("concept", "XA:1")):
-        assert "loader ingest" in invoke("linker", *command, "--index", index, status=2).stderr
+    invoke("loader", "upgrade", "--index", index)
     sources = [tmp_path / name for name in ("META", "gold.tsv", "noisy.tsv")]
     assert load(index, *sources, release="updated").embedded == 0
     found = top(index, "cough", source="XA")
