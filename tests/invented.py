@@ -217,7 +217,7 @@ def tab_separated(tables):
     lines = {
         name: ("\t".join(map(str, row)) + "\n" for row in rows) for name, rows in tables.items()
     }
-    return {f"{name}.csv": "".join(own).encode() for name, own in lines.items()}
+    return {f"{name}.csv": "".join(rows).encode() for name, rows in lines.items()}
 
 
 def saved(folder, files):

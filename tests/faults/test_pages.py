@@ -9,13 +9,10 @@ from support import (
     annotations,
     invoke,
     load,
-    opened,
     run_json,
     sample_rows,
     sheet_rows,
 )
-
-from loader.fit import fit
 
 
 def download(page, button, folder):
@@ -28,8 +25,7 @@ def download(page, button, folder):
 def test_the_report_in_a_browser(gold, tmp_path, browser):
     index, report = tmp_path / "index", tmp_path / "report.html"
     load(index, SAMPLE)
-    with opened(index) as store:
-        fit(store, [gold], None, None, None)
+    invoke("loader", "fit", gold, "--index", index)
     hostile = "<img src=x onerror=alert(1)>"
     wrong = annotations(tmp_path / "wrong.tsv", [("x", hostile, "DISO", "C0000001")] * 9)
     sure = annotations(tmp_path / "sure.tsv", [("y", "<кашель>", "DISO", "C0000001")])

@@ -269,8 +269,7 @@ def test_a_table_brings_its_levels_and_retired_ids(tmp_path, caplog):
 
 
 def test_the_cases_of_dosing_and_lists(shared, tmp_path):
-    (vocabulary,) = shared.glob("cases/**/notes_vocab.tsv")
-    load(index := tmp_path / "index", vocabulary)
+    load(index := tmp_path / "index", shared / "cases/notes_vocab.tsv")
     with Linker.open(index) as linker:
         for term, right in sheet_rows(shared / "cases/sheets/dosing.csv")[1:]:
             first = (result := linker.link(term)).candidates[0]
