@@ -39,7 +39,7 @@ def beam(beams: SearchBeams, limit: int, fast: bool) -> tuple[int, float]:
 
 def graph_faults(points: int, indexed: int, dim: int, segments: int) -> list[str]:
     """Small segments never get a graph, so each may hold some unindexed points."""
-    if not dim or points - indexed <= segments * INDEXING_THRESHOLD_KB * 1024 // (2 * dim):
+    if points - indexed <= segments * INDEXING_THRESHOLD_KB * 1024 // (2 * dim):
         return []
     return [f"only {indexed} of {points} points are in the graph"]
 

@@ -43,7 +43,6 @@ class Layout:
 class CollectionConfig:
     """`indexed` maps each keyword field to whether the graph gets links for filtering on it.
 
-    A `dim` of 0 stands for the sparse vectors of an older release, which are only verified.
     `points` is how many are expected, by which a folder chooses its graph.
     """
 

@@ -115,7 +115,7 @@ class EmbeddedReader(Folder):
                 raise self._damaged(name, f"it has {actual} bytes, not {size}")
 
     def artifact_path(self, name: str) -> Path:
-        return self.root / "artifacts" / f"{name}{_suffix(name)}"
+        return self.root / "artifacts" / name
 
     def read_artifact(self, name: str, pages: Sequence[int]) -> Iterator[bytes]:
         with self._reporting(f"read {name}"), self.artifact_path(name).open("rb") as file:
@@ -213,11 +213,6 @@ class EmbeddedReader(Folder):
             yield [Point.from_record(record) for record in records]
             if offset is None:
                 return
-
-
-def _suffix(artifact: str) -> str:
-    """Version 0.3 had one kind of artifact, and named its format."""
-    return ".safetensors" if artifact.startswith("names1_") else ""
 
 
 def _filter(where: Where | None, has_russian_flag: bool = False) -> edge.Filter | None:

@@ -99,7 +99,7 @@ class ServerWriter(ServerReader):
                     f"{info.optimizer_status}; check its log and free space, then rerun"
                 )
             settled = settled + 1 if status == models.CollectionStatus.GREEN else 0
-            pause = 0.5 if _graph_faults(info) else 0.02
+            pause = 0.5 if _graph_faults(info, config) else 0.02
 
     def seal(self, collection: str) -> None:
         """The server looks after its own files."""
@@ -109,12 +109,10 @@ class ServerWriter(ServerReader):
 
     def faults(self, collection: str, config: CollectionConfig) -> list[str]:
         info = self._call(lambda client: client.get_collection(collection))
-        faults = graph.index_faults(config, info.payload_schema) + _graph_faults(info)
+        faults = graph.index_faults(config, info.payload_schema) + _graph_faults(info, config)
         # A server ignores settings that it does not know, so they are read back.
-        settings = (
-            info.config.quantization_config if config.dim else info.config.params.sparse_vectors
-        )
-        if _dim(info) != config.dim or not settings:
+        dim = getattr(info.config.params.vectors, "size", None)
+        if dim != config.dim or not info.config.quantization_config:
             faults.append("its vector settings are not the ones it was created with")
         if info.status == models.CollectionStatus.RED:
             faults.append(f"the server reports {info.optimizer_status}")
@@ -207,10 +205,6 @@ def _page_points(pages: Sequence[tuple[int, bytes]]) -> list[models.PointStruct]
     ]
 
 
-def _dim(info: models.CollectionInfo) -> int:
-    return int(getattr(info.config.params.vectors, "size", 0))
-
-
-def _graph_faults(info: models.CollectionInfo) -> list[str]:
+def _graph_faults(info: models.CollectionInfo, config: CollectionConfig) -> list[str]:
     points, indexed = info.points_count or 0, info.indexed_vectors_count or 0
-    return graph.graph_faults(points, indexed, _dim(info), info.segments_count)
+    return graph.graph_faults(points, indexed, config.dim, info.segments_count)
