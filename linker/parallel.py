@@ -132,7 +132,8 @@ class Workers:
                 raise CancelledError
             if caller not in self._workers:
                 self._workers[caller] = self._new_worker()
-        return self._workers[caller].call(_call_without_state, function, arguments)
+        result: R = self._workers[caller].call(_call_without_state, function, arguments)
+        return result
 
 
 def map_lazily(

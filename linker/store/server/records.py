@@ -6,7 +6,6 @@ import time
 import uuid
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -135,7 +134,10 @@ class Records:
 
     def _update(self, request: Callable[[QdrantClient], models.UpdateResult]) -> None:
         """A full server refuses even the write that a rollback needs, but it drops collections."""
-        update = partial(self._call, lambda client: completed(request(client)))
+
+        def update() -> None:
+            self._call(lambda client: completed(request(client)))
+
         with suppress(FullError):
             return update()
         self._call(lambda client: client.delete_collection(self._reserve))
