@@ -66,6 +66,3 @@ def _broad_words() -> frozenset[int]:
     lines = files(__package__).joinpath("broad.txt").read_text("utf-8").splitlines()
     listed = (word for line in lines if not line.startswith("#") for word in line.split(", "))
     return frozenset(map(phrase_hash, listed))
-
-
-is_acronym = is_plain_acronym

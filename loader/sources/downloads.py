@@ -25,7 +25,7 @@ class Member:
 
     @classmethod
     def of_file(cls, path: Path) -> Self:
-        return cls(path.name.lower(), str(path), path.stat().st_size, partial(path.open, "rb"))
+        return cls(path.name.lower(), str(path), path.stat().st_size, lambda: path.open("rb"))
 
     @property
     def folder(self) -> str:

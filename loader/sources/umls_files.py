@@ -7,7 +7,6 @@ import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
-from functools import partial
 from itertools import product
 from pathlib import Path
 from string import ascii_lowercase
@@ -145,8 +144,9 @@ def _copied_out(archive: Member) -> Member:
     Read in place, it would be inflated again from its start at every seek.
     """
     copy = tempfile.TemporaryFile()  # noqa: SIM115
-    opener = partial(nullcontext, copy)
-    weakref.finalize(opener, copy.close)
+    copied = replace(archive, open=lambda: nullcontext(copy))
+    # The parts hold on to this function, so the file is closed when the last of them goes.
+    weakref.finalize(copied.open, copy.close)
     with streams.reading(archive.where), archive.open() as raw:
         while block := raw.read(1 << 20):
             try:
@@ -157,7 +157,7 @@ def _copied_out(archive: Member) -> Member:
                     f"{archive.where}: cannot copy it to the temporary folder: {error.strerror}; "
                     "free space there, or set TMPDIR to a larger disk"
                 ) from None
-    return replace(archive, open=opener)
+    return copied
 
 
 def _is_release_archive(name: str) -> bool:

@@ -25,15 +25,3 @@ def as_heard(word: str) -> str:
 def splits(word: str) -> list[tuple[str, str]]:
     """The ways of cutting a word into a first part and a rest that could be a word itself."""
     return [(word[:at], word[at:]) for at in range(2, min(len(word) - 3, 14))]
-
-
-from linker.text.stored.splitters import words_of  # noqa: E402, F401
-from linker.text.stored.stems import headword  # noqa: E402, F401
-
-
-def __getattr__(name: str) -> object:
-    if name not in ("is_everyday", "romanised", "roots", "sound_likeness"):
-        raise AttributeError(name)
-    from linker.text import translation
-
-    return getattr(translation, name)

@@ -1,8 +1,5 @@
 """Stop words, which say little about which concept is meant. The name table marks them."""
 
-from linker.text.stored.stems import family  # noqa: F401
-from linker.text.translation import lay_translations  # noqa: F401
-
 FUNCTION_WORDS = frozenset(
     """
     a about after all am an and any are as at be been being but by can could did do does for from
