@@ -11,7 +11,6 @@ The blocks of a page run in order, in one shell and in a new folder that has `ex
 import os
 import re
 import shlex
-import shutil
 import signal
 import subprocess
 import sys
@@ -21,6 +20,7 @@ from typing import NamedTuple
 
 import click
 import pytest
+from reuse import copy_index
 from servers import free_port
 from support import ROOT
 
@@ -118,12 +118,12 @@ def demo_index(tmp_path_factory):
 
 @pytest.mark.slow
 @pytest.mark.timeout(1800)
-@pytest.mark.parametrize("page", filter(steps_of, PAGES), ids=name_of)
+@pytest.mark.parametrize("page", list(filter(steps_of, PAGES)), ids=name_of)
 def test_the_examples_print_what_the_page_shows(page, tmp_path, request):
     steps = steps_of(page)
     commands = "".join(step.command for step in steps)
     if "demo-index" in commands and BUILD_DEMO not in commands:
-        shutil.copytree(request.getfixturevalue("demo_index"), tmp_path / "demo-index")
+        copy_index(request.getfixturevalue("demo_index"), tmp_path / "demo-index")
     wrong = [
         f"$ {step.command}{printed}"
         for step, printed in zip(steps, run_steps(steps, tmp_path), strict=True)
@@ -132,7 +132,7 @@ def test_the_examples_print_what_the_page_shows(page, tmp_path, request):
     assert not wrong, "\n".join(wrong)
 
 
-@pytest.mark.parametrize("page", filter(blocks_of, PAGES), ids=name_of)
+@pytest.mark.parametrize("page", list(filter(blocks_of, PAGES)), ids=name_of)
 def test_the_examples_name_commands_and_options_that_exist(page):
     for language, code, _ in blocks_of(page):
         assert language in ("sh", "console", "python", "text", "json", "toml"), code
