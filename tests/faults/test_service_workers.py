@@ -1,6 +1,7 @@
 """`linker serve --workers`: one port and one index, and workers that fail."""
 
 import re
+import signal
 import sys
 
 import httpx
@@ -42,6 +43,18 @@ def test_workers_share_the_load_follow_an_update_and_are_replaced(tmp_path):
     assert not any(map(running, last))
     assert re.search(r"starting worker \d again", log.read_text())
     assert not re.search("Traceback|Warning", log.read_text())
+
+
+def test_ctrl_c_stops_every_worker_quietly(sample_index, tmp_path):
+    # A suite that was started in the background would pass on its deafness to Ctrl-C.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    with service(sample_index, log := tmp_path / "log", "--workers", "2") as (_, process):
+        started = workers(process.pid)
+        for receiver in (*started, process):
+            receiver.send_signal(signal.SIGINT)
+        assert process.wait(60) == 0
+    assert not any(map(running, started))
+    assert not re.search("Traceback|Warning|again", log.read_text())
 
 
 def test_a_worker_that_cannot_start_gives_one_error(tmp_path):
