@@ -123,6 +123,7 @@ def test_labels_are_mapped_and_mesh_ids_resolved(tmp_path):
     assert (scores["mentions"], scores["acc@1"]) == (2, 0.5)
 
 
+@pytest.mark.slow
 def test_a_fit_learns_spans_that_no_source_names(location, tmp_path):
     rng, rows = random.Random(0), []
     names = [
