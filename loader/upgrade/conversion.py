@@ -25,7 +25,9 @@ log = logging.getLogger(__name__)
 class Converter:
     """Each release shares what it can with those before it, as if it were their update."""
 
-    def __init__(self, store: Writer, current: Sequence[Manifest], encoder_copy: str | None):
+    def __init__(
+        self, store: Writer, current: Sequence[Manifest], encoder_copy: str | None
+    ) -> None:
         """`current` holds the releases that are in today's format already."""
         self.embedded = 0
         self._store = store
@@ -36,7 +38,7 @@ class Converter:
     def convert(self, old: OldRelease) -> Manifest:
         """Returns the new manifest, which the caller writes."""
         doubted = [source.name for source in old.sources if source.doubted]
-        contents = *old.collection_names(self._store), *doubted
+        contents = *old.collection_names, *doubted
         if contents not in self._by_contents:
             log.info("converting release %s", old.release)
             self._by_contents[contents] = self._build(old)

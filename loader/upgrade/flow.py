@@ -118,7 +118,7 @@ def _any_manifest(store: Writer, release: str) -> Manifest | OldRelease | None:
 def _check_whole(store: Writer, survey: _Survey) -> None:
     checked = set()
     for old in survey.old:
-        if (parts := tuple(old.collection_names(store))) not in checked:
+        if (parts := tuple(old.collection_names)) not in checked:
             with _naming_damage(old.release, survey):
                 old.check(store)
             checked.add(parts)
@@ -151,7 +151,7 @@ def _supersede(store: Writer, releases: Sequence[str]) -> None:
     """List their old collections, which no manifest will name, so that they last until a prune."""
     for name in releases:
         if isinstance(old := _any_manifest(store, name), OldRelease):
-            record = {"version": 1, "collections": old.collection_names(store)}
+            record = {"version": 1, "collections": old.collection_names}
             store.write(f"{SUPERSEDED}/{name}", record)
 
 

@@ -65,14 +65,11 @@ class OldRelease(msgspec.Struct, frozen=True):
         """No normaliser had a part in the terms, so they stay as they are."""
         return {TERMS: self.artifacts[TERMS]} if TERMS in self.artifacts else {}
 
-    def collection_names(self, store: Reader) -> list[str]:
-        """All that must be dropped to remove it."""
-        names = [part.name for part in (*self.needed_collections, *self.additions.values())]
-        names += [artifact.name for artifact in self.artifacts.values()]
-        # In a folder, version 0.3 gave its name table's file a suffix.
-        if (table := self.artifacts.get("names1")) and store.artifact_path(table.name):
-            names.append(f"{table.name}.safetensors")
-        return names
+    @property
+    def collection_names(self) -> list[str]:
+        """With its artifacts, which are dropped alike."""
+        collections = [*self.needed_collections, *self.additions.values()]
+        return [c.name for c in collections] + [a.name for a in self.artifacts.values()]
 
     def check(self, store: Reader) -> None:
         """Raise a `StoreError` unless all that a conversion reads is as it was written."""

@@ -14,7 +14,10 @@ from linker.encoder.presets import EncoderSpec
 from loader.ingest import ingest
 from loader.settings import Options
 
-STEPS = ["write", "erase", "create", "clone", "upsert", "delete", "finish", "point_aliases"]
+STEPS = [
+    *("write", "erase", "create", "clone", "upsert", "delete", "finish"),
+    *("write_artifact", "drop", "point_aliases"),
+]
 
 
 def announce(store, name):

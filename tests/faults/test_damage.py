@@ -20,7 +20,6 @@ from support import (
     run_documented,
     sample_rows,
     top,
-    unpacked,
     vocabulary,
     whole_release,
 )
@@ -122,12 +121,18 @@ def test_every_kind_of_file(template, tmp_path, kind):
     assert {"artifacts", "artifact"} <= {path.parent.name for path in kinds.values()}
 
 
+def without_inventory(folder):
+    load(folder / "index", vocabulary(folder / "v.tsv", ROWS))
+    shutil.rmtree(folder / "index/records/inventory")
+    return folder / "index"
+
+
 @pytest.mark.parametrize(
     ("pattern", "kind"),
     [("version.info", "delete"), ("version.info", "zero"), ("*.mappings", "halve")],
 )
 def test_an_index_without_an_inventory_is_refused_too(tmp_path, pattern, kind):
-    index = unpacked("ce8999f", tmp_path)
+    index = without_inventory(tmp_path)
     harm(next(index.glob(f"collections/DISO*/segments/*/{pattern}")), kind, None)
     before = files(index)
     with pytest.raises(StoreError, match="--rebuild"):
@@ -136,15 +141,14 @@ def test_an_index_without_an_inventory_is_refused_too(tmp_path, pattern, kind):
 
 
 def test_verify_finds_a_zeroed_payload_index_without_an_inventory(tmp_path):
-    index = unpacked("ce8999f", tmp_path)
+    index = without_inventory(tmp_path)
     harm(next(index.glob("collections/DISO*/segments/*/*/*norm-map/tracker.dat")), "zero", None)
     assert "--rebuild" in verify(index)
 
 
 def test_an_unchanged_ingest_adds_a_missing_inventory(tmp_path):
-    load(index := tmp_path / "index", source := vocabulary(tmp_path / "v.tsv", ROWS))
-    shutil.rmtree(index / "records/inventory")
-    assert not load(index, source).published
+    index = without_inventory(tmp_path)
+    assert not load(index, tmp_path / "v.tsv").published
     harm(next(index.glob("collections/DISO*/segments/*/*/*norm-map/page_0.dat")), "zero", None)
     with pytest.raises(StoreError, match=r"page_0.dat has changed"):
         top(index, "cough", "DISO")

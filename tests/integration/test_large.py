@@ -26,16 +26,18 @@ from loader.settings import Options
 
 ROWS = sample_rows()
 
+pytestmark = pytest.mark.slow
+
 
 def contents(location):
     """Every point's payload and vector, by id."""
     with opened(location) as store:
-        found = {}
+        by_id = {}
         for collection in live_manifest(store).groups.values():
             ids = [point.id for page in store.scan(collection.name, []) for point in page]
             points = store.fetch(collection.name, ids, DOCUMENTED_FIELDS, vectors=True)
-            found |= {point.id: point for point in points}
-        return found
+            by_id |= {point.id: point for point in points}
+        return by_id
 
 
 def name_table(location):

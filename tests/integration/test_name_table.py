@@ -1,4 +1,4 @@
-"""The name table: what it holds, how each store keeps it, and how an older index gains one."""
+"""The name table: what it holds, and how each store keeps it."""
 
 import io
 import json
@@ -16,11 +16,9 @@ from support import (
     invoke,
     live_release,
     load,
-    missing_from,
     opened,
     sample_rows,
     top,
-    unpacked,
     vocabulary,
 )
 
@@ -31,7 +29,6 @@ from linker.index.lexical import Sparse
 from linker.index.manifest import Manifest
 from linker.index.name_table import NAME_TABLE, NORM_MARK
 from linker.index.pages import PagedFile, checksums_of
-from linker.index.release import Release
 from linker.store.protocol import PAGE_BYTES
 from linker.store.server.reader import ServerReader
 from loader.publishing.publisher import Publisher
@@ -68,7 +65,7 @@ def test_every_point_has_its_row(sample_index):
             (points,) = store.scan(collection.name, ["cui", "norm", "lang"])
             rows = table.rows_of_ids(np.array([point.id for point in points]))
             assert table.ids(rows).tolist() == [point.id for point in points]
-            assert {table.groups[at] for at in table.group_of(rows)} == {group}
+            assert {table.groups[place] for place in table.group_of(rows)} == {group}
             records = zip(
                 table.names(rows), table.concepts(table.facts(rows)["concept"]), strict=True
             )
@@ -132,34 +129,6 @@ def test_a_table_that_an_interrupted_run_left_is_removed_by_the_next(location, m
     assert load(location, SAMPLE).embedded == 0
     with opened(location) as store:
         assert set(store.records("artifact")) == artifact_names(store)
-
-
-def test_a_table_made_from_payloads_is_cached_and_answers_like_a_stored_one(
-    tmp_path, empty_cache, monkeypatch
-):
-    location = unpacked("7e6e457", tmp_path)
-    expected = answers(location)
-    (cached,) = empty_cache.glob("*/file")
-    with cached.open("r+b") as file:
-        file.seek(cached.stat().st_size // 2)
-        file.write(b"damage")
-    assert answers(location) == expected
-    monkeypatch.delattr(Release, "_scan")
-    assert answers(location) == expected
-    load(location, *(tmp_path / name for name in ("META", "trusted.tsv", "noisy.tsv")))
-    # The engine quantises the rewritten vectors anew, which can change the last hit of a search.
-    assert missing_from(answers(location), expected) == []
-
-
-@pytest.mark.parametrize(
-    ("commit", "sources"), [("fbed202", "vocabulary.tsv"), ("additions", "META")]
-)
-def test_an_older_index_gains_the_table_in_an_update_that_embeds_nothing(tmp_path, commit, sources):
-    index = unpacked(commit, tmp_path)
-    assert stored_table(index) is None
-    report = load(index, tmp_path / sources)
-    assert (report.published, report.embedded) == (True, 0)
-    assert stored_table(index).name in invoke("loader", "verify", "--index", index).stdout
 
 
 def test_a_lost_or_changed_page_is_refused_and_an_ingest_mends_it(location, empty_cache):

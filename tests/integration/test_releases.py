@@ -5,7 +5,7 @@ import csv
 import pytest
 from fastapi.testclient import TestClient
 from invented import FEVERS, coded_release, saved
-from support import SAMPLE, edit, load, run, run_json, sample_rows, vocabulary
+from support import SAMPLE, edit, invoke, load, open_index, run_json, sample_rows, vocabulary
 
 from linker import InputError, Linker
 from linker.service.app import create_app
@@ -32,7 +32,7 @@ def test_a_study_stays_on_its_release(two):
 
 
 def test_http_has_filters_codes_and_releases(two):
-    with Linker.open(two) as linker, TestClient(create_app(linker)) as client:
+    with open_index(two) as index, TestClient(create_app(index)) as client:
         body = {"text": "shard sickness", "source": "SNOMEDCT_US", "tui": ["T184"], "release": "a"}
         answer = client.post("/v1/link", json=body).json()
         assert [(c["cui"], c["match"]) for c in answer["candidates"]] == [("C9000002", "exact")]
@@ -45,11 +45,11 @@ def test_http_has_filters_codes_and_releases(two):
 
 
 def test_diff_lists_each_kind_of_change(two, tmp_path):
-    found = run_json("loader", "diff", "a", "b", "--index", two)
-    assert found["added"] == [{"cui": FEVERS[3], "name": "Fever of kind 3"}]
-    assert found["removed"] == [{"cui": FEVERS[2], "name": "Fever of kind 2"}]
+    report = run_json("loader", "diff", "a", "b", "--index", two)
+    assert report["added"] == [{"cui": FEVERS[3], "name": "Fever of kind 3"}]
+    assert report["removed"] == [{"cui": FEVERS[2], "name": "Fever of kind 2"}]
     changes = {
-        kind: [(c.get("cui"), c.get("before"), c["after"]) for c in found[kind]]
+        kind: [(c.get("cui"), c.get("before"), c["after"]) for c in report[kind]]
         for kind in ("merged", "renamed", "codes_changed", "names_moved")
     }
     assert changes == {
@@ -58,18 +58,18 @@ def test_diff_lists_each_kind_of_change(two, tmp_path):
         "codes_changed": [("C9000002", ["SNOMEDCT_US:100"], ["SNOMEDCT_US:101"])],
         "names_moved": [(None, ["C9000002"], ["C9000001"])],
     }
-    shown = run("loader", "diff", "a", "b", "--index", two, "-o", tmp_path / "d.csv").stdout
+    shown = invoke("loader", "diff", "a", "b", "--index", two, "-o", tmp_path / "d.csv").stdout
     assert "names moved: 1" in shown and "Vitreous Fever -> Crystal Fever" in shown
     with (tmp_path / "d.csv").open(encoding="utf-8-sig") as file:
         assert [row["change"] for row in csv.DictReader(file)] == [
-            kind for kind, count in found["counts"].items() if count
+            kind for kind, count in report["counts"].items() if count
         ]
     assert not any(run_json("loader", "diff", "b", "b", "--index", two)["counts"].values())
-    assert "one of a, b" in run("loader", "diff", "a", "c", "--index", two, status=2).stderr
+    assert "one of a, b" in invoke("loader", "diff", "a", "c", "--index", two, status=2).stderr
 
 
 def test_an_update_names_the_sources_that_it_lacks(tmp_path):
     index, meta = tmp_path / "index", saved(tmp_path / "META", coded_release())
     load(index, SAMPLE, meta, vocabulary(tmp_path / "ward_terms.tsv", sample_rows()[:3]))
-    done = run("loader", "ingest", SAMPLE, meta, "--exclude-source", "MDR", "--index", index)
+    done = invoke("loader", "ingest", SAMPLE, meta, "--exclude-source", "MDR", "--index", index)
     assert "lacks these sources of the live release: ward_terms, MDR" in done.stderr

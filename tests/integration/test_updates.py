@@ -7,10 +7,10 @@ import pytest
 from support import (
     SAMPLE,
     edit,
+    invoke,
     load,
     mini,
     opened,
-    run,
     run_json,
     sample_rows,
     top,
@@ -76,6 +76,7 @@ def test_suspicious_updates_stop_until_forced(tmp_path):
     assert load(index, half, force=True).published
 
 
+@pytest.mark.slow
 def test_an_update_keeps_the_settings_and_a_new_encoder_rebuilds(tmp_path):
     index = tmp_path / "index"
     first = load(index, SAMPLE, preprocess="paper", release="a")
@@ -159,7 +160,7 @@ def test_verify_finds_damage_and_rebuild_mends_it(location):
     with opened(location) as store:
         name = kept(location)["a"].groups["CHEM"].name
         store.delete(name, [next(store.scan(name, []))[0].id])
-    assert "--rebuild" in run("loader", "verify", "--index", location, status=1).stderr
+    assert "--rebuild" in invoke("loader", "verify", "--index", location, status=1).stderr
     assert load(location, SAMPLE, release="b", rebuild=True).embedded == 1
     assert whole_release(location) == "b"
 
@@ -167,8 +168,9 @@ def test_verify_finds_damage_and_rebuild_mends_it(location):
 @pytest.mark.parametrize(
     ("record", "change", "cause"),
     [
-        ("live", {"format": 2}, "format version 2"),
-        ("release/sample", {"preprocess_version": 9}, "normaliser"),
+        ("live", {"format": 2}, "upgrade the program"),
+        ("release/sample", {"storage": 3, "groups": []}, "upgrade the program"),
+        ("release/sample", {"preprocess_version": 9}, "damaged"),
         ("release/sample", {"engine": "qdrant-edge-py 0.1"}, "written by"),
         ("release/sample", {"groups": None}, "damaged"),
     ],

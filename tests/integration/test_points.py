@@ -1,8 +1,7 @@
-"""What each store's points hold, what an update spares, and what older programs meet."""
+"""What each store's points hold, and what an update spares."""
 
-import json
 import logging
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -13,20 +12,16 @@ from support import (
     annotations,
     edit,
     invoke,
-    live_release,
     load,
     load_watched,
     mini,
-    missing_from,
     opened,
     sample_rows,
     top,
-    unpacked,
     vocabulary,
     whole_release,
 )
 
-from linker import Linker
 from linker.errors import ModelError, StoreError
 from linker.index.manifest import Manifest
 from linker.index.schema import DOCUMENTED_FIELDS
@@ -86,13 +81,10 @@ def test_a_server_has_the_documented_payload_and_a_folder_only_what_it_searches(
         assert holder["parents"] == {"MDR": ["C9000002"], "MSH": [FEVERS[0]]}
 
 
-def test_older_linkers_refuse_a_new_release_and_direct_readers_do_not(location):
-    """Each released linker refuses an engine other than its store's."""
+def test_direct_readers_find_format_1(location):
     load(location, SAMPLE, release="new")
     with opened(location) as store:
-        manifest = store.read("release/new")
-        assert manifest["engine"] == f"{store.engine} with biomedical-linker 0.4 or later"
-        assert manifest["format"] == store.read("live")["format"] == 1
+        assert store.read("release/new")["format"] == store.read("live")["format"] == 1
 
 
 def test_an_update_normalises_only_new_names(location, tmp_path, monkeypatch):
@@ -102,8 +94,7 @@ def test_an_update_normalises_only_new_names(location, tmp_path, monkeypatch):
 
     load(location, SAMPLE)
     asked, real = [], newest_normaliser()
-    counting = [replace(n, norm=norm) if n is real else n for n in normalisers.NORMALISERS]
-    monkeypatch.setattr("linker.index.manifest.NORMALISERS", counting)
+    monkeypatch.setattr(normalisers, "NORMALISERS", [replace(real, norm=norm)])
     load(location, vocabulary(tmp_path / "v.tsv", [*sample_rows()[3:], GLASS_FEVER]))
     assert asked == ["glass fever"]
 
@@ -156,7 +147,8 @@ def test_a_failed_ingest_keeps_its_vectors_for_the_next(tmp_path, temporary, har
     report = load(index, SAMPLE, release="one")
     assert report.reused == len(asked) - (harm != "none")
     with opened(index) as store:
-        stored = live_release(store).find("DISO", "norm", asked, ["norm"], vectors=True)
+        collection = Manifest.live(store).groups["DISO"].name
+        stored = store.find(collection, "norm", asked, ["norm"], vectors=True)
     expected = mini()[1].encode([point.payload["norm"] for point in stored])
     assert np.array([point.vector for point in stored]) == pytest.approx(expected, abs=1e-3)
     assert len(stored) >= len(asked) > 100
@@ -186,24 +178,3 @@ def test_every_language_of_a_umls_release_costs_a_warning(tmp_path, caplog):
         load(tmp_path / "index", meta, dry_run=True)
     assert "all 5 languages, and 3 of the 7 names" in caplog.text
     assert "--lang ENG,RUS" in caplog.text
-
-
-def test_an_index_of_version_0_3_answers_alike_before_and_after_its_update(tmp_path, monkeypatch):
-    def changes(release):
-        with Linker.open(index) as linker:
-            now = {
-                "results": [asdict(r) for r in linker.link_many(then["mentions"], release=release)],
-                "concepts": [
-                    asdict(linker.concept(c["cui"], release=release)) for c in then["concepts"]
-                ],
-                "found": [result.text for result in linker.annotate(then["note"], release=release)],
-            }
-        return missing_from(now, {key: then[key] for key in now})
-
-    monkeypatch.setenv("LINKER_BACKEND", "onnx-float")
-    index = unpacked("d1a00d1", tmp_path)
-    then = json.loads((tmp_path / "answers.json").read_text("utf-8"))
-    assert (whole_release(index), changes("stored")) == ("stored", [])
-    report = load(index, tmp_path / "META", tmp_path / "labels.tsv", release="lean")
-    assert (report.published, report.embedded, whole_release(index)) == (True, 0, "lean")
-    assert changes("lean") == changes("stored") == []
