@@ -27,8 +27,8 @@ KEPT_FIELDS = (
 )
 NEVER_STORED = {"0.1": {"details", "concept_record"}, MIXED: {"concept_listed"}}
 """The hierarchy and the levels of codes; and that an annotated name is also an alias."""
-RENAMED = ("Glazepam .5 mg", "↓ glazepam level")
-"""The names that version 2 of the medical normaliser gives another normal form."""
+RENAMED = ("C9000005", "C9000006")
+"""Each has one name to which version 2 of the medical normaliser gives another normal form."""
 CONFIDENCE_TOLERANCE = 0.2
 CONFIDENT = 0.5
 """Below this confidence the first concept is a guess, and a later ranking may change it."""
@@ -86,7 +86,7 @@ def without(value, keys):
 
 def before_renaming(result):
     """A name whose normal form changes gets another cosine, so only the first concept lasts."""
-    if not any(candidate["name"] in RENAMED for candidate in result["candidates"]):
+    if not any(candidate["cui"] in RENAMED for candidate in result["candidates"]):
         return result
     first, *others = result["candidates"]
     return {"text": result["text"], "candidates": [{"cui": first["cui"]}, *({} for _ in others)]}
@@ -190,7 +190,8 @@ def test_7e6e457_with_a_tagger_corrections_and_releases_that_share_files(tmp_pat
     then = recorded_answers()
     with Linker.open(index, mode="paper") as linker:
         for call in then["calls"]["paper"]:
-            assert missing_from(called(linker, *call["question"]), call["answer"]) == []
+            answer = without(call["answer"], {"collections"})  # They have new names.
+            assert missing_from(called(linker, *call["question"]), answer) == []
     with Linker.open(index) as linker:
         for call in then["calls"]["best"]:
             now = called(linker, *call["question"])
@@ -208,7 +209,7 @@ def test_7e6e457_with_a_tagger_corrections_and_releases_that_share_files(tmp_pat
     assert (none.corrected, none.candidates, undone.corrected) == (True, (), False)
 
     for report in then["reports"]:
-        answer = without(report["answer"], {"groups", "collections"})  # They have new names.
+        answer = without(report["answer"], {"groups", "collections"})
         assert missing_from(printed(report["command"]), answer, str(report["command"])) == []
     for table in then["tables"]:
         for name, rows in written(table["command"], table["answer"]).items():
