@@ -26,7 +26,6 @@ STORAGE = 2
 A change of their meaning needs a new number, and a step in `loader/upgrade/`. An optional part
 or a manifest field with a default needs neither.
 """
-FIT_VERSION = 1
 DOUBTED_BELOW = 0.6
 
 _ENGINE_ENDING_OF_0_4 = " with biomedical-linker 0.4 or later"
@@ -91,7 +90,6 @@ class Fit:
     no_match: dict[str, int]
     mentions: int
     settled: dict[str, float] = field(default_factory=dict)
-    version: int = FIT_VERSION
 
 
 @dataclass(frozen=True)

@@ -151,7 +151,7 @@ def _supersede(store: Writer, releases: Sequence[str]) -> None:
     """List their old collections, which no manifest will name, so that they last until a prune."""
     for name in releases:
         if isinstance(old := _any_manifest(store, name), OldRelease):
-            record = {"version": 1, "collections": old.collection_names}
+            record = {"version": 1, "collections": old.names_to_drop(store)}
             store.write(f"{SUPERSEDED}/{name}", record)
 
 

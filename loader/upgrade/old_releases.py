@@ -71,6 +71,12 @@ class OldRelease(msgspec.Struct, frozen=True):
         collections = [*self.needed_collections, *self.additions.values()]
         return [c.name for c in collections] + [a.name for a in self.artifacts.values()]
 
+    def names_to_drop(self, store: Reader) -> list[str]:
+        """In a folder, version 0.3 added a suffix to the name of its one artifact."""
+        if (table := self.artifacts.get("names1")) and store.artifact_path(table.name):
+            return [*self.collection_names, f"{table.name}.safetensors"]
+        return self.collection_names
+
     def check(self, store: Reader) -> None:
         """Raise a `StoreError` unless all that a conversion reads is as it was written."""
         for collection in self.needed_collections:
