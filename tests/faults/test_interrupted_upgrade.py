@@ -7,7 +7,7 @@ from itertools import count
 from pathlib import Path
 
 import pytest
-from doomed_ingest import STEPS
+from faults.doomed_ingest import STEPS
 from released.replay import restore_index, stored_records
 from support import edit, opened, run_json, top, whole_release
 
@@ -18,7 +18,7 @@ from loader.upgrade.flow import upgrade
 RELEASES = ["first", "fitted", "second"]
 DOOMED = """
 import sys
-from doomed_ingest import STEPS, announce
+from faults.doomed_ingest import STEPS, announce
 from support import opened
 from loader.upgrade.flow import upgrade
 
@@ -108,13 +108,13 @@ def test_a_stop_before_each_write(location, tmp_path, request):
 @pytest.mark.parametrize(("step", "times"), [("upsert", 2), ("write release", 3)])
 def test_sigkill(location, tmp_path, request, short_lease, step, times):
     restore_index("0.2", location, tmp_path, request)
-    before, folder = stored_records(location), Path(__file__).parent
+    before = stored_records(location)
     with subprocess.Popen(
         [sys.executable, "-c", DOOMED, location],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         text=True,
-        env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, [*folder.parents[:2], folder]))},
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, Path(__file__).parents[1:3]))},
     ) as child:
         steps = []
         while steps.count(step) < times:

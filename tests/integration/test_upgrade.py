@@ -68,6 +68,13 @@ def test_old_collections_stay_until_a_prune_and_the_model_is_not_needed(old, tmp
 
 
 @pytest.mark.slow
+def test_a_large_index_is_converted_by_workers(old, enlarge):
+    enlarge()
+    assert "0 strings embedded" in upgrade(old).stdout
+    assert (whole_release(old), top(old, "frosted skin").match) == ("second", "exact")
+
+
+@pytest.mark.slow
 @folder_only
 def test_an_old_release_beside_a_current_one_is_not_taken_for_leftovers(old, tmp_path):
     manifest = tmp_path / "index/records/release/first.json"
