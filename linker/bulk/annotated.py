@@ -8,7 +8,7 @@ import pyarrow
 
 from linker.annotating.flow import AnnotateOptions
 from linker.formats.cells import as_text
-from linker.formats.corpora.notes import Note, Place, Unread
+from linker.formats.corpora.notes import CorpusPosition, Note, Unread
 from linker.mention_table import Documents, mention_rows
 from linker.opening.index import OpenIndex
 from linker.types import Result
@@ -21,7 +21,7 @@ _NOTES_WITH_RESULTS = msgspec.msgpack.Decoder(list[tuple[str, str, list[Result]]
 class NoteBatch(msgspec.Struct):
     """The corpus goes on at `next`."""
 
-    next: Place
+    next: CorpusPosition
     notes: list[Note]
     unread: list[Unread]
 
@@ -29,7 +29,7 @@ class NoteBatch(msgspec.Struct):
 class AnnotatedBatch(msgspec.Struct, array_like=True):
     """`content` is compressed. It holds either Arrow rows or whole results."""
 
-    next: Place
+    next: CorpusPosition
     documents: int
     unread: list[Unread]
     mentions: int
@@ -46,7 +46,9 @@ class AnnotatedBatch(msgspec.Struct, array_like=True):
         return bytes(pyarrow.input_stream(pyarrow.py_buffer(self.content), "zstd").read())
 
 
-def note_batches(items: Iterable[tuple[Place, Note | Unread]], start: Place) -> Iterator[NoteBatch]:
+def note_batches(
+    items: Iterable[tuple[CorpusPosition, Note | Unread]], start: CorpusPosition
+) -> Iterator[NoteBatch]:
     """There is one at least, so that even an empty output gets its columns."""
     batch, characters = NoteBatch(start, [], []), 0
     for batch.next, item in items:

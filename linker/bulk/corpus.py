@@ -25,7 +25,7 @@ from linker.bulk.runner import Runner
 from linker.coding.omop import check_is_athena
 from linker.errors import InputError
 from linker.formats.cells import guarded
-from linker.formats.corpora.notes import Corpus, Note, Place, Unread
+from linker.formats.corpora.notes import Corpus, CorpusPosition, Note, Unread
 from linker.formats.outputs import replacing_bytes
 from linker.formats.results.annotated import write_annotated
 from linker.formats.results.flat import FLAT_SUFFIXES, note_id, write_flat, write_note_nlp
@@ -36,7 +36,7 @@ from linker.progress import progress
 log = logging.getLogger(__name__)
 
 VERSION = 1
-_BEGINNING = Place(0, 0)
+_BEGINNING = CorpusPosition(0, 0)
 _MOST_WORKERS = 8
 _BYTES_FOR_A_WORKER = 1 << 20
 """Start one worker for each MiB of input."""
@@ -92,7 +92,7 @@ class CorpusJob:
                     note_id(item.id)
 
     def _annotated(
-        self, runner: Runner, start: Place, done: int, total: int
+        self, runner: Runner, start: CorpusPosition, done: int, total: int
     ) -> Generator[AnnotatedBatch, None, None]:
         work = partial(annotate_to_results, self.options)
         if self._is_flat:

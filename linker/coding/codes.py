@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from linker.index.release import Release
 from linker.index.terms import Levels
-from linker.terminology.levels import MEDDRA, MEDDRA_TERM_TYPES, Leveller, Place
+from linker.terminology.levels import MEDDRA, MEDDRA_TERM_TYPES, Leveller, LevelPath
 from linker.types import Candidate
 
 _NO_TERM = "the concept has no current {} term, so it needs review; --source {} avoids that"
@@ -51,7 +51,7 @@ class CodeCells:
                     gaps |= {_NO_PT} if level == "LLT" and not codes else set()
             cells.append("; ".join(codes) or None)
         for leveller in self._levellers:
-            place = _place(leveller, concept, text) if concept else Place({})
+            place = _place(leveller, concept, text) if concept else LevelPath({})
             for term in map(place.path.get, leveller.levels.names):
                 cells += [term.code, term.text] if term else [None, None]
             gap = _gap(leveller.levels, place) if concept else None
@@ -61,7 +61,7 @@ class CodeCells:
         return cells, is_event
 
 
-def _place(leveller: Leveller, concept: Candidate, text: str) -> Place:
+def _place(leveller: Leveller, concept: Candidate, text: str) -> LevelPath:
     names = [concept.name] if concept.match == "search" else [text, concept.name]
     return leveller.place(concept.cui, names, concept.chosen_code)
 
@@ -78,7 +78,7 @@ def _codes(concept: Candidate | None, source: str) -> tuple[list[str], list[str]
     return [], []
 
 
-def _gap(levels: Levels, place: Place) -> str | None:
+def _gap(levels: Levels, place: LevelPath) -> str | None:
     if not place.path:
         return _NO_TERM.format(levels.source, levels.source)
     if levels.source != MEDDRA.source or "PT" not in levels.names or place.is_grouping:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from linker.detection.dictionary import Match
-from linker.detection.words import Words
+from linker.detection.words import SplitText
 from linker.document import Span
 from linker.text.abbreviations import initials, short_key
 from linker.text.acronyms import is_plain_acronym
@@ -14,7 +14,7 @@ _WELL_ATTESTED = 5
 """The fewest annotated documents for an acronym to count as known."""
 
 
-def with_defined(words: Words, defined: Mapping[str, str], spans: Iterable[Span]) -> list[Span]:
+def with_defined(words: SplitText, defined: Mapping[str, str], spans: Iterable[Span]) -> list[Span]:
     """A defined short form is a mention only if its long form, or the head of that, is one."""
     text, spans = words.text, list(spans)
     if not defined:

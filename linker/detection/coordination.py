@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from linker.detection.words import Words
+from linker.detection.words import SplitText
 from linker.document import Span
 from linker.text.normalise.phrases import plain_word
 
@@ -13,7 +13,7 @@ _MOST_CONJUNCTS = 4
 
 
 class Conjunct(NamedTuple):
-    """Words that may stand for a whole name of their neighbour's group, with the names to try."""
+    """SplitText that may stand for a whole name of their neighbour's group, with the names to try."""
 
     start: int
     end: int
@@ -21,7 +21,7 @@ class Conjunct(NamedTuple):
     phrases: list[str]
 
 
-def conjuncts(words: Words, spans: Sequence[Span]) -> Iterator[Conjunct]:
+def conjuncts(words: SplitText, spans: Sequence[Span]) -> Iterator[Conjunct]:
     """The longer conjuncts come first. One that is already a mention of the group is left alone."""
     joins = [at for at, word in enumerate(words.written) if plain_word(word) in _CONJUNCTIONS]
     if not joins:
@@ -38,7 +38,7 @@ def conjuncts(words: Words, spans: Sequence[Span]) -> Iterator[Conjunct]:
 
 
 def _before(
-    words: Words, join: int, span: Span, ending: dict[int, list[Span]]
+    words: SplitText, join: int, span: Span, ending: dict[int, list[Span]]
 ) -> Iterator[Conjunct]:
     tails = [words.text[words.starts[at] : span.end] for at in words.within(span)[1:]]
     for last in range(join - 1, max(join - 1 - _MOST_CONJUNCTS, -1), -1) if tails else ():
@@ -54,7 +54,7 @@ def _before(
 
 
 def _after(
-    words: Words, join: int, span: Span, starting: dict[int, list[Span]]
+    words: SplitText, join: int, span: Span, starting: dict[int, list[Span]]
 ) -> Iterator[Conjunct]:
     heads = [words.text[span.start : words.ends[at]] for at in words.within(span)[-2::-1]]
     first = join + 1

@@ -6,7 +6,7 @@ import numpy as np
 
 from linker.corrections.choices import followed
 from linker.corrections.matching import Corrections
-from linker.detection.words import Words, places
+from linker.detection.words import SplitText, positions_in
 from linker.document import Span
 from linker.index.release import Release
 from linker.text.abbreviations import short_key
@@ -14,12 +14,12 @@ from linker.text.acronyms import is_plain_acronym
 
 
 def with_corrections(
-    words: Words, spans: Iterable[Span], corrections: Corrections, release: Release
+    words: SplitText, spans: Iterable[Span], corrections: Corrections, release: Release
 ) -> list[Span]:
     """Adds each corrected term of the text, and drops those that were corrected to no concept."""
     by_offsets = {span[:2]: span for span in spans}
     likely = np.flatnonzero(
-        places(corrections.phrase_hashes, words.hashes_of(*words.stretches)) >= 0
+        positions_in(corrections.phrase_hashes, words.hashes_of(*words.stretches)) >= 0
     )
     for first, last in zip(*(ends[likely].tolist() for ends in words.stretches), strict=True):
         for start, end, phrase in words.extents(first, last):

@@ -9,7 +9,7 @@ from linker.detection.corrected import with_corrections
 from linker.detection.dictionary import Dictionary, Match
 from linker.detection.ordinary import is_ordinary
 from linker.detection.tagger import Tagger
-from linker.detection.words import Words
+from linker.detection.words import SplitText
 from linker.document import Span, Text
 from linker.index.release import Release
 from linker.terminology.umls import GROUP_TITLES
@@ -29,7 +29,7 @@ class Detector:
         corrections: Corrections | None = None,
     ) -> list[list[Span]]:
         """Each text's mentions, nested ones included, in order. Outer ones come first."""
-        wanted, split = set(groups or GROUP_TITLES), list(map(Words, texts))
+        wanted, split = set(groups or GROUP_TITLES), list(map(SplitText, texts))
         matches = self._dictionary.matches(split)
         tagger_groups = self._tagger.groups if self._tagger else []
         tagged = self._tagger.tag(split, matches) if self._tagger else ([] for _ in split)
@@ -46,7 +46,7 @@ class Detector:
             spans_by_text.append(sorted(kept, key=lambda span: (span.start, -span.end)))
         return spans_by_text
 
-    def _sharing_words(self, words: Words, spans: Sequence[Span]) -> Iterator[Span]:
+    def _sharing_words(self, words: SplitText, spans: Sequence[Span]) -> Iterator[Span]:
         """A conjunct inside a name, as in `head and neck cancer`, is no mention of its own."""
         tried, taken = list(conjuncts(words, spans)), set[int]()
         known = self._dictionary.supports(
@@ -72,7 +72,7 @@ def longest_only(spans: Sequence[Span]) -> list[Span]:
     return sorted(kept)
 
 
-def _names(words: Words, matches: Sequence[Match], wanted: Container[str]) -> Iterator[Span]:
+def _names(words: SplitText, matches: Sequence[Match], wanted: Container[str]) -> Iterator[Span]:
     """Each match, unless it is an ordinary word, or joins two items of a list."""
     plain = [match for match in matches if ", " not in match.phrase]
     joined = {at for match in plain for at in range(match.first, match.last)}
@@ -86,7 +86,7 @@ def _names(words: Words, matches: Sequence[Match], wanted: Container[str]) -> It
             yield Span(match.start, match.end, best.group, match.phrase)
 
 
-def _cuts_an_item(words: Words, match: Match, joined: Container[int]) -> bool:
+def _cuts_an_item(words: SplitText, match: Match, joined: Container[int]) -> bool:
     """`back pain, chest tightness` has no `pain, chest`.
 
     A `joined` word shares a name with the next one.

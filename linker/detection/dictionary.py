@@ -7,7 +7,7 @@ import numpy as np
 
 from linker.caches import SharedCache
 from linker.detection.keys import keys_of_runs
-from linker.detection.words import Words, places
+from linker.detection.words import SplitText, positions_in
 from linker.index.name_table import NORM_MARK
 from linker.index.release import Release
 from linker.text.abbreviations import short_key
@@ -53,7 +53,7 @@ class Dictionary:
         self._hashes = release.gazetteer()
         self._known = SharedCache[str, list[Support]](_CACHED_PHRASES)
 
-    def matches(self, texts: Sequence[Words]) -> list[list[Match]]:
+    def matches(self, texts: Sequence[SplitText]) -> list[list[Match]]:
         """For each text, the stretches that look-up accepts."""
         likely = [list(self._likely(words)) for words in texts]
         supports = self.supports(stretch[-1] for stretches in likely for stretch in stretches)
@@ -69,9 +69,9 @@ class Dictionary:
     def supports(self, phrases: Iterable[str]) -> dict[str, list[Support]]:
         return self._known.get(phrases, self._look_up)
 
-    def _likely(self, words: Words) -> Iterator[tuple[int, int, int, int, str]]:
+    def _likely(self, words: SplitText) -> Iterator[tuple[int, int, int, int, str]]:
         """The stretches whose hash or key the release has, as the first fields of a `Match`."""
-        listed = places(self._hashes, words.hashes_of(*words.stretches)) >= 0
+        listed = positions_in(self._hashes, words.hashes_of(*words.stretches)) >= 0
         runs, keys = keys_of_runs(words)
         keyed = np.array(runs, np.int64)[self._release.table.rows_of_keys(keys)[0]]
         pairs = zip(words.stretches, words.runs, strict=True)
@@ -115,7 +115,7 @@ class Dictionary:
         return supports
 
 
-def supports_of_runs(words: Words, matches: Iterable[Match]) -> dict[int, list[Support]]:
+def supports_of_runs(words: SplitText, matches: Iterable[Match]) -> dict[int, list[Support]]:
     """The matches that are among `words.runs`, by their place there."""
     ends = zip(*(column.tolist() for column in words.runs), strict=True)
     supports = {(match.first, match.last): match.supports for match in matches}

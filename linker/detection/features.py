@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from linker.detection.dictionary import Support
-from linker.detection.words import MOST_WORDS, Words, places
+from linker.detection.words import MOST_WORDS, SplitText, positions_in
 from linker.index.gazetteer import Hashes
 from linker.text.normalise.phrases import plain_word, word_hash
 from linker.text.script import language
@@ -40,13 +40,13 @@ class Memory:
         return cls(hashes, counts)
 
     def look_up(self, hashes: Hashes) -> Vectors:
-        rows = places(self.hashes, hashes)
+        rows = positions_in(self.hashes, hashes)
         counts = np.zeros((len(hashes), self.counts.shape[1]), np.float32)
         counts[rows >= 0] = self.counts[rows[rows >= 0]]
         return counts
 
 
-def remembered(words: Words) -> dict[str, Hashes]:
+def remembered(words: SplitText) -> dict[str, Hashes]:
     """A text's hashes to look up in each `Memory`."""
     suffixes = (word_hash(f"_{plain_word(word)[-_SUFFIX:]}") for word in words.written)
     return {
@@ -60,7 +60,7 @@ def remembered(words: Words) -> dict[str, Hashes]:
 class SpanFeatures:
     """`vectors` has a row for each word, and `counts` what each `Memory` has for the text."""
 
-    words: Words
+    words: SplitText
     vectors: Vectors
     matches: Mapping[int, list[Support]]
     counts: Mapping[str, Vectors]

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from linker.detection.words import Words
+from linker.detection.words import SplitText
 from linker.text.normalise.keys import KeyParts, joined_key, key_parts
 from linker.text.stored.tokens import label_number
 from linker.types import Ints
@@ -18,7 +18,7 @@ _ORDINAL_ENDING = re.compile("[ое]?го|[оыие]?й|[ое]?му?|[аь]?я|[
 _SILENT = KeyParts("", "", "")
 
 
-def keys_of_runs(words: Words) -> tuple[list[int], list[str]]:
+def keys_of_runs(words: SplitText) -> tuple[list[int], list[str]]:
     """Places in `words.runs`, and for each a key that ignores spaces or one that ignores order.
 
     A long run of plain words seldom has a spelling that the gazetteer would miss.
@@ -40,11 +40,11 @@ def keys_of_runs(words: Words) -> tuple[list[int], list[str]]:
     return [*joined.tolist(), *ordered.tolist()], keys
 
 
-def _ranges(words: Words, runs: Ints) -> Iterator[tuple[int, int]]:
+def _ranges(words: SplitText, runs: Ints) -> Iterator[tuple[int, int]]:
     return zip(words.runs[0][runs].tolist(), (words.runs[1][runs] + 1).tolist(), strict=True)
 
 
-def _parts(words: Words, at: int) -> KeyParts:
+def _parts(words: SplitText, at: int) -> KeyParts:
     word = words.written[at]
     if len(word) > 5 or not at:
         return key_parts(word)

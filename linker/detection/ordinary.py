@@ -1,4 +1,4 @@
-"""Words that a vocabulary lists, but that are seldom mentions in running text."""
+"""SplitText that a vocabulary lists, but that are seldom mentions in running text."""
 
 import re
 from functools import cache, lru_cache

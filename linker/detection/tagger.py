@@ -8,7 +8,7 @@ import numpy as np
 from linker.caches import SharedCache
 from linker.detection.dictionary import Match, supports_of_runs
 from linker.detection.features import Memory, SpanFeatures, remembered
-from linker.detection.words import Words
+from linker.detection.words import SplitText
 from linker.document import Span
 from linker.index.release import Release
 from linker.index.tagger import StoredTagger
@@ -46,7 +46,9 @@ class Tagger:
         self._classifier = SpanClassifier(*(stored.arrays[name] for name in SpanClassifier._fields))
         self._vectors = SharedCache[str, Vectors](_CACHED_WORDS)
 
-    def tag(self, texts: Sequence[Words], matches: Sequence[list[Match]]) -> Iterator[list[Span]]:
+    def tag(
+        self, texts: Sequence[SplitText], matches: Sequence[list[Match]]
+    ) -> Iterator[list[Span]]:
         distinct = {plain_word(word) for words in texts for word in words.written}
         vectors = self._vectors.get(sorted(distinct), self._embedded)
         for words, its_matches in zip(texts, matches, strict=True):

@@ -25,7 +25,7 @@ _SIGNS_AFTER = re.compile(r"['’]s\b|\.?[-)\]}+'%»]{1,4}")
 _EDGE_WORDS = FUNCTION_WORDS | {"s", "с", "не", "без", "no", "not", "with", "without"}
 
 
-class Words:
+class SplitText:
     """A word that is broken at a line's end is one word, and so is a shortening such as `ш/м`."""
 
     def __init__(self, text: Text) -> None:
@@ -146,7 +146,7 @@ def _mended(text: str) -> str:
     return HYPHEN_AT_LINE_END.sub("", text) if "\n" in text else text
 
 
-def places(table: Hashes, hashes: Hashes) -> Ints:
+def positions_in(table: Hashes, hashes: Hashes) -> Ints:
     """The place of each hash in a sorted table, or -1."""
     if not len(table):
         return np.full(len(hashes), -1)

@@ -16,7 +16,7 @@ MEDDRA_TERM_TYPES = {"LLT": "LLT", "OL": "LLT", "PT": "PT", "HT": "HLT", "HG": "
 """The level of each term type that UMLS gives MedDRA's terms. An `OL` is not current."""
 
 
-class Place(NamedTuple):
+class LevelPath(NamedTuple):
     """`path` has a term for each level that is known, lowest first. It may be empty."""
 
     path: dict[str, Term]
@@ -44,21 +44,21 @@ class Leveller:
         self._languages = lang, "ENG"
         self._of_code = cache(self._read_code)
 
-    def place(self, cui: str, names: Sequence[str] = (), chosen: str | None = None) -> Place:
+    def place(self, cui: str, names: Sequence[str] = (), chosen: str | None = None) -> LevelPath:
         """`chosen` is a code that a person named, and `names` are what matched, best first."""
         terms = self._terms.of_concepts([cui])[cui]
         of_source = [term for term in terms if term.source == self.levels.source]
         if not (term := self._best(of_source, names, chosen)):
-            return Place({})
+            return LevelPath({})
         codes = {**term.above, term.level: term.code}
         if self.levels.source == MEDDRA.source and "PT" in codes:
             # Every PT is an LLT too, which stands in for one that is not current.
             codes["LLT"] = term.code if term.current else codes["PT"]
         elif not term.current:
-            return Place({})
+            return LevelPath({})
         named = {level: self._named(codes.get(level), level) for level in self.levels.names}
         path = {level: named_term for level, named_term in named.items() if named_term}
-        return Place(path, term.level in self.levels.groupings)
+        return LevelPath(path, term.level in self.levels.groupings)
 
     def _best(self, terms: Sequence[Term], names: Sequence[str], chosen: str | None) -> Term | None:
         """The term that was chosen, or else one that a matched name means, or else the main one."""

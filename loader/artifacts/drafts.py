@@ -24,7 +24,7 @@ from loader.staging.database import Staging
 from loader.staging.forms import FORMS, WORD_FORMS
 from loader.staging.merging import Merged, gazetteer_hashes
 from loader.staging.trust import judge_sources
-from loader.staging.words import Words
+from loader.staging.words import NumberedWords
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ def draft_artifacts(
         db.table(FORMS).write_parquet(str(folder / FORMS), compression="zstd")
         (folder / GAZETTEER).write_bytes(gazetteer_hashes(staging).astype("<u4").data)
         merged = Merged(staging, doubted)
-        words = Words(merged, earlier.get(WORD_FORMS))
+        words = NumberedWords(merged, earlier.get(WORD_FORMS))
         db.table(WORD_FORMS).write_parquet(str(folder / WORD_FORMS), compression="zstd")
         lessons = merged.lessons()
         with (

@@ -12,10 +12,10 @@ from linker.index.postings import PostingsWriter
 from linker.text.stored.stems import headword
 from loader.lexicon.entries import Lexicon
 from loader.staging.columns import text_hashes
-from loader.staging.words import Words
+from loader.staging.words import NumberedWords
 
 
-def write_lexicon(file: BinaryIO, lexicon: Lexicon, words: Words) -> None:
+def write_lexicon(file: BinaryIO, lexicon: Lexicon, words: NumberedWords) -> None:
     columns, spellings = ColumnWriter(file), PostingsWriter()
     records = list(map(msgspec.msgpack.Encoder().encode, chain(lexicon.entries, lexicon.parts)))
     sizes = np.fromiter(map(len, records), np.int64)

@@ -28,7 +28,7 @@ from loader.staging.columns import (
     text_hashes,
 )
 from loader.staging.merging import Merged
-from loader.staging.words import Words
+from loader.staging.words import NumberedWords
 
 _BATCH = 65_536
 
@@ -41,12 +41,12 @@ class Written:
     norm_hashes: Ints
 
 
-def write_name_table(file: BinaryIO, merged: Merged, words: Words) -> Written:
+def write_name_table(file: BinaryIO, merged: Merged, words: NumberedWords) -> Written:
     return _Writer(ColumnWriter(file), merged, words).write()
 
 
 class _Writer:
-    def __init__(self, columns: ColumnWriter, merged: Merged, words: Words) -> None:
+    def __init__(self, columns: ColumnWriter, merged: Merged, words: NumberedWords) -> None:
         self._columns = columns
         self._merged = merged
         self._words = words

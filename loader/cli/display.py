@@ -12,7 +12,7 @@ from loader.indexing.verify import CollectionCheck
 
 if TYPE_CHECKING:
     from loader.artifacts.report import IngestReport
-    from loader.fit import FitReport
+    from loader.fit.flow import FitReport
     from loader.tune.settings import TuneReport
     from loader.upgrade.flow import UpgradeReport
 

@@ -48,7 +48,7 @@ def fit_command(
 
     GOLD holds labelled mentions, or just terms and their CUIs.
     """
-    from loader.fit import fit
+    from loader.fit.flow import fit
 
     with opened(index) as store:
         report = fit(

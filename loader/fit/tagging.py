@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from linker.detection.dictionary import Dictionary, supports_of_runs
 from linker.detection.features import Memory, SpanFeatures, remembered
 from linker.detection.tagger import SpanClassifier
-from linker.detection.words import Words
+from linker.detection.words import SplitText
 from linker.document import Text
 from linker.formats.mentions import Gold
 from linker.index.release import Release
@@ -38,7 +38,7 @@ def learn_tagger(release: Release, gold: Sequence[Gold]) -> StoredTagger | None:
         )
         return None
     groups = sorted({group for marks in marked.values() for group in marks.values()})
-    texts = [words for words in map(Words, map(Text, marked)) if len(words.run_hashes)]
+    texts = [words for words in map(SplitText, map(Text, marked)) if len(words.run_hashes)]
     labels = [_labels(words, marked[words.text], groups) for words in texts]
     of_texts = [_memories(*pair, len(groups)) for pair in zip(texts, labels, strict=True)]
     memories = {name: Memory.summed([text[name] for text in of_texts]) for name in of_texts[0]}
@@ -75,13 +75,13 @@ def _marked_texts(gold: Sequence[Gold]) -> dict[str, _Marks]:
     return texts
 
 
-def _labels(words: Words, marks: _Marks, groups: list[str]) -> Ints:
+def _labels(words: SplitText, marks: _Marks, groups: list[str]) -> Ints:
     """For each run, 0 or its group's number from 1."""
     marked = (marks.get(words.offsets(run)) for run in range(len(words.run_hashes)))
     return np.array([groups.index(group) + 1 if group else 0 for group in marked])
 
 
-def _memories(words: Words, labels: Ints, groups: int) -> dict[str, Memory]:
+def _memories(words: SplitText, labels: Ints, groups: int) -> dict[str, Memory]:
     """A word is marked as inside a mention of each group, and as starting, ending or being one."""
     marks = np.zeros((len(words.written), groups + 3), np.float32)
     for run in np.flatnonzero(labels):
@@ -95,7 +95,7 @@ def _memories(words: Words, labels: Ints, groups: int) -> dict[str, Memory]:
 
 
 def _from_other_texts(
-    words: Words, of_all: Mapping[str, Memory], of_text: Mapping[str, Memory]
+    words: SplitText, of_all: Mapping[str, Memory], of_text: Mapping[str, Memory]
 ) -> dict[str, NDArray[Any]]:
     """What the memories say of a text's words, without the marks of that text itself."""
     return {
@@ -105,7 +105,7 @@ def _from_other_texts(
 
 
 def _word_vectors(
-    release: Release, texts: Sequence[Words]
+    release: Release, texts: Sequence[SplitText]
 ) -> tuple[Mapping[str, Vectors], dict[str, NDArray[Any]]]:
     """Each word's vector on the principal axes, and how to put other words on them."""
     words = sorted({plain_word(word) for text in texts for word in text.written})

@@ -1,7 +1,7 @@
 """Which words translate which, from pairs of names.
 
 This is IBM model 1 in both directions, trained to agree (Liang, Taskar and Klein, 2006). Two things
-suit it to a vocabulary, where most words occur once. Words that sound alike are favoured, and a
+suit it to a vocabulary, where most words occur once. NumberedWords that sound alike are favoured, and a
 Russian name learns most from whichever of its concept's English names it fits best.
 """
 
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from linker.runs import Runs
 from linker.types import Floats, Ints
-from loader.staging.words import Lists
+from loader.staging.words import NumberLists
 
 _ROUNDS = 5
 _COGNATE_BOOST = 30.0
@@ -30,8 +30,8 @@ class NamePairs(NamedTuple):
     `name` numbers the Russian names, and `document` the documents that they come from.
     """
 
-    russian: Lists
-    english: Lists
+    russian: NumberLists
+    english: NumberLists
     name: Ints
     document: NDArray[np.int32]
 
@@ -45,7 +45,7 @@ class Translation(NamedTuple):
     document: int
 
 
-def translations(pairs: NamePairs, keys: Lists) -> Iterator[Translation]:
+def translations(pairs: NamePairs, keys: NumberLists) -> Iterator[Translation]:
     """`keys` holds what `keys_of_word` gives for each word.
 
     A cell is one Russian word against one English word, in one pair of names.
@@ -79,7 +79,7 @@ def translations(pairs: NamePairs, keys: Lists) -> Iterator[Translation]:
     yield from map(Translation, *(values[likely].tolist() for values in results))
 
 
-def _likeness(ones: Lists, others: Lists) -> Floats:
+def _likeness(ones: NumberLists, others: NumberLists) -> Floats:
     """The Dice share of two words' trigrams, which follow the first of each word's keys."""
     sides = ((s.runs.owner << 32 | s.items)[s.runs.place > 0] for s in (ones, others))
     both = np.sort(np.concatenate([*sides]))

@@ -14,7 +14,7 @@ from loader.lexicon.alignment import NamePairs, translations
 from loader.lexicon.parts import first_parts
 from loader.lexicon.synonyms import synonyms
 from loader.staging.columns import floor_power_of_two, numbered
-from loader.staging.words import Lists, Words
+from loader.staging.words import NumberedWords, NumberLists
 
 _WORDS_KEPT = 4
 # These bound the work that one concept can make.
@@ -35,14 +35,14 @@ class Lexicon:
     parts: list[Entry]
 
 
-def learn_lexicon(lessons: pyarrow.Table, words: Words) -> Lexicon:
+def learn_lexicon(lessons: pyarrow.Table, words: NumberedWords) -> Lexicon:
     """A doubted source teaches no translation, since it has no rows among the `lessons`."""
     alphabetical = pyarrow.compute.rank(words.words).to_numpy()
     by_use = np.lexsort((alphabetical, words.uses, words.headword))
     commonest = by_use[Runs.of_equal(words.headword[by_use]).offsets[1:] - 1]
     spelt: list[str] = words.words.take(commonest).to_pylist()
     written = words.of(lessons["words"])
-    names = Lists(written.runs, words.headword.astype(np.int32)[written.items])
+    names = NumberLists(written.runs, words.headword.astype(np.int32)[written.items])
     concepts, russian = lessons["concept"].to_numpy(), lessons["is_russian"].to_numpy()
     short = names.runs.sizes <= _LONGEST_NAME
 

@@ -18,7 +18,7 @@ from loader.staging.merging import Merged
 
 
 @dataclass(frozen=True)
-class Lists:
+class NumberLists:
     """A list of numbers for each row."""
 
     runs: Runs
@@ -27,12 +27,12 @@ class Lists:
     def __len__(self) -> int:
         return len(self.runs.sizes)
 
-    def take(self, rows: Ints) -> "Lists":
+    def take(self, rows: Ints) -> "NumberLists":
         runs, places = self.runs.take(rows)
-        return Lists(runs, self.items[places])
+        return NumberLists(runs, self.items[places])
 
 
-class Words:
+class NumberedWords:
     """`texts` has the words of each point, and then those of each concept's English name.
 
     A name without words has the empty one. Headwords are numbered in alphabetical order.
@@ -44,7 +44,7 @@ class Words:
             pyarrow.chunked_array(merged.of_points("words").chunks + preferred.chunks)
         )
         numbers, self.words = numbered(used)
-        self.texts = Lists(runs, numbers)
+        self.texts = NumberLists(runs, numbers)
         db = merged.db
         add_word_forms(db, self.words, earlier_forms)
         forms = db.sql(
@@ -54,7 +54,7 @@ class Words:
         self.headword: Ints = forms["number"].to_numpy()
         self.headwords = forms["headword"].take(np.unique(self.headword, return_index=True)[1])
         sizes, *pieces = text_bytes(forms["keys"])
-        self.keys = Lists(Runs(sizes // 4), np.concatenate(pieces).view("<u4"))
+        self.keys = NumberLists(Runs(sizes // 4), np.concatenate(pieces).view("<u4"))
         runs, trigrams = flat(forms["trigrams"])
         self._trigram_runs, (self._trigram_numbers, self._trigrams) = runs, numbered(trigrams)
         self._count_uses(merged.of_points("concept").to_numpy())
@@ -62,15 +62,15 @@ class Words:
     def __len__(self) -> int:
         return len(self.words)
 
-    def trigrams(self, group: str) -> Lists:
+    def trigrams(self, group: str) -> NumberLists:
         """For each word, the hashes under which a search in the group looks for its trigrams."""
         hashes = [trigram_hash(group, trigram) for trigram in self._trigrams.to_pylist()]
-        return Lists(self._trigram_runs, np.array(hashes, np.uint32)[self._trigram_numbers])
+        return NumberLists(self._trigram_runs, np.array(hashes, np.uint32)[self._trigram_numbers])
 
-    def of(self, texts: Column) -> Lists:
+    def of(self, texts: Column) -> NumberLists:
         """Each text holds words of this release, with a space between them."""
         runs, used = _split(texts)
-        return Lists(runs, pyarrow.compute.index_in(used, self.words).to_numpy())
+        return NumberLists(runs, pyarrow.compute.index_in(used, self.words).to_numpy())
 
     def _count_uses(self, concept_of_point: Ints) -> None:
         """How many concepts have each word in a normal form, and how many each headword."""

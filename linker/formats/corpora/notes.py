@@ -41,7 +41,7 @@ class Unread(NamedTuple):
     reason: str
 
 
-class Place(NamedTuple):
+class CorpusPosition(NamedTuple):
     """A position in a corpus: the number of a file, and of a document in it, both from 0."""
 
     file: int
@@ -79,7 +79,7 @@ class Corpus:
     keep: tuple[str, ...] = ()
     shard: tuple[int, int] = (0, 1)
 
-    def read(self, start: Place) -> Iterator[tuple[Place, Note | Unread]]:
+    def read(self, start: CorpusPosition) -> Iterator[tuple[CorpusPosition, Note | Unread]]:
         """Each document from `start` on, with the position of the one after it."""
         shard, shards = self.shard
         for file in range(start.file, len(self.files)):
@@ -87,7 +87,7 @@ class Corpus:
             documents = enumerate(self._documents(*self.files[file]))
             for number, document in islice(documents, first, None):
                 if (file + number) % shards == shard:
-                    yield Place(file, number + 1), document
+                    yield CorpusPosition(file, number + 1), document
 
     def count(self) -> int:
         """About how many documents the shard has. Raises the first error if no file is readable."""
