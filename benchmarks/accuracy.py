@@ -18,13 +18,13 @@ from linker.evaluation import metrics
 from linker.evaluation.outcomes import link_gold
 from linker.index.manifest import Manifest
 from linker.index.release import Release
-from linker.pipeline import Pipeline
-from linker.ranking.model import Model
+from linker.linking.flow import Pipeline
+from linker.linking.ranking.model import Model
 from linker.store import open_reader, open_writer
-from loader.fit.examples import make_examples
-from loader.fit.validation import learn_from
-from loader.ingest import ingest
-from loader.settings import Options
+from loader.building.flow import ingest
+from loader.building.settings import Options
+from loader.training.fit.examples import make_examples
+from loader.training.fit.validation import learn_from
 
 
 def confidence(table, outcomes):

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 from linker.annotating.context import reading_of
-from linker.document import Text
+from linker.linking.documents import Text
 from linker.text.spans import parse_spans
 
 FLAGS = ("negated", "historical", "hypothetical", "other_person")

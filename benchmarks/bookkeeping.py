@@ -15,8 +15,8 @@ from tempfile import TemporaryDirectory
 from speed import VOCABULARY, measured, start
 
 from linker import Linker
-from linker.formats.results.grids import write_table
-from linker.formats.tables.roles import read_table
+from linker.tables.reading.roles import read_table
+from linker.tables.writing.grids import write_table
 
 SAMPLE = Path(__file__).parent.parent / "examples/sample_vocab.tsv"
 CORRECTIONS = 100_000

@@ -15,7 +15,7 @@ from synthetic import SyntheticEncoder, Vocabulary, real_embeddings
 
 from linker import Linker, Mention
 from linker.encoder.lazy import LazyEncoder
-from linker.parallel import collect_seldom
+from linker.system.workers import collect_seldom
 
 SYNTHETIC_MENTIONS = 4000
 WARM_UP = 500

@@ -20,12 +20,12 @@ from scoring import DEV, DOMAINS, TRAINING, measured
 
 from linker import Linker
 from linker.annotating.context import reading_of
-from linker.detection.detector import Detector
-from linker.document import Text
+from linker.annotating.detection.detector import Detector
 from linker.index.artifacts import Artifact
 from linker.index.gazetteer import GAZETTEER
 from linker.index.pages import checksums_of
 from linker.index.release import Release
+from linker.linking.documents import Text
 from linker.store import open_reader, open_writer
 
 KINDS = {

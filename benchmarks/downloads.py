@@ -25,8 +25,8 @@ from synthetic import column
 from linker import Linker
 from linker.encoder.files import describe
 from linker.store import open_writer
-from loader.ingest import ingest
-from loader.settings import Options
+from loader.building.flow import ingest
+from loader.building.settings import Options
 
 RNG = random.Random(0)
 RF2 = "id effectiveTime active moduleId "

@@ -19,9 +19,9 @@ from synthetic import column
 
 from linker.encoder.files import describe, locate
 from linker.encoder.lazy import LazyEncoder
-from linker.encoder.runtime.devices import best_devices
-from linker.encoder.runtime.network import load_model
-from linker.text.normalise.normalisers import newest_normaliser
+from linker.encoder.torch.devices import best_devices
+from linker.encoder.torch.network import load_model
+from linker.text.stored.normalisers import newest_normaliser
 
 
 def cpu_ms(encode, names, size):

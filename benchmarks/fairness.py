@@ -22,8 +22,8 @@ import numpy as np
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 from servers import serving
 
-from linker.formats.mentions import read_mentions
 from linker.service import schemas
+from linker.tables.reading.mentions import read_mentions
 
 ORDINARY_CLIENTS = 4
 STALLED_CLIENTS = 30

@@ -24,12 +24,12 @@ sys.path.insert(0, str(Path(__file__).parent.parent))
 from plain import plain_loop
 
 from linker.encoder.files import describe
-from linker.encoder.runtime.devices import best_devices
-from linker.encoder.runtime.network import load_model
-from linker.encoder.runtime.transformer import TransformerEncoder
-from loader.tune.batches import SynonymSet, make_batch
-from loader.tune.model import TrainableEncoder
-from loader.tune.step import Optimiser
+from linker.encoder.torch.devices import best_devices
+from linker.encoder.torch.network import load_model
+from linker.encoder.torch.transformer import TransformerEncoder
+from loader.training.tune.batches import SynonymSet, make_batch
+from loader.training.tune.model import TrainableEncoder
+from loader.training.tune.step import Optimiser
 
 LEAST_COSINE = 0.999
 COMPARED = 128

@@ -17,10 +17,10 @@ import msgspec
 from linker import Linker, Mention
 from linker.index.payloads import Payloads
 from linker.index.schema import DOCUMENTED_FIELDS
-from loader.artifacts.drafts import draft_artifacts
-from loader.indexing.writing import drafted_table
-from loader.settings import IngestSettings, Options
-from loader.sources import open_sources
+from loader.building.artifacts.drafts import draft_artifacts
+from loader.building.indexing.writing import drafted_table
+from loader.building.settings import IngestSettings, Options
+from loader.sources.opening import open_sources
 from loader.sources.records import Selection
 
 TYPES = "C9000001|T047|B2|Disease|AT1||\n"

@@ -25,10 +25,10 @@ from memory import watching
 from rrf import write_release
 from synthetic import SPEC, SyntheticEncoder, Vocabulary, real_embeddings
 
-from linker.parallel import collect_seldom
 from linker.store import graph, open_writer
-from loader.ingest import ingest
-from loader.settings import Options
+from linker.system.workers import collect_seldom
+from loader.building.flow import ingest
+from loader.building.settings import Options
 
 CHANGED = 0.05
 PACED_RATE = 20_000

@@ -11,16 +11,16 @@ from unittest.mock import patch
 from weights import learned
 
 from linker import Mention
-from linker.formats.mentions import Gold
-from linker.formats.tables.roles import read_table
-from linker.pipeline import Pipeline
-from linker.ranking.model import Model
-from linker.retrieval.candidates import NO_HITS
-from linker.retrieval.lexicon import Lexicon
-from loader.artifacts.drafts import draft_artifacts
-from loader.indexing.writing import drafted_table
-from loader.settings import IngestSettings, Options
-from loader.sources import open_sources
+from linker.linking.flow import Pipeline
+from linker.linking.ranking.model import Model
+from linker.linking.retrieval.candidates import NO_HITS
+from linker.linking.retrieval.lexicon import Lexicon
+from linker.tables.reading.mentions import Gold
+from linker.tables.reading.roles import read_table
+from loader.building.artifacts.drafts import draft_artifacts
+from loader.building.indexing.writing import drafted_table
+from loader.building.settings import IngestSettings, Options
+from loader.sources.opening import open_sources
 from loader.sources.records import Selection
 
 CASES = 500
@@ -82,7 +82,7 @@ class Described(Pipeline):
     """Keeps its searches, for all the rows that only weigh the candidates differently."""
 
     def __init__(self, release):
-        with patch("linker.retrieval.searcher.CACHED_SEARCHES", 1_000_000):
+        with patch("linker.linking.retrieval.searcher.CACHED_SEARCHES", 1_000_000):
             super().__init__(release, "best", Model.unfitted(release.manifest))
 
     def weighed_by(self, model):
@@ -102,7 +102,7 @@ class WithoutSynonyms(Lexicon):
 
 
 def without_lay_words():
-    return patch("linker.retrieval.lexicon.lay_translations", lambda _: ())
+    return patch("linker.linking.retrieval.lexicon.lay_translations", lambda _: ())
 
 
 def switch_off(table, best, examples, sources):
@@ -117,7 +117,7 @@ def switch_off(table, best, examples, sources):
         return pipeline
 
     table.row("without the gloss", anew(WithoutGloss))
-    with patch("linker.retrieval.searcher.names_spelt_alike", lambda *_: NO_HITS):
+    with patch("linker.linking.retrieval.searcher.names_spelt_alike", lambda *_: NO_HITS):
         table.row("without search by spelling", anew())
     with without_lay_words():
         table.row("without the list of lay words", anew())

@@ -16,12 +16,12 @@ from scoring import DEV, DOMAINS, gold_of
 from threadpoolctl import threadpool_limits
 
 from linker import Linker, Mention
-from linker.document import documents_of
-from linker.formats.tables.roles import read_table
 from linker.index.filters import NO_FILTER
 from linker.index.release import Release
-from linker.pipeline import Pipeline
+from linker.linking.documents import documents_of
+from linker.linking.flow import Pipeline
 from linker.store import open_reader
+from linker.tables.reading.roles import read_table
 
 MENTIONS = 20_000
 WARM_UP = 2000

@@ -14,10 +14,10 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 from linker.index.payloads import Payloads
 from linker.index.release import Release
-from linker.pipeline import Pipeline
+from linker.linking.flow import Pipeline
 from linker.store import open_writer
-from loader.ingest import ingest
-from loader.settings import Options
+from loader.building.flow import ingest
+from loader.building.settings import Options
 
 
 def published(store, args, preprocess):

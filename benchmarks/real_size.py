@@ -22,7 +22,7 @@ from scoring import DEV, DOMAINS, TRAINING, Remembering, Table
 from linker.encoder.lazy import LazyEncoder
 from linker.index.manifest import Manifest
 from linker.index.release import Release
-from linker.pipeline import Pipeline
+from linker.linking.flow import Pipeline
 from linker.store import open_writer
 
 QUERIES = 500

@@ -1,4 +1,4 @@
-"""What recorded rewrites gain, and the weights by which `linker/rewriting/weighing.py` judges one.
+"""What recorded rewrites gain, and the weights by which `rewriting/weighing.py` judges one.
 
 python benchmarks/rewrites.py DATA INDEX
 
@@ -16,8 +16,8 @@ from sklearn.linear_model import LogisticRegression
 from linker import Linker, Mention
 from linker.evaluation import metrics
 from linker.evaluation.outcomes import Outcome
-from linker.rewriting.rewriter import Rewriter
-from linker.rewriting.weighing import is_doubtful, signals, weighed
+from linker.linking.rewriting.rewriter import Rewriter
+from linker.linking.rewriting.weighing import is_doubtful, signals, weighed
 
 
 def linked(linker, rewriter, gold):

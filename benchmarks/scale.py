@@ -17,9 +17,9 @@ from synthetic import SPEC, SyntheticEncoder, Vocabulary, real_embeddings
 
 from linker.index.filters import NO_FILTER
 from linker.index.manifest import Manifest
-from linker.parallel import collect_seldom
 from linker.store import open_reader
-from linker.text.normalise.normalisers import newest_normaliser
+from linker.system.workers import collect_seldom
+from linker.text.stored.normalisers import newest_normaliser
 
 K = 20
 QUERIES = 2000

@@ -11,7 +11,7 @@ import psutil
 
 from linker.evaluation.metrics import summarise
 from linker.evaluation.outcomes import link_gold
-from linker.formats.mentions import read_gold
+from linker.tables.reading.mentions import read_gold
 
 TRAINING = ["bionnel/ru_train.tsv", "bionnel/en_train.tsv"]
 DEV = ["bionnel/ru_dev.tsv", "bionnel/en_dev.tsv"]

@@ -17,7 +17,7 @@ from servers import WRITE_KEY, Qdrant, serving
 from support import edit, load, run
 
 from linker import Linker, Mention
-from linker.formats.mentions import read_mentions
+from linker.tables.reading.mentions import read_mentions
 
 STEADY_SECONDS = 15
 

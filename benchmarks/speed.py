@@ -23,8 +23,8 @@ from load import clients_on, summary
 from memory import watching
 from scoring import TRAINING
 
-from linker.formats.mentions import read_mentions
-from linker.formats.tables.roles import read_table
+from linker.tables.reading.mentions import read_mentions
+from linker.tables.reading.roles import read_table
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 from servers import free_port, wait_until

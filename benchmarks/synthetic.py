@@ -13,7 +13,7 @@ import numpy as np
 from linker.encoder.files import describe
 from linker.encoder.lazy import LazyEncoder
 from linker.encoder.presets import EncoderSpec
-from linker.formats.tables.roles import read_table
+from linker.tables.reading.roles import read_table
 
 DIM = 768
 SPEC = EncoderSpec("synthetic", None, "cls", 48, DIM, "synthetic")

@@ -15,10 +15,10 @@ from pathlib import Path
 import numpy as np
 from scoring import DEV, gold_of, measured
 
-from linker.formats.tables.roles import read_table
 from linker.index.filters import Filter
 from linker.index.release import Release
 from linker.store import open_reader
+from linker.tables.reading.roles import read_table
 
 SHARES = {"NARROW": 0.01, "BROAD": 0.4}
 QUERIES = 500

@@ -1,4 +1,4 @@
-"""Learns the built-in fit, `linker/ranking/built_in.json`, on the indexes that accuracy.py builds.
+"""Learns the built-in fit, `ranking/built_in.json`, on the indexes that accuracy.py builds.
 
 python benchmarks/weights.py DATA WORK
 python benchmarks/weights.py DATA WORK --classification INDEX INDEX
@@ -18,16 +18,16 @@ from pathlib import Path
 import msgspec
 from scoring import DOMAINS, TRAINING, gold_of
 
-import linker.ranking
+import linker.linking.ranking
 from linker import Mention
-from linker.document import parallel_key
-from linker.formats.mentions import Gold, read_gold
 from linker.index.manifest import Fit
 from linker.index.release import Release
-from linker.ranking.model import Model
+from linker.linking.documents import parallel_key
+from linker.linking.ranking.model import Model
 from linker.store import open_reader
-from loader.fit.built_in import learn_built_in, learn_for_classifications
-from loader.fit.examples import make_examples
+from linker.tables.reading.mentions import Gold, read_gold
+from loader.training.fit.built_in import learn_built_in, learn_for_classifications
+from loader.training.fit.examples import make_examples
 
 
 def examples_by_file(wide, small, data):

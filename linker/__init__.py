@@ -12,7 +12,7 @@ from linker.types import Candidate, Concept, Embedding, Mention, Result
 
 if TYPE_CHECKING:
     from linker.api import Linker
-    from linker.bulk.annotator import Annotator
+    from linker.batch.annotator import Annotator
 
 __all__ = [
     "Annotator",
@@ -31,7 +31,7 @@ def __getattr__(name: str) -> object:
     """These are imported on first use, so that the encoder can be imported without the rest."""
     if name == "spark":
         return import_module("linker.spark")
-    modules = {"Linker": "linker.api", "Annotator": "linker.bulk.annotator"}
+    modules = {"Linker": "linker.api", "Annotator": "linker.batch.annotator"}
     if name not in modules:
         raise AttributeError(f"module 'linker' has no attribute {name!r}")
     return getattr(import_module(modules[name]), name)

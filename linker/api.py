@@ -7,9 +7,9 @@ from typing import Any, Self, TypeVar
 
 from linker.annotating.flow import AnnotateOptions
 from linker.errors import InputError
+from linker.linking.options import LinkOptions
 from linker.opening.index import OpenIndex
 from linker.opening.options import File, OpenOptions
-from linker.options import LinkOptions
 from linker.terminology.concepts import concepts_by_code
 from linker.terminology.hierarchy import descendants
 from linker.types import Concept, Embedding, Mention, Mode, Result
@@ -201,7 +201,9 @@ class Linker:
         The columns in `keep` are copied to each mention. The ids come from `id_column`, or else
         from `document_id`, `id` or `note_id`. The other `options` are those of `annotate_many`.
         """
-        from linker.mention_table import MentionTable  # It imports Arrow, which takes time.
+        from linker.annotating.formats.mention_table import (
+            MentionTable,  # It imports Arrow, which takes time.
+        )
 
         chosen = self._index.on_one_release(replace(AnnotateOptions(**options), top_k=1))
         table = MentionTable.of(column, keep, id_column)

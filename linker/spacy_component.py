@@ -11,11 +11,11 @@ from spacy.language import Language
 from spacy.tokens import Span
 from spacy.util import filter_spans
 
+from linker.annotating.assertion.reading import Assertion
 from linker.annotating.flow import DEFAULT_MIN_CONFIDENCE
 from linker.api import Linker
-from linker.assertion.reading import Assertion
 from linker.errors import InputError
-from linker.formats.corpora.standoff import USUAL_LABELS
+from linker.tables.reading.standoff import USUAL_LABELS
 from linker.terminology.umls import parse_group
 from linker.text.spans import parse_spans
 from linker.types import Mention, Result

@@ -5,9 +5,9 @@ from typing import Any
 
 import pyarrow
 
-from linker.bulk.annotator import Annotator, TableCoder
+from linker.annotating.formats.mention_table import MentionTable
+from linker.batch.annotator import Annotator, TableCoder
 from linker.errors import LinkerError
-from linker.mention_table import MentionTable
 from linker.opening.options import File
 
 try:

@@ -29,15 +29,15 @@ from linker.corrections.log import (
 )
 from linker.corrections.matching import Corrections, store_keys
 from linker.errors import DamagedError, InputError, StoreError
-from linker.formats.cells import SHOWN_PROBLEMS
-from linker.formats.tables.roles import tidy
 from linker.index.release import Release
 from linker.store.protocol import Json, Reader, Writer
+from linker.tables.cells import SHOWN_PROBLEMS
+from linker.tables.reading.roles import tidy
 from linker.terminology.concepts import IndexedConcept, successors
 from linker.terminology.umls import CUILESS, parse_group
 from linker.text.equivalence.equivalents import Equivalents
-from linker.text.script import language
 from linker.text.stored.key_tables import key_table
+from linker.text.stored.script import language
 from linker.types import MAX_NAME_LENGTH, Mention
 
 log = logging.getLogger(__name__)
@@ -212,8 +212,8 @@ def _checked(
 
 def _parts(release: Release, text: str, group: str | None) -> list[tuple[str, str]]:
     """Each part's text and best concept, where no review file shows them."""
-    from linker.options import LinkOptions
-    from linker.pipeline import Pipeline
+    from linker.linking.flow import Pipeline
+    from linker.linking.options import LinkOptions
 
     (result,) = Pipeline(release, "best").link([Mention(text, group)], LinkOptions(top_k=1))
     return linked_parts(result)

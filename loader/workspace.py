@@ -9,9 +9,9 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from linker import scratch
 from linker.errors import StoreError
 from linker.store.protocol import Reader
+from linker.system import scratch
 
 
 @dataclass(frozen=True)

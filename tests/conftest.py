@@ -14,8 +14,8 @@ from servers import SERVICE_KEY, WRITE_KEY, Qdrant, serving, three_nodes
 from support import ROOT, SAMPLE, annotations, load, opened, sample_rows, workers
 
 from linker.store.server import lease
-from loader.indexing import builder
-from loader.staging import columns, forms, merging
+from loader.building.indexing import builder
+from loader.building.staging import columns, forms, merging
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

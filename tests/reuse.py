@@ -8,7 +8,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from linker.caches import cache_root
+from linker.system.caches import cache_root
 
 
 def share_loaded_models():

@@ -32,13 +32,13 @@ from linker.index.release import Release
 from linker.opening.index import OpenIndex
 from linker.opening.options import OpenOptions
 from linker.store import open_writer
+from loader.building.flow import ingest
+from loader.building.settings import Options
 from loader.cli import main as loader_command
-from loader.indexing.verify import check_collection
-from loader.ingest import ingest
-from loader.publishing.records import live_manifest
-from loader.publishing.removal import prune
-from loader.publishing.rollback import roll_back
-from loader.settings import Options
+from loader.releases.records import live_manifest
+from loader.releases.removal import prune
+from loader.releases.rollback import roll_back
+from loader.releases.verify import check_collection
 
 _PROGRAMS = {"linker": linker_command, "loader": loader_command}
 ROOT = Path(__file__).parent.parent

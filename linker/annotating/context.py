@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 
-from linker.assertion.cues import Cues, built_in_cues
-from linker.assertion.reading import Reading
-from linker.document import Text
+from linker.annotating.assertion.cues import Cues, built_in_cues
+from linker.annotating.assertion.reading import Reading
+from linker.linking.documents import Text
 from linker.text.spans import parse_spans
 from linker.types import Mention, Result
 

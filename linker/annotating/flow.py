@@ -6,17 +6,17 @@ from functools import cached_property, partial
 from itertools import islice
 from typing import Any
 
+from linker.annotating.assertion.cues import Cues
 from linker.annotating.context import reading_of
-from linker.assertion.cues import Cues
-from linker.caches import SharedCache
+from linker.annotating.detection.detector import Detector, longest_only
 from linker.corrections.matching import Corrections
-from linker.detection.detector import Detector, longest_only
-from linker.document import Document, Text
-from linker.options import LinkOptions
-from linker.pipeline import Call, Pipeline, link_in_batches
-from linker.ranking.acronyms import doubting_acronyms
-from linker.ranking.scores import Ranking
-from linker.retrieval.queries import Query
+from linker.linking.documents import Document, Text
+from linker.linking.flow import Call, Pipeline, link_in_batches
+from linker.linking.options import LinkOptions
+from linker.linking.ranking.acronyms import doubting_acronyms
+from linker.linking.ranking.scores import Ranking
+from linker.linking.retrieval.queries import Query
+from linker.system.caches import SharedCache
 from linker.terminology.umls import parse_group
 from linker.types import Result
 

@@ -6,7 +6,10 @@ from pathlib import Path
 import click
 
 from linker.annotating.flow import AnnotateOptions
-from linker.bulk.prunes import on_pinned_release
+from linker.annotating.formats.annotated import ANNOTATED_SUFFIXES
+from linker.annotating.formats.corpus import Corpus, corpus_files
+from linker.annotating.formats.flat import FLAT_SUFFIXES
+from linker.batch.prunes import on_pinned_release
 from linker.cli.conventions import PATH, file_options, gathered, options
 from linker.cli.flags import (
     check_linker_output,
@@ -17,11 +20,8 @@ from linker.cli.flags import (
     top_k_option,
 )
 from linker.errors import InputError
-from linker.formats.cells import FileOptions
-from linker.formats.corpora.notes import Corpus, corpus_files
-from linker.formats.results.annotated import ANNOTATED_SUFFIXES
-from linker.formats.results.flat import FLAT_SUFFIXES
 from linker.opening.options import OpenOptions
+from linker.tables.cells import FileOptions
 
 
 def _shard(_context: click.Context, _option: object, text: str) -> tuple[int, int]:
@@ -74,7 +74,7 @@ def annotate(
     opening: OpenOptions,
 ) -> None:
     """Find and link the mentions in text files, tables of texts, or folders of either."""
-    from linker.bulk.corpus import CorpusJob  # It imports Arrow, which takes time.
+    from linker.batch.corpus import CorpusJob  # It imports Arrow, which takes time.
 
     _check_format(output, omop, keep)
     files = list(corpus_files(paths))

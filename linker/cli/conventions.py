@@ -12,11 +12,11 @@ from typing import Any, NoReturn
 
 import click
 
-from linker import scratch
 from linker.errors import InputError, LinkerError
-from linker.parallel import collect_seldom
 from linker.store import DEFAULT_LOCATION
-from linker.terminal import printable, printable_json
+from linker.system import scratch
+from linker.system.terminal import printable, printable_json
+from linker.system.workers import collect_seldom
 from linker.terminology.umls import parse_group
 
 Decorator = Callable[[Callable[..., Any]], Any]

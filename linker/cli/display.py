@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from linker.terminal import printable
+from linker.system.terminal import printable
 from linker.types import Candidate, Concept, Result
 
 _CODES_SHOWN = 3

@@ -27,12 +27,12 @@ from linker.cli.flags import (
 )
 from linker.errors import InputError
 from linker.evaluation.flow import score_finding, score_linking
-from linker.formats.cells import FileOptions
-from linker.formats.mentions import Gold, read_gold
-from linker.formats.outputs import replacing
+from linker.linking.ranking.abstention import Abstention
 from linker.opening.index import OpenIndex
 from linker.opening.options import OpenOptions
-from linker.ranking.abstention import Abstention
+from linker.tables.cells import FileOptions
+from linker.tables.reading.mentions import Gold, read_gold
+from linker.tables.writing.outputs import replacing
 
 
 @click.command()

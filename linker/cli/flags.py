@@ -7,9 +7,9 @@ import click
 
 from linker.cli.conventions import PATH, encoder_copy_option, gathered, index_option, options
 from linker.errors import InputError
-from linker.formats.outputs import refuse_overwriting
 from linker.opening.options import OpenOptions
 from linker.store import resolve_location
+from linker.tables.writing.outputs import refuse_overwriting
 from linker.types import MAX_TOP_K
 
 

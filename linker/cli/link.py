@@ -8,9 +8,9 @@ from pathlib import Path
 
 import click
 
-from linker.bulk.prunes import on_pinned_release
-from linker.bulk.runner import Runner
-from linker.bulk.spool import spooled
+from linker.batch.prunes import on_pinned_release
+from linker.batch.runner import Runner
+from linker.batch.spool import spooled
 from linker.cli.conventions import (
     PATH,
     echo_json,
@@ -37,16 +37,16 @@ from linker.coding.recheck import RECHECK_HEADER, changed_rows
 from linker.coding.review import earlier_work
 from linker.coding.sheets import CodedSheet
 from linker.errors import InputError
-from linker.formats import streams
-from linker.formats.cells import FileOptions
-from linker.formats.mentions import Texts, read_mentions
-from linker.formats.outputs import replacing, replacing_bytes
-from linker.formats.results.extending import CODED_SUFFIXES
-from linker.formats.results.grids import SHEET_SUFFIXES, check_suffix, write_table
-from linker.formats.results.linked import write_json_lines, write_submission
-from linker.formats.tables.sheets import read_sheet
+from linker.linking.options import LinkOptions
 from linker.opening.options import OpenOptions
-from linker.options import LinkOptions
+from linker.tables import streams
+from linker.tables.cells import FileOptions
+from linker.tables.reading.mentions import Texts, read_mentions
+from linker.tables.reading.sheets import read_sheet
+from linker.tables.writing.extending import CODED_SUFFIXES
+from linker.tables.writing.grids import SHEET_SUFFIXES, check_suffix, write_table
+from linker.tables.writing.linked import write_json_lines, write_submission
+from linker.tables.writing.outputs import replacing, replacing_bytes
 from linker.terminology.umls import parse_group
 from linker.types import Mention
 

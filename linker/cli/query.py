@@ -22,14 +22,14 @@ from linker.cli.flags import (
     top_k_option,
 )
 from linker.errors import InputError
-from linker.formats import charsets, streams
-from linker.formats.results import linked
 from linker.index.release import Release
+from linker.linking.options import LinkOptions
 from linker.opening.index import OpenIndex
 from linker.opening.options import OpenOptions
-from linker.options import LinkOptions
 from linker.store import open_reader
-from linker.terminal import printable, printable_json
+from linker.system.terminal import printable, printable_json
+from linker.tables import charsets, streams
+from linker.tables.writing import linked
 from linker.terminology.concepts import identified, preferred_names, shown_name
 from linker.terminology.hierarchy import descendants
 from linker.terminology.umls import parse_group, parse_language

@@ -6,9 +6,7 @@ from dataclasses import replace
 import click
 
 from linker.cli.conventions import start_logging
-from linker.cli.flags import (
-    opening_options,
-)
+from linker.cli.flags import opening_options
 from linker.errors import LinkerError
 from linker.opening.options import OpenOptions
 

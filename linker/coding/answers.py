@@ -6,14 +6,14 @@ from dataclasses import dataclass, fields, replace
 from functools import partial
 from typing import Any, Literal, Protocol, TypeVar
 
-from linker.assertion.cues import Cues, built_in_cues
-from linker.assertion.reading import denies_its_finding
+from linker.annotating.assertion.cues import Cues, built_in_cues
+from linker.annotating.assertion.reading import denies_its_finding
 from linker.coding.codes import CodeCells
-from linker.formats.tables.columns import plain
 from linker.index.filters import listed
 from linker.index.release import Release
-from linker.options import LinkOptions
-from linker.ranking.drugs import is_drug_by_likeness
+from linker.linking.options import LinkOptions
+from linker.linking.ranking.drugs import is_drug_by_likeness
+from linker.tables.reading.columns import plain
 from linker.terminology.concepts import shown_name
 from linker.terminology.levels import levels_of
 from linker.terminology.umls import parse_language

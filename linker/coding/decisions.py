@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 from linker.corrections.choices import NONE, PARTS
 from linker.errors import InputError
-from linker.formats.cells import FileOptions, Values, as_text
-from linker.formats.tables.columns import plain
-from linker.formats.tables.roles import tidy
-from linker.formats.tables.sheets import Sheet, read_sheet
+from linker.tables.cells import FileOptions, Values, as_text
+from linker.tables.reading.columns import plain
+from linker.tables.reading.roles import tidy
+from linker.tables.reading.sheets import Sheet, read_sheet
 from linker.text.lists import parts_of
 
 BETWEEN = " | "

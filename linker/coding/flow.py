@@ -8,7 +8,7 @@ from typing import IO
 from linker.coding.omop import MappingFile, check_is_athena, write_mapping
 from linker.coding.review import earlier_work, queue_of, unapplied, write_queue
 from linker.coding.sheets import CodedSheet
-from linker.formats.outputs import replacing_bytes
+from linker.tables.writing.outputs import replacing_bytes
 
 log = logging.getLogger(__name__)
 

@@ -10,11 +10,11 @@ from typing import IO, NamedTuple
 from linker.coding.answers import Answer
 from linker.coding.sheets import CodedSheet
 from linker.errors import InputError
-from linker.formats.cells import Margin, Values, as_text, guarded
-from linker.formats.results.grids import write_csv
-from linker.formats.tables.roles import tidy
 from linker.index.release import Release
 from linker.index.terms import Term
+from linker.tables.cells import Margin, Values, as_text, guarded
+from linker.tables.reading.roles import tidy
+from linker.tables.writing.grids import write_csv
 from linker.terminology.concepts import shown_name
 from linker.types import Result
 

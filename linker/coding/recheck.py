@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from linker.coding.answers import COLUMNS, PREFIX
 from linker.coding.sheets import CodedSheet
 from linker.errors import InputError
-from linker.formats.cells import Margin, Values, as_text
+from linker.tables.cells import Margin, Values, as_text
 from linker.types import Concept
 
 RECHECK_HEADER = ["row", "text", "change", "cui", "successor", "new_cui", "new_name", "new_status"]

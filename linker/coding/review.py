@@ -14,11 +14,11 @@ from linker.coding.decisions import BETWEEN, Decision, open_review, review_rows
 from linker.corrections.choices import PARTS, choices_of
 from linker.corrections.log import Choice
 from linker.errors import InputError
-from linker.formats.cells import as_text
-from linker.formats.results.grids import write_table
-from linker.formats.tables.columns import plain
-from linker.formats.tables.roles import AS_FOUND
 from linker.index.release import Release
+from linker.tables.cells import as_text
+from linker.tables.reading.columns import plain
+from linker.tables.reading.roles import AS_FOUND
+from linker.tables.writing.grids import write_table
 from linker.terminology.umls import parse_group
 from linker.text.equivalence.equivalents import Equivalents
 from linker.types import MAX_NAME_LENGTH, Candidate, Mention, Result

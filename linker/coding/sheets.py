@@ -7,10 +7,10 @@ from typing import IO
 from linker.coding.answers import Answer, Coder
 from linker.coding.terms import Terms
 from linker.errors import InputError
-from linker.formats.cells import Values
-from linker.formats.mentions import Texts
-from linker.formats.results.extending import check_output_kind, write_extended
-from linker.formats.tables.sheets import Sheet
+from linker.tables.cells import Values
+from linker.tables.reading.mentions import Texts
+from linker.tables.reading.sheets import Sheet
+from linker.tables.writing.extending import check_output_kind, write_extended
 from linker.types import Mention
 
 _SPLIT_WRONGLY = "more cells than the header has; if a cell holds the delimiter, put it in quotes"

@@ -6,10 +6,10 @@ from contextlib import suppress
 from typing import Any
 
 from linker.errors import InputError
-from linker.formats.cells import Margin, Values, as_text
-from linker.formats.mentions import Texts
-from linker.formats.tables.columns import plain, positions
-from linker.formats.tables.roles import SPREADSHEET_ERRORS, tidy
+from linker.tables.cells import Margin, Values, as_text
+from linker.tables.reading.columns import plain, positions
+from linker.tables.reading.mentions import Texts
+from linker.tables.reading.roles import SPREADSHEET_ERRORS, tidy
 from linker.terminology.umls import parse_group
 from linker.text.spans import parse_spans
 from linker.types import MAX_NAME_LENGTH, Mention

@@ -10,7 +10,7 @@ from linker.corrections.matching import Corrections
 from linker.index.filters import Filter
 from linker.index.release import Release
 from linker.terminology.concepts import IndexedConcept
-from linker.text.script import language
+from linker.text.stored.script import language
 from linker.types import Candidate, Result
 
 

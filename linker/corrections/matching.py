@@ -27,9 +27,9 @@ from linker.errors import StoreError
 from linker.index.gazetteer import Hashes
 from linker.store.protocol import Json, Reader, Writer
 from linker.text.equivalence.equivalents import Equivalents
-from linker.text.normalise.normalisers import newest_normaliser
-from linker.text.normalise.phrases import phrase_hash
 from linker.text.stored.key_tables import KeyTable, key_table
+from linker.text.stored.normalisers import newest_normaliser
+from linker.text.stored.phrases import phrase_hash
 
 log = logging.getLogger(__name__)
 

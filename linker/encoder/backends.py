@@ -97,7 +97,7 @@ class Backends:
         return OnnxEncoder(session, self._tokenizer, prompt, self._spec, record.may_pad)
 
     def _torch(self) -> Encoder:
-        from linker.encoder.runtime.transformer import TransformerEncoder
+        from linker.encoder.torch.transformer import TransformerEncoder
 
         if self._torch_encoder is None:
             self._torch_encoder = TransformerEncoder.load(self._folder, self._spec)
@@ -127,7 +127,7 @@ def _wants_onnx() -> bool:
         return device == "cpu"
     if not _may_have_gpu():
         return True
-    from linker.encoder.runtime.devices import best_devices
+    from linker.encoder.torch.devices import best_devices
 
     return best_devices()[0].type == "cpu"
 

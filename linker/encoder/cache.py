@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from linker.caches import cache_root
+from linker.system.caches import cache_root
 
 _CLOCK_TICK_NS = 2 * 10**9
 """On the coarsest file systems, two writes this close together can leave the same time stamp."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence, Set
 
-from linker.formats.mentions import Gold
+from linker.tables.reading.mentions import Gold
 from linker.text.spans import parse_spans
 from linker.types import Result
 

@@ -8,9 +8,9 @@ from linker.annotating.flow import AnnotateOptions
 from linker.evaluation.detection import score_detection
 from linker.evaluation.metrics import summarise
 from linker.evaluation.outcomes import Outcome, follow_merges, link_gold, with_types
-from linker.formats.mentions import Gold
 from linker.opening.index import OpenIndex
-from linker.releases import OpenRelease
+from linker.opening.releases import OpenRelease
+from linker.tables.reading.mentions import Gold
 
 
 def score_linking(

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from linker.document import parallel_key
 from linker.evaluation.outcomes import Outcome
+from linker.linking.documents import parallel_key
 from linker.types import Flags, Floats
 
 CALIBRATION_BINS = 10

@@ -8,11 +8,11 @@ from itertools import islice
 import numpy as np
 
 from linker.corrections.matching import Corrections
-from linker.document import document_language
-from linker.formats.mentions import Gold
 from linker.index.release import Release
-from linker.options import LinkOptions
-from linker.pipeline import Pipeline
+from linker.linking.documents import document_language
+from linker.linking.flow import Pipeline
+from linker.linking.options import LinkOptions
+from linker.tables.reading.mentions import Gold
 from linker.terminology.concepts import (
     IndexedConcept,
     concept_of,

@@ -7,8 +7,8 @@ from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from linker.caches import cache_root
 from linker.errors import StoreError
+from linker.system.caches import cache_root
 
 KEPT_ENTRIES = 12
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from linker.errors import InputError
 from linker.index.pages import PagedFile
-from linker.runs import Runs
+from linker.index.runs import Runs
 from linker.store.protocol import PAGE_BYTES, Json
 from linker.types import Ints
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
-from linker.text.similarity.spelling import trigrams
+from linker.text.stored.spelling import trigrams
 from linker.text.stored.splitters import words_of
 
 LEXICON = "lexicon2"

@@ -16,7 +16,7 @@ from linker.errors import (
 )
 from linker.index.artifacts import Artifact
 from linker.store.protocol import CollectionConfig, Json, Layout, Reader, Writer
-from linker.text.normalise.normalisers import NORMALISERS, Normaliser
+from linker.text.stored.normalisers import NORMALISERS, Normaliser
 
 FORMAT = 1
 """The version of what direct readers are promised, in docs/direct-read.md."""

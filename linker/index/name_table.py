@@ -20,9 +20,9 @@ from numpy.typing import NDArray
 from linker.index.columns import ColumnFile, hashes_of
 from linker.index.lexical import Entry
 from linker.index.postings import Postings
-from linker.runs import Runs
+from linker.index.runs import Runs
 from linker.store.protocol import Where
-from linker.text.similarity.spelling import trigrams
+from linker.text.stored.spelling import trigrams
 from linker.text.stored.stems import family, headword
 from linker.types import Flags, Ints
 

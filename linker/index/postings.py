@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from linker.compiled import compiled
 from linker.index.columns import ColumnFile, ColumnWriter
 from linker.index.lexical import Sparse
-from linker.runs import Runs
+from linker.index.runs import Runs
+from linker.system.compiled import compiled
 from linker.types import Flags, Ints
 
 MOST_ENTRIES = 60_000

@@ -8,12 +8,12 @@ from typing import Self, TypeVar
 from linker.annotating.context import with_assertions
 from linker.annotating.flow import AnnotateOptions
 from linker.corrections.matching import Corrections
-from linker.document import checked, checked_texts
 from linker.errors import InputError
 from linker.index.release import Release
+from linker.linking.documents import checked, checked_texts
+from linker.linking.options import LinkOptions
 from linker.opening.options import OpenOptions
-from linker.options import LinkOptions
-from linker.releases import CLOSED, OpenRelease, OpenReleases
+from linker.opening.releases import CLOSED, OpenRelease, OpenReleases
 from linker.store import open_reader
 from linker.terminology.concepts import concept_of
 from linker.terminology.umls import parse_cui

@@ -7,15 +7,15 @@ from pathlib import Path
 from typing import NamedTuple, Self
 from urllib.parse import urlsplit
 
-from linker.assertion.cues import Cues, cues_with
+from linker.annotating.assertion.cues import Cues, cues_with
 from linker.corrections.matching import FollowedCorrections
 from linker.encoder.presets import PRESETS
 from linker.errors import InputError
-from linker.formats import charsets
 from linker.index.manifest import Manifest
-from linker.rewriting.model import LanguageModel
-from linker.rewriting.rewriter import Rewriter
+from linker.linking.rewriting.model import LanguageModel
+from linker.linking.rewriting.rewriter import Rewriter
 from linker.store import open_reader
+from linker.tables import charsets
 from linker.types import Mode
 
 File = str | os.PathLike[str] | None

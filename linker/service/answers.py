@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import msgspec
 
+from linker.annotating.formats.annotated import highlighted
 from linker.corrections.choices import choices_of, followed, written
 from linker.errors import InputError
-from linker.formats.results.annotated import highlighted
 from linker.index.release import Release
 from linker.opening.index import OpenIndex
 from linker.service.schemas import (

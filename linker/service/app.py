@@ -17,9 +17,9 @@ from fastapi.responses import HTMLResponse, JSONResponse, PlainTextResponse, Res
 from fastapi.security import HTTPBearer
 from prometheus_client import CONTENT_TYPE_LATEST
 
-from linker.document import checked
+from linker.annotating.formats.annotated import LEGEND, highlight_style
 from linker.errors import InputError, LinkerError, NoIndexError, NoRoomError, UnavailableError
-from linker.formats.results.annotated import LEGEND, highlight_style
+from linker.linking.documents import checked
 from linker.opening.index import OpenIndex
 from linker.service import answers, schemas
 from linker.service.background import STOPPING

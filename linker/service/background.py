@@ -12,11 +12,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from linker import scratch
 from linker.errors import LinkerError, UnavailableError
 from linker.opening.index import OpenIndex
-from linker.parallel import Worker, WorkerDiedError, portable
 from linker.service.tasks import Task, outcomes
+from linker.system import scratch
+from linker.system.workers import Worker, WorkerDiedError, portable
 
 STOPPING = "the service is stopping; try again shortly"
 _NICENESS = 10

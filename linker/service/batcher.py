@@ -15,8 +15,8 @@ from functools import partial
 from typing import Any, TypeVar
 
 from linker.errors import UnavailableError
+from linker.linking.options import LinkOptions
 from linker.opening.index import OpenIndex
-from linker.options import LinkOptions
 from linker.service.background import Background
 from linker.service.tasks import Linking, Task, outcomes
 from linker.types import Mention, Result

@@ -19,7 +19,7 @@ from prometheus_client import (
 from prometheus_client.parser import text_string_to_metric_families
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from linker import scratch
+from linker.system import scratch
 
 
 class Metrics:

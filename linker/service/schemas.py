@@ -7,7 +7,7 @@ from typing import Annotated, Self
 from pydantic import Base64Bytes, BaseModel, ConfigDict, Field
 
 from linker.annotating.flow import AnnotateOptions
-from linker.options import LinkOptions
+from linker.linking.options import LinkOptions
 from linker.types import MAX_TOP_K, Concept, Mention, Result
 
 MAX_BODY_BYTES = 2 << 20

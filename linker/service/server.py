@@ -12,10 +12,10 @@ from typing import NamedTuple
 import uvicorn
 
 from linker.errors import LinkerError
+from linker.linking.flow import Call
+from linker.linking.options import LinkOptions
 from linker.opening.index import OpenIndex
 from linker.opening.options import OpenOptions
-from linker.options import LinkOptions
-from linker.pipeline import Call
 from linker.service.app import create_app
 from linker.service.monitoring import Metrics
 from linker.service.timeouts import TimedProtocol

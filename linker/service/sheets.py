@@ -9,7 +9,6 @@ from functools import partial
 from itertools import chain
 from pathlib import Path
 
-from linker import scratch
 from linker.coding.answers import Coder, Report
 from linker.coding.review import Doubt, queue_of
 from linker.coding.sheets import CodedSheet
@@ -25,15 +24,16 @@ from linker.corrections.choices import (
 )
 from linker.corrections.log import Choice, Correction
 from linker.errors import InputError
-from linker.formats import streams
-from linker.formats.cells import FileOptions, as_text
-from linker.formats.results.extending import own_suffix
-from linker.formats.results.grids import write_table
-from linker.formats.tables.sheets import read_sheet
 from linker.index.release import Release
 from linker.opening.index import OpenIndex
 from linker.service import schemas
 from linker.service.schemas import QueuedTerm, SheetAnswer, SheetBody
+from linker.system import scratch
+from linker.tables import streams
+from linker.tables.cells import FileOptions, as_text
+from linker.tables.reading.sheets import read_sheet
+from linker.tables.writing.extending import own_suffix
+from linker.tables.writing.grids import write_table
 from linker.types import Mention
 
 _TOO_LARGE = "the sheet has {}; code it with `linker link`, which has no such limit"

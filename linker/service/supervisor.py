@@ -16,12 +16,12 @@ from multiprocessing.connection import wait
 from operator import attrgetter
 from pathlib import Path
 
-from linker import scratch
 from linker.errors import LinkerError
 from linker.opening.index import OpenIndex
-from linker.parallel import Worker, WorkerDiedError, usable_cores
 from linker.service.monitoring import SharedMetrics
 from linker.service.server import SHUTDOWN_SECONDS, Server, Service
+from linker.system import scratch
+from linker.system.workers import Worker, WorkerDiedError, usable_cores
 
 log = logging.getLogger(__name__)
 

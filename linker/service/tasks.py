@@ -6,8 +6,8 @@ from itertools import islice
 from typing import Any
 
 from linker.errors import UnavailableError
+from linker.linking.options import LinkOptions
 from linker.opening.index import OpenIndex
-from linker.options import LinkOptions
 from linker.types import Mention, Result
 
 

@@ -9,9 +9,9 @@ import re
 from collections.abc import Iterator, Mapping
 
 from linker.text.acronyms import may_be_defined
-from linker.text.script import mend, to_latin
 from linker.text.splitters import WORD_WITH_UNDERSCORES
 from linker.text.stored.acronyms import is_plural_acronym
+from linker.text.stored.script import mend, to_latin
 
 _BRACKETS = re.compile(r"[(\[]([^()\[\]\n]{2,120})[)\]]")
 _CLAUSE_END = re.compile(r"[.;:,]\s|[()\[\]\n]")

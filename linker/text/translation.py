@@ -4,8 +4,8 @@ import re
 from functools import cache, lru_cache
 from importlib.resources import files
 
-from linker.text.similarity.spelling import as_heard
 from linker.text.stored import russian
+from linker.text.stored.spelling import as_heard
 
 _SUFFIX = re.compile(
     "(?:(?:[ое]ва|[иы]ва|[аеияу])(?:л[аои]?|ть|ет|ют)|[иеяу]т)(?:с[яь])?"  # verbs

@@ -19,11 +19,11 @@ from linker.corrections.log import (
     read_records,
 )
 from linker.errors import InputError
-from linker.formats.cells import FileOptions
-from linker.formats.outputs import replacing_bytes
-from linker.formats.results.grids import check_suffix, write_table
-from linker.formats.tables.roles import tidy
 from linker.index.release import Release
+from linker.tables.cells import FileOptions
+from linker.tables.reading.roles import tidy
+from linker.tables.writing.grids import check_suffix, write_table
+from linker.tables.writing.outputs import replacing_bytes
 from loader.cli.conventions import opened, show
 from loader.corrections import HEADER, UNDO, accept_loss, correct, described
 

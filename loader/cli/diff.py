@@ -11,12 +11,12 @@ import click
 from linker.cli.conventions import PATH, index_option, json_option, options
 from linker.cli.display import table
 from linker.cli.flags import check_output
-from linker.formats.outputs import replacing, replacing_bytes
-from linker.formats.results.grids import check_suffix, write_table
 from linker.index.manifest import Manifest
-from linker.terminal import printable_json
+from linker.system.terminal import printable_json
+from linker.tables.writing.grids import check_suffix, write_table
+from linker.tables.writing.outputs import replacing, replacing_bytes
 from loader.cli.conventions import opened
-from loader.comparison import KINDS, Comparison, Difference, compared
+from loader.releases.comparison import KINDS, Comparison, Difference, compared
 
 _SHOWN = 5
 

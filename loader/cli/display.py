@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 from linker.cli.display import table, threshold_table
 from linker.index.manifest import Manifest, Source
-from linker.terminal import printable
-from loader.indexing.verify import CollectionCheck
+from linker.system.terminal import printable
+from loader.releases.verify import CollectionCheck
 
 if TYPE_CHECKING:
-    from loader.artifacts.report import IngestReport
-    from loader.fit.flow import FitReport
-    from loader.tune.settings import TuneReport
+    from loader.building.report import IngestReport
+    from loader.training.fit.flow import FitReport
+    from loader.training.tune.settings import TuneReport
     from loader.upgrade.flow import UpgradeReport
 
 

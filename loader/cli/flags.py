@@ -10,11 +10,11 @@ import click
 from linker.cli.conventions import PATH, file_options, labels_option, options
 from linker.encoder.presets import DEFAULT_PRESET, PRESETS
 from linker.errors import InputError
-from linker.formats.cells import FileOptions
-from linker.formats.tables.columns import parse_role
+from linker.tables.cells import FileOptions
+from linker.tables.reading.columns import parse_role
 from linker.terminology.umls import GROUP_TITLES, parse_group, parse_language
-from linker.text.normalise.normalisers import NORMALISERS
-from loader.sources import source_name
+from linker.text.stored.normalisers import NORMALISERS
+from loader.sources.opening import source_name
 from loader.sources.records import Selection
 
 

@@ -35,8 +35,8 @@ def ingest_command(
     MedDRA, SNOMED CT or Athena. An update keeps the live release's encoder, preprocessing, given
     trust and layout unless told otherwise.
     """
-    from loader.ingest import ingest
-    from loader.settings import Options
+    from loader.building.flow import ingest
+    from loader.building.settings import Options
 
     selection = selection_from(settings)
     with opened(index) as store:

@@ -12,10 +12,10 @@ from linker.index.manifest import Manifest, Pointer
 from loader.cli import display
 from loader.cli.conventions import opened, show
 from loader.corrections import log_faults
-from loader.indexing.verify import check_artifact, check_collection
-from loader.publishing import removal
-from loader.publishing.records import collection_records, kept, stale_aliases, unpublished
-from loader.publishing.rollback import roll_back
+from loader.releases import removal
+from loader.releases.records import collection_records, kept, stale_aliases, unpublished
+from loader.releases.rollback import roll_back
+from loader.releases.verify import check_artifact, check_collection
 
 log = logging.getLogger(__name__)
 

@@ -16,7 +16,7 @@ from linker.cli.conventions import (
     options,
     texts_option,
 )
-from linker.formats.cells import FileOptions
+from linker.tables.cells import FileOptions
 from loader.cli import display
 from loader.cli.conventions import opened, show
 from loader.cli.flags import columns_option, release_option, selection_from, source_options
@@ -48,7 +48,7 @@ def fit_command(
 
     GOLD holds labelled mentions, or just terms and their CUIs.
     """
-    from loader.fit.flow import fit
+    from loader.training.fit.flow import fit
 
     with opened(index) as store:
         report = fit(
@@ -86,8 +86,8 @@ def fit_command(
 @json_option
 def tune_command(sources: tuple[Path, ...], as_json: bool, **settings: Any) -> None:
     """Adapt an encoder to the synonyms in SOURCES."""
-    from loader.tune.flow import tune
-    from loader.tune.settings import TuneOptions
+    from loader.training.tune.flow import tune
+    from loader.training.tune.settings import TuneOptions
 
     selection = selection_from(settings)
     report = tune(sources, TuneOptions(selection, **settings))

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from linker.errors import InputError
-from linker.formats.tables.roles import Table
+from linker.tables.reading.roles import Table
 from linker.terminology.umls import parse_group
-from linker.text.script import language
+from linker.text.stored.script import language
 from linker.types import MAX_NAME_LENGTH
 from loader.sources.records import Name, Record, Skip, too_long
 

@@ -10,10 +10,10 @@ import pyarrow.compute
 
 from linker.errors import InputError
 from linker.index.manifest import PREFIXES
+from linker.index.runs import Runs
 from linker.index.terms import Term
-from linker.runs import Runs
 from linker.terminology.umls import parse_language
-from linker.text.script import language
+from linker.text.stored.script import language
 from linker.types import Flags, Ints
 from loader.sources.batches import BatchReader, ints, is_one_of, rows
 from loader.sources.downloads import Member

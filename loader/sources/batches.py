@@ -12,7 +12,7 @@ import pyarrow.compute
 import pyarrow.csv
 
 from linker.errors import InputError, brief
-from linker.formats import streams
+from linker.tables import streams
 from linker.types import MAX_NAME_LENGTH, Flags, Ints
 from loader.sources.downloads import Member
 from loader.sources.records import Skip, too_long

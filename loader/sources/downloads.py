@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import IO, Self
 
 from linker.errors import InputError
-from linker.formats import streams
+from linker.tables import streams
 
 Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 

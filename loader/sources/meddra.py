@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from itertools import chain
 
 from linker.errors import InputError
-from linker.formats import streams
 from linker.index.terms import Term
+from linker.tables import streams
 from linker.terminology.levels import MEDDRA
 from linker.terminology.umls import parse_language
 from linker.types import MAX_NAME_LENGTH

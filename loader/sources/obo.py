@@ -10,8 +10,8 @@ from itertools import product
 from pathlib import Path
 
 from linker.errors import InputError
-from linker.formats import charsets, streams
-from linker.text.script import language
+from linker.tables import charsets, streams
+from linker.text.stored.script import language
 from linker.types import MAX_NAME_LENGTH
 from loader.sources.records import Name, Record, Relation, Selection, Skip, too_long
 

@@ -12,8 +12,8 @@ from functools import cached_property
 from pathlib import Path
 from statistics import fmean
 
-from linker.formats.cells import Remarks
 from linker.index.terms import Heading, Levels, Term
+from linker.tables.cells import Remarks
 from linker.text.headings import is_default, is_residual, names_in_heading
 from loader.sources.records import HeadingKind, Name, Record, Relation, Retirement
 

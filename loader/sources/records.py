@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from linker.errors import InputError
-from linker.formats.cells import FileOptions
-from linker.formats.tables.roles import AS_FOUND
 from linker.index.manifest import PREFIXES
 from linker.index.terms import Heading, Levels, Term
+from linker.tables.cells import FileOptions
+from linker.tables.reading.roles import AS_FOUND
 from linker.types import MAX_NAME_LENGTH
 
 Kind = Literal["vocabulary", "annotations", "aliases", "umls", "obo", "meddra", "rf2", "athena"]

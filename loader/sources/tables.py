@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache, partial
 
-from linker.document import parallel_key
 from linker.errors import InputError
-from linker.formats import streams
-from linker.formats.tables.roles import Row, Table
+from linker.linking.documents import parallel_key
+from linker.tables import streams
+from linker.tables.reading.roles import Row, Table
 from linker.terminology.levels import MEDDRA
 from linker.terminology.umls import (
     GROUP_OF_TYPE,
@@ -20,7 +20,7 @@ from linker.terminology.umls import (
     parse_language,
     with_prefix,
 )
-from linker.text.script import language
+from linker.text.stored.script import language
 from linker.types import MAX_NAME_LENGTH
 from loader.sources import outlines
 from loader.sources.records import Name, Record, Selection, Skip, too_long

@@ -13,7 +13,7 @@ from string import ascii_lowercase
 from typing import NamedTuple
 
 from linker.errors import InputError
-from linker.formats import streams
+from linker.tables import streams
 from loader.sources.downloads import Member, is_zip
 
 log = logging.getLogger(__name__)

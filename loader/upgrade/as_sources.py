@@ -17,7 +17,7 @@ import msgspec
 from linker.errors import brief
 from linker.index.manifest import Source
 from linker.index.terms import Levels
-from linker.scratch import no_room
+from linker.system.scratch import no_room
 from loader.sources.records import OpenSource, Record
 from loader.upgrade import rows
 from loader.upgrade.old_releases import Fact, OldConcept, OldFate, OldName

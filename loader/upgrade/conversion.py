@@ -7,13 +7,13 @@ from dataclasses import replace
 from linker.encoder.lazy import LazyEncoder
 from linker.index.manifest import Manifest
 from linker.store.protocol import Writer
-from loader.artifacts.building import build_release
-from loader.artifacts.drafts import draft_artifacts
-from loader.artifacts.storing import earlier_forms
-from loader.indexing.changes import compare
-from loader.indexing.vectors import StoredVectors
-from loader.indexing.writing import drafted_table
-from loader.settings import IngestSettings, Options
+from loader.building.artifacts.drafts import draft_artifacts
+from loader.building.artifacts.storing import earlier_forms
+from loader.building.indexing.changes import compare
+from loader.building.indexing.vectors import StoredVectors
+from loader.building.indexing.writing import drafted_table
+from loader.building.release import build_release
+from loader.building.settings import IngestSettings, Options
 from loader.sources.records import Selection
 from loader.upgrade.as_sources import as_sources
 from loader.upgrade.old_releases import OldRelease, read_facts

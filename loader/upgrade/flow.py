@@ -15,8 +15,8 @@ from linker.errors import REPAIR, DamagedError, InputError, LostPointerError, St
 from linker.index.manifest import Manifest, OutdatedError, Pointer, oldest_first
 from linker.index.name_table import NAME_TABLE
 from linker.store.protocol import Writer
-from loader.publishing.publisher import Publisher
-from loader.publishing.records import SUPERSEDED, unpublished
+from loader.releases.publisher import Publisher
+from loader.releases.records import SUPERSEDED, unpublished
 from loader.upgrade.conversion import Converter
 from loader.upgrade.old_releases import OldRelease
 

@@ -19,7 +19,7 @@ from linker.index.name_table import NAME_TABLE
 from linker.index.terms import TERMS
 from linker.store.protocol import Json, Layout, Reader
 from linker.types import Ints
-from loader.indexing.diff import Contents
+from loader.releases.contents import Contents
 
 _ROWS_AT_ONCE = 10_000
 

@@ -11,8 +11,8 @@ import numpy as np
 from support import Remembering, opened
 
 from linker.encoder.presets import EncoderSpec
-from loader.ingest import ingest
-from loader.settings import Options
+from loader.building.flow import ingest
+from loader.building.settings import Options
 
 STEPS = [
     *("write", "erase", "create", "clone", "upsert", "delete", "finish"),

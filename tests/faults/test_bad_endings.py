@@ -24,8 +24,9 @@ from support import (
     whole_release,
 )
 
-from linker import Linker, scratch
+from linker import Linker
 from linker.opening.index import OpenIndex
+from linker.system import scratch
 
 NOTES = "id,text\n" + "".join(f"{n},Patient {n} has a cough\n" for n in range(30_000))
 

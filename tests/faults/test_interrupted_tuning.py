@@ -12,10 +12,10 @@ from support import (
 )
 
 from linker import Linker
-from linker.document import parallel_key
-from linker.formats.mentions import read_gold
 from linker.index.release import Release
-from loader.fit.examples import make_examples
+from linker.linking.documents import parallel_key
+from linker.tables.reading.mentions import read_gold
+from loader.training.fit.examples import make_examples
 
 
 def heed_interrupts():

@@ -12,7 +12,7 @@ from released.replay import restore_index, stored_records
 from support import edit, opened, run_json, top, whole_release
 
 from linker.index.manifest import Manifest
-from loader.publishing.records import stale_aliases, unpublished
+from loader.releases.records import stale_aliases, unpublished
 from loader.upgrade.flow import upgrade
 
 RELEASES = ["first", "fitted", "second"]

@@ -32,11 +32,11 @@ from support import (
 from linker import Linker
 from linker.errors import StoreError, UnavailableError
 from linker.store import open_writer
-from linker.text.normalise.normalisers import newest_normaliser
-from loader.ingest import ingest
-from loader.publishing.publisher import locked
-from loader.publishing.records import live_manifest, stale_aliases, unpublished
-from loader.settings import Options
+from linker.text.stored.normalisers import newest_normaliser
+from loader.building.flow import ingest
+from loader.building.settings import Options
+from loader.releases.publisher import locked
+from loader.releases.records import live_manifest, stale_aliases, unpublished
 
 ROWS = [row for row in sample_rows() if row[2] != "ANATOMY"]
 rest_only = pytest.mark.parametrize("location", ["rest"], indirect=True)

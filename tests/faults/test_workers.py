@@ -21,8 +21,8 @@ from support import (
 )
 
 from linker.errors import StoreError
-from loader.indexing.writing import StepRunner
-from loader.publishing.records import live_manifest, unpublished
+from loader.building.indexing.writing import StepRunner
+from loader.releases.records import live_manifest, unpublished
 
 ROWS = sample_rows()
 
@@ -69,7 +69,7 @@ def test_a_busy_worker_ends_with_its_parent(ending):
         import contextlib, signal
         # A suite that was started in the background passes on its deafness to Ctrl-C.
         signal.signal(signal.SIGINT, signal.default_int_handler)
-        from linker.parallel import Workers
+        from linker.system.workers import Workers
         with contextlib.suppress(KeyboardInterrupt), contextlib.closing(Workers(1)) as pool:
             # The sum holds the GIL for hours, as the engine may.
             pool.call(exec, "print(flush=True); sum(range(10**13))", {})

@@ -9,8 +9,8 @@ from collections import Counter
 import pytest
 from support import load, run_json, vocabulary
 
-from linker.formats.mentions import read_gold
-from linker.formats.tables.roles import read_table
+from linker.tables.reading.mentions import read_gold
+from linker.tables.reading.roles import read_table
 
 NAMES_A_CONCEPT = 3
 MARGIN = 0.005

@@ -9,7 +9,7 @@ from linker import Linker
 from linker.errors import StoreError
 from linker.index.manifest import Manifest
 from linker.index.schema import FOLDER_INDEXES, SERVER_INDEXES
-from loader.staging.forms import FORMS
+from loader.building.staging.forms import FORMS
 
 
 def rewrite_manifest(location, **changes):

@@ -100,7 +100,8 @@ def test_an_annotator_keeps_to_its_release_and_corrections(location, tmp_path):
     [mentions] = pickle.loads(packed)(
         [pyarrow.record_batch({"text": [None, "Кашель, астма, зуд."]})]
     )
-    assert [(r["document_id"], r["text"], r["cui"], r["release"]) for r in mentions.to_pylist()] == [
+    rows = mentions.to_pylist()
+    assert [(r["document_id"], r["text"], r["cui"], r["release"]) for r in rows] == [
         ("1", "Кашель", "C0015967", "first"), ("1", "зуд", "C0033774", "first")
     ]  # fmt: skip
     with pytest.raises(InputError, match="min_confidence"):

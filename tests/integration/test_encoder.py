@@ -13,9 +13,9 @@ from linker import Linker
 from linker.encoder.files import describe, locate
 from linker.encoder.lazy import LazyEncoder
 from linker.encoder.recipe import Recipe
-from linker.encoder.runtime.devices import best_devices
-from linker.encoder.runtime.network import Network, load_model, padded_length
-from linker.encoder.runtime.transformer import TransformerEncoder
+from linker.encoder.torch.devices import best_devices
+from linker.encoder.torch.network import Network, load_model, padded_length
+from linker.encoder.torch.transformer import TransformerEncoder
 from linker.errors import ModelError
 
 CUBLAS_FULL = RuntimeError("CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate`")
@@ -119,7 +119,7 @@ def test_each_device_keeps_one_thread_whoever_calls(network):
 
 def test_cuda_gets_few_shapes_and_padding_changes_no_vector(reference, network, monkeypatch):
     assert {padded_length(n, torch.device("cuda")) for n in range(1, 49)} == {*range(8, 49, 8)}
-    monkeypatch.setattr("linker.encoder.runtime.network.padded_length", lambda n, _: n + 7)
+    monkeypatch.setattr("linker.encoder.torch.network.padded_length", lambda n, _: n + 7)
     found = TransformerEncoder([network], mini()[0]).encode(TEXTS)
     assert found == pytest.approx(reference[2]["mean"], abs=1e-4)
 

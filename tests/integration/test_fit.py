@@ -17,11 +17,11 @@ from support import (
 )
 
 from linker import InputError, Linker
-from linker.document import parallel_key
-from linker.formats.mentions import read_gold
-from loader.fit.examples import make_examples
-from loader.fit.flow import fit
-from loader.fit.holdout import Holdout
+from linker.linking.documents import parallel_key
+from linker.tables.reading.mentions import read_gold
+from loader.training.fit.examples import make_examples
+from loader.training.fit.flow import fit
+from loader.training.fit.holdout import Holdout
 
 
 def test_a_fit_reaches_every_client_survives_an_update_and_rolls_back(location, gold, tmp_path):

@@ -20,9 +20,9 @@ from support import (
 from linker.errors import InputError, ModelError
 from linker.index.name_table import NAME_TABLE
 from linker.index.schema import DOCUMENTED_FIELDS
-from loader.ingest import ingest
-from loader.publishing.records import live_manifest
-from loader.settings import Options
+from loader.building.flow import ingest
+from loader.building.settings import Options
+from loader.releases.records import live_manifest
 
 ROWS = sample_rows()
 

@@ -20,7 +20,7 @@ from reuse import copy_index
 from support import ROOT, coded_rows, invoke, load, open_index, sheet_rows, write_table
 
 from linker import InputError, Linker, Mention
-from linker.retrieval import branches
+from linker.linking.retrieval import branches
 from linker.service.app import create_app
 from loader.sources.records import Selection
 

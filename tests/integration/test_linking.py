@@ -8,10 +8,10 @@ from invented import PLAIN, atom, saved
 from support import annotations, live_release, load, mini, opened, top, vocabulary
 
 from linker import InputError, Linker, Mention
-from linker.formats.mentions import read_gold
 from linker.index.payloads import Payloads
-from linker.retrieval import searcher
+from linker.linking.retrieval import searcher
 from linker.store.embedded.reader import EmbeddedReader
+from linker.tables.reading.mentions import read_gold
 
 
 @pytest.fixture(scope="module")

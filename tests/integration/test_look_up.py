@@ -6,10 +6,10 @@ import pytest
 from support import invoke, live_release, load, opened, unpacked, vocabulary
 
 from linker import Linker, Mention
-from linker.formats.tables.roles import read_table
-from linker.options import LinkOptions
-from linker.pipeline import Pipeline
-from linker.ranking.model import Model
+from linker.linking.flow import Pipeline
+from linker.linking.options import LinkOptions
+from linker.linking.ranking.model import Model
+from linker.tables.reading.roles import read_table
 
 NAMES = ["cone-rod dystrophy", "weight loss ≥ 10%", "weight loss ≤ 10%", "lorazepam 5 mg"]
 ROWS = [(f"C900000{n}", "ENG", "DISO", name) for n, name in enumerate(NAMES)]

@@ -16,12 +16,12 @@ from linker.encoder.lazy import LazyEncoder
 from linker.encoder.presets import PRESETS
 from linker.errors import ModelError
 from linker.index.manifest import Manifest
-from loader.ingest import ingest
-from loader.settings import Options
+from loader.building.flow import ingest
+from loader.building.settings import Options
 from loader.sources.records import Selection
-from loader.tune.flow import tune
-from loader.tune.model import TrainableEncoder
-from loader.tune.settings import TuneOptions
+from loader.training.tune.flow import tune
+from loader.training.tune.model import TrainableEncoder
+from loader.training.tune.settings import TuneOptions
 
 pytestmark = pytest.mark.slow
 

@@ -31,7 +31,7 @@ from linker.index.name_table import NAME_TABLE, NORM_MARK
 from linker.index.pages import PagedFile, checksums_of
 from linker.store.protocol import PAGE_BYTES
 from linker.store.server.reader import ServerReader
-from loader.publishing.publisher import Publisher
+from loader.releases.publisher import Publisher
 
 MENTIONS = ["кашля", "myocardial infraction", "боли в голове", "Аспирин 100 мг", "cefturoxim"]
 

@@ -21,10 +21,10 @@ from linker.encoder.files import describe, locate
 from linker.encoder.lazy import LazyEncoder, approximate, is_shared
 from linker.encoder.onnx import exports
 from linker.encoder.onnx.export.steps import _is_close
-from linker.encoder.runtime.transformer import TransformerEncoder
+from linker.encoder.torch.transformer import TransformerEncoder
 from linker.errors import ModelError
-from loader.ingest import ingest
-from loader.settings import Options
+from loader.building.flow import ingest
+from loader.building.settings import Options
 
 TEXTS = ["", "cough", "very " * 100 + "long", "cough", "Ёж, café 5'-НТ 中文", "a <pad> [PAD] b"]
 TEXTS += [name for *_, name in sample_rows()]

@@ -26,10 +26,10 @@ from linker.errors import ModelError, StoreError
 from linker.index.manifest import Manifest
 from linker.index.schema import DOCUMENTED_FIELDS
 from linker.store.embedded.writer import EmbeddedWriter
-from linker.text.normalise import normalisers
-from linker.text.normalise.normalisers import newest_normaliser
+from linker.text.stored import normalisers
+from linker.text.stored.normalisers import newest_normaliser
+from loader.building.staging.forms import FORMS
 from loader.sources.records import Selection
-from loader.staging.forms import FORMS
 
 PRIVATE_FIELDS = ["keys", "listed", "is_preferred", "annotated_by", "uses", "digest"]
 GLASS_FEVER_PAYLOAD = {

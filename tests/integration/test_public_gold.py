@@ -8,7 +8,7 @@ from bioc import pubtator
 from support import invoke, load, write_table
 
 from linker import InputError
-from linker.formats.mentions import read_gold
+from linker.tables.reading.mentions import read_gold
 
 TEXT = "A fever came with a cough."
 NAMES = [

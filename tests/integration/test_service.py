@@ -12,8 +12,8 @@ from support import command, missing_from, open_index, run_json, sample_rows, wo
 
 from linker import InputError, Linker, Mention
 from linker.errors import UnavailableError
+from linker.linking.options import LinkOptions
 from linker.opening.index import OpenIndex
-from linker.options import LinkOptions
 from linker.service import app, schemas
 from linker.service.app import create_app
 from linker.service.batcher import MAX_WAITING_REQUESTS, Batcher

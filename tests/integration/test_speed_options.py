@@ -21,7 +21,7 @@ from support import (
 )
 
 from linker import InputError, Linker, Mention
-from linker.bulk import runner, spool
+from linker.batch import runner, spool
 from linker.encoder.lazy import LazyEncoder
 
 NAMES = [Mention(name, group) for _, _, group, name in sample_rows()]

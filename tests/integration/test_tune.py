@@ -11,9 +11,9 @@ from linker.encoder.files import describe
 from linker.encoder.lazy import LazyEncoder
 from loader.cli import display
 from loader.sources.records import Selection
-from loader.tune import step
-from loader.tune.flow import tune
-from loader.tune.settings import TuneOptions
+from loader.training.tune import step
+from loader.training.tune.flow import tune
+from loader.training.tune.settings import TuneOptions
 
 
 @pytest.mark.slow

@@ -21,8 +21,8 @@ from support import (
 from linker import Linker, Mention
 from linker.errors import InputError, StoreError
 from linker.store.protocol import CollectionConfig
-from loader.publishing import records
-from loader.publishing.records import live_manifest
+from loader.releases import records
+from loader.releases.records import live_manifest
 
 ROWS = sample_rows()
 MOVED = [("C9999999", *row[1:]) if row[0] == "C0027051" else row for row in ROWS]

@@ -10,9 +10,9 @@ from support import SAMPLE, edit, invoke, load, opened, run_json, top, unpacked,
 
 from linker.index.manifest import Manifest
 from linker.index.terms import Levels
-from loader.artifacts.drafts import draft_artifacts
-from loader.indexing.writing import drafted_table
-from loader.settings import IngestSettings, Options
+from loader.building.artifacts.drafts import draft_artifacts
+from loader.building.indexing.writing import drafted_table
+from loader.building.settings import IngestSettings, Options
 from loader.sources.records import Name, OpenSource, Relation
 from loader.upgrade.as_sources import as_sources
 from loader.upgrade.old_releases import facts_of_table

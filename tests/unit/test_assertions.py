@@ -5,10 +5,10 @@ import csv
 import pytest
 
 from linker import InputError
+from linker.annotating.assertion.cues import FLAGS, built_in_cues, cues_with
+from linker.annotating.assertion.reading import denies_its_finding
 from linker.annotating.context import reading_of
-from linker.assertion.cues import FLAGS, built_in_cues, cues_with
-from linker.assertion.reading import denies_its_finding
-from linker.document import Text
+from linker.linking.documents import Text
 from linker.text.spans import parse_spans
 
 DENIED = """

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from linker.ranking.confidence import SIGNALS
-from linker.ranking.scores import FEATURES
-from linker.runs import Runs
-from linker.text.similarity.likeness import trigram_overlap
+from linker.index.runs import Runs
+from linker.linking.ranking.confidence import SIGNALS
+from linker.linking.ranking.scores import FEATURES
+from linker.text.stored.likeness import trigram_overlap
 
 RUNS = st.lists(st.lists(st.integers(-3, 3).map(float), max_size=4), min_size=1, max_size=6)
 

@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from linker.annotating.formats.corpus import Corpus, Note, Place, Unread, corpus_files
 from linker.errors import InputError
-from linker.formats.cells import FileOptions
-from linker.formats.corpora.notes import Corpus, Note, Place, Unread, corpus_files
-from linker.formats.tables.roles import read_table
-from linker.formats.tables.sheets import read_sheet
+from linker.tables.cells import FileOptions
+from linker.tables.reading.roles import read_table
+from linker.tables.reading.sheets import read_sheet
 
 AS_FOUND = FileOptions()
 

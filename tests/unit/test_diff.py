@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from loader.indexing.diff import Contents, diff
+from loader.releases.contents import Contents, diff
 
 POINTS = st.dictionaries(st.integers(0, 20) | st.integers(2**63 - 9, 2**63 - 1), st.integers(0, 2))
 

@@ -10,7 +10,7 @@ from invented import SNOMED, SNOMED_EXTENSION, athena, saved, tab_separated
 from support import ROOT
 
 from linker.errors import InputError
-from loader.sources import open_sources
+from loader.sources.opening import open_sources
 from loader.sources.records import Name, Relation, Retirement, Selection, Skip
 
 MEDDRA = ROOT / "examples/meddra"

@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from linker.formats.tables.roles import read_table
+from linker.tables.reading.roles import read_table
 from linker.text.abbreviations import definitions, expand
 from linker.text.equivalence.meaning import same_meaning
-from linker.text.normalise.normalisers import newest_normaliser
+from linker.text.stored.normalisers import newest_normaliser
 
 MEDICAL = newest_normaliser()
 

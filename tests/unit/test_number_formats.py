@@ -2,7 +2,7 @@ from datetime import datetime
 
 import pytest
 
-from linker.formats.tables.number_formats import shown
+from linker.tables.xlsx.number_formats import shown
 
 
 @pytest.mark.parametrize(

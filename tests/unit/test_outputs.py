@@ -3,9 +3,9 @@ import stat
 
 import pytest
 
-from linker import scratch
 from linker.errors import InputError
-from linker.formats.outputs import refuse_overwriting, replacing
+from linker.system import scratch
+from linker.tables.writing.outputs import refuse_overwriting, replacing
 
 
 def test_an_output_keeps_its_mode_and_its_link_and_its_draft_is_as_private(tmp_path):

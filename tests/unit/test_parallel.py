@@ -7,7 +7,7 @@ from functools import partial
 import pytest
 
 from linker.errors import InputError
-from linker.parallel import Worker, WorkerDiedError, Workers
+from linker.system.workers import Worker, WorkerDiedError, Workers
 from linker.terminology.umls import parse_group
 
 
@@ -45,6 +45,6 @@ def test_a_failure_to_start_is_the_error_of_each_call():
 
 
 def test_a_program_that_leaves_its_worker_open_still_ends():
-    script = "from linker.parallel import Worker; worker = Worker(list); worker.call(len)"
+    script = "from linker.system.workers import Worker; worker = Worker(list); worker.call(len)"
     done = subprocess.run([sys.executable, "-c", script], capture_output=True)
     assert (done.returncode, done.stderr) == (0, b"")

@@ -11,7 +11,7 @@ from invented import OBO, PLAIN, TABLES, saved
 
 from linker.errors import InputError
 from linker.terminology.umls import GROUP_OF_TYPE, GROUP_TITLES
-from loader.sources import open_sources
+from loader.sources.opening import open_sources
 from loader.sources.records import Name, Selection
 
 

@@ -10,13 +10,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from linker.text.normalise.normalisers import newest_normaliser
-from linker.text.normalise.phrases import phrase_hash
-from linker.text.similarity.likeness import fingerprint, marks, trigram_overlap, word_overlap
-from linker.text.similarity.opposites import sides_of
-from linker.text.similarity.spelling import splits, trigrams
-from linker.text.similarity.words import FUNCTION_WORDS
+from linker.text.stored.function_words import FUNCTION_WORDS
 from linker.text.stored.key_tables import key_table
+from linker.text.stored.likeness import fingerprint, marks, trigram_overlap, word_overlap
+from linker.text.stored.normalisers import newest_normaliser
+from linker.text.stored.opposites import sides_of
+from linker.text.stored.phrases import phrase_hash
+from linker.text.stored.spelling import splits, trigrams
 from linker.text.stored.splitters import words_of
 from linker.text.stored.stems import family, headword
 

@@ -12,8 +12,8 @@ from pyarrow import parquet
 from support import VOCABULARY_HEADER as HEADER
 
 from linker.errors import InputError
-from linker.formats.tables.roles import read_table
-from loader.sources import open_sources
+from linker.tables.reading.roles import read_table
+from loader.sources.opening import open_sources
 from loader.sources.records import Name, Selection, Skip
 
 ROWS = [

@@ -8,14 +8,14 @@ from hypothesis import strategies as st
 from linker.index.name_table import marks_hash
 from linker.text.abbreviations import definitions, expand
 from linker.text.equivalence.meaning import same_meaning
-from linker.text.normalise.normalisers import NORMALISERS, newest_normaliser
-from linker.text.normalise.phrases import phrase_hash
-from linker.text.normalise.sounds import SOUND_MARK, consonants, sound_key
-from linker.text.similarity.likeness import marks
-from linker.text.similarity.opposites import sides_of
+from linker.text.stored.likeness import marks
+from linker.text.stored.normalisers import NORMALISERS, newest_normaliser
+from linker.text.stored.opposites import sides_of
+from linker.text.stored.phrases import phrase_hash
+from linker.text.stored.sounds import SOUND_MARK, consonants, sound_key
 from linker.text.stored.splitters import words_of
 from linker.text.translation import sound_likeness
-from loader.staging.forms import _of_normal_form
+from loader.building.staging.forms import _of_normal_form
 
 MEDICAL = newest_normaliser()
 

@@ -5,9 +5,9 @@ from support import (
 )
 
 from loader.sources.records import Selection
-from loader.tune.batches import SynonymSet, make_batch
-from loader.tune.corpus import read_corpus
-from loader.tune.settings import TuneOptions
+from loader.training.tune.batches import SynonymSet, make_batch
+from loader.training.tune.corpus import read_corpus
+from loader.training.tune.settings import TuneOptions
 
 
 def test_shared_names_are_not_negatives():

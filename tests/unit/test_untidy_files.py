@@ -7,9 +7,9 @@ from invented import PLAIN, atom, saved
 from support import SAMPLE
 
 from linker.errors import InputError
-from linker.formats.cells import FileOptions
-from linker.formats.mentions import read_mentions
-from loader.sources import open_sources
+from linker.tables.cells import FileOptions
+from linker.tables.reading.mentions import read_mentions
+from loader.sources.opening import open_sources
 from loader.sources.records import Name, Selection, Skip
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from linker.formats.cells import guarded, unguarded
+from linker.tables.cells import guarded, unguarded
 from linker.text.dosing import doses, shorter_forms
 from linker.text.equivalence.equivalents import Equivalents
 from linker.text.lists import parts_of

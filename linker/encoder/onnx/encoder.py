@@ -15,7 +15,7 @@ from tokenizers import Tokenizer
 from linker.encoder.distinct import encode_distinct
 from linker.encoder.presets import EncoderSpec
 from linker.errors import ModelError, brief
-from linker.parallel import usable_cores
+from linker.system.workers import usable_cores
 from linker.types import Vectors
 
 _BATCH_TOKENS = 256

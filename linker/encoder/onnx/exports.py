@@ -12,11 +12,11 @@ from pathlib import Path
 import msgspec
 from filelock import FileLock
 
-from linker import scratch
 from linker.encoder.cache import cache_folder, has_checksum, hashed
 from linker.encoder.files import settings_files, weight_files
 from linker.encoder.presets import EncoderSpec
 from linker.errors import ModelError
+from linker.system import scratch
 
 log = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from linker.scratch import sync
+from linker.system.scratch import sync
 
 TEMPORARY = (".atomicwrite*", "*.tmp", ".tmp*")
 """A reader makes files of these names for a moment, when it opens a collection."""

@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from linker import scratch
 from linker.errors import REPAIR, InputError, StoreError, brief
 from linker.store.protocol import Json
+from linker.system import scratch
 
 _SPARE_BYTES = 32 << 20
 _STRAY = re.compile(r"^\.|[ (]")

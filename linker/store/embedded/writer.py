@@ -13,13 +13,13 @@ import msgspec
 import numpy as np
 import qdrant_edge as edge
 
-from linker.scratch import sync
 from linker.store import graph
 from linker.store.embedded import regions
 from linker.store.embedded.files import copy_collection, unshared_bytes
 from linker.store.embedded.inventory import Inventory
 from linker.store.embedded.reader import EmbeddedReader
 from linker.store.protocol import CollectionConfig, Layout, Point, Writer
+from linker.system.scratch import sync
 from linker.types import Vectors
 
 

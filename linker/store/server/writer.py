@@ -12,7 +12,6 @@ from typing import Any, BinaryIO, TypeVar
 from qdrant_client import QdrantClient, models
 
 from linker.errors import StoreError
-from linker.parallel import map_lazily
 from linker.store import graph
 from linker.store.protocol import PAGE_BYTES, CollectionConfig, Layout, Point, Writer
 from linker.store.server.connection import tolerating
@@ -20,6 +19,7 @@ from linker.store.server.lease import Lease
 from linker.store.server.messages import for_grpc, for_rest
 from linker.store.server.reader import ServerReader, packed
 from linker.store.server.records import completed
+from linker.system.workers import map_lazily
 
 T = TypeVar("T")
 

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from linker.text.equivalence.order import same_in_any_order, same_lexeme
-from linker.text.script import CYRILLIC
 from linker.text.stored import english, russian
 from linker.text.stored.lexemes import Kind, Lexeme, lexemes
+from linker.text.stored.script import CYRILLIC
 
 _MOST_JOINED = 3
 _LONGEST_WITH_JOINS = 40

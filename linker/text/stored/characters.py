@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from linker.text.script import CYRILLIC, language
+from linker.text.stored.script import CYRILLIC, language
 
 GREEK = {
     "α": ("alpha", "альфа"), "β": ("beta", "бета"), "γ": ("gamma", "гамма"),

@@ -7,7 +7,7 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 
-from linker.text.normalise.normalisers import newest_normaliser
+from linker.text.stored.normalisers import newest_normaliser
 
 KeyTable = NDArray[np.uint32]
 """A row for each key of each text: the key's hash, and the text's position."""

@@ -5,10 +5,10 @@ from enum import Enum, auto
 from functools import lru_cache
 from typing import NamedTuple
 
-from linker.text.script import language, to_latin
 from linker.text.stored import english, russian
 from linker.text.stored.characters import GREEK
 from linker.text.stored.russian import is_inflected
+from linker.text.stored.script import language, to_latin
 from linker.text.stored.tokens import (
     LABEL,
     SIGNS,

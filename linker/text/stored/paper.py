@@ -2,8 +2,8 @@
 
 from functools import lru_cache
 
-from linker.text.script import language
 from linker.text.stored.russian import parses_of
+from linker.text.stored.script import language
 
 
 def lower(text: str) -> str:

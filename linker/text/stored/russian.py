@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import Any
 
-from linker.text.script import CYRILLIC
 from linker.text.stored.acronyms import has_several_capitals
+from linker.text.stored.script import CYRILLIC
 
 _TERM_PARTS = {"NOUN", "ADJF", "PRTF"}
 _FUNCTION_PARTS = {"PREP", "CONJ", "PRCL", "NPRO"}

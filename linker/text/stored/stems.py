@@ -3,8 +3,8 @@
 import re
 from functools import lru_cache
 
-from linker.text.script import language
 from linker.text.stored import english
+from linker.text.stored.script import language
 
 _CASE_ENDING = re.compile(
     r"(?<=.{5})(?:[ая]ми|[ое]го|[ое]му|[ыи]ми|[аяыи]х|[аяоеыи]м|[ое]в|[аеиоуыюяйь])$"

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from linker.text.script import mend
 from linker.text.stored.acronyms import has_several_capitals
 from linker.text.stored.characters import REWRITTEN_WORD, tidy
 from linker.text.stored.russian import analyse, is_inflected
+from linker.text.stored.script import mend
 from linker.text.stored.splitters import WORD_OR_SIGN
 
 SIGNS = frozenset("+-%<>≤≥±=↑↓→^~")

@@ -21,7 +21,7 @@ def main(model: Path, output: Path) -> int:
     spec = msgspec.json.decode(sys.stdin.buffer.readline(), type=EncoderSpec)
     threading.Thread(target=_end_with_parent, daemon=True).start()
     from linker.encoder.onnx.export.steps import export
-    from linker.encoder.runtime.network import Network
+    from linker.encoder.torch.network import Network
 
     try:
         network = Network.load(model, spec)

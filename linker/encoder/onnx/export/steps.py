@@ -14,8 +14,8 @@ from linker.encoder.onnx.export.quantising import quantised
 from linker.encoder.onnx.export.tracing import traced
 from linker.encoder.onnx.exports import GRAPHS, TOKENIZER, WEIGHTS, Record, data_files
 from linker.encoder.presets import EncoderSpec
-from linker.encoder.runtime.network import Network
-from linker.encoder.runtime.transformer import TransformerEncoder
+from linker.encoder.torch.network import Network
+from linker.encoder.torch.transformer import TransformerEncoder
 from linker.types import Vectors
 
 _FLOAT_TOLERANCE = 1e-4

@@ -7,7 +7,7 @@ import onnx
 import torch
 
 from linker.encoder.onnx.export.graphs import Arrays
-from linker.encoder.runtime.network import Network
+from linker.encoder.torch.network import Network
 
 _STAND_IN_WORDS = 64
 

@@ -1,1 +1,0 @@
-"""Linking a whole file: on several cores, and in the same memory however long it is."""

@@ -1,1 +1,0 @@
-"""Tables and texts as people save them in; results out."""

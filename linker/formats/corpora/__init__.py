@@ -1,1 +1,0 @@
-"""Documents to annotate, and corpora that people have annotated."""

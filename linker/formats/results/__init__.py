@@ -1,1 +1,0 @@
-"""What the commands write: linked mentions, coded sheets and annotated documents."""

@@ -1,0 +1,1 @@
+"""From mentions to concepts. The flow is in `flow.py`."""

@@ -1,0 +1,1 @@
+"""What any program needs of its machine: workers, files, caches, progress and the terminal."""

@@ -1,0 +1,1 @@
+"""Reading and writing the tables and texts that users bring."""

@@ -1,0 +1,1 @@
+"""Writing results, and a user's table with columns added."""

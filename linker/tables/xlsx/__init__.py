@@ -1,0 +1,1 @@
+"""Reading a workbook, and adding to it without losing what else it holds."""

@@ -1,1 +1,0 @@
-"""Normal forms, keys and hashes. Indexes store them, so a change of output needs a new version."""

@@ -1,1 +1,0 @@
-"""How alike two texts are, by their spelling, their sounds and their words."""

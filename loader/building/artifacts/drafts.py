@@ -1,0 +1,77 @@
+"""From the sources to a release's artifacts, as files in a folder."""
+
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from linker.index.gazetteer import GAZETTEER
+from linker.index.lexical import LEXICON
+from linker.index.manifest import FilterCounts, Source
+from linker.index.name_table import NAME_TABLE
+from linker.index.terms import TERMS
+from linker.system.scratch import reporting_no_room
+from linker.types import Ints
+from loader.building.artifacts.lexicon import write_lexicon
+from loader.building.artifacts.names import write_name_table
+from loader.building.artifacts.terms import write_terms
+from loader.building.lexicon.entries import learn_lexicon
+from loader.building.settings import IngestSettings
+from loader.building.staging.aliases import resolve_aliases
+from loader.building.staging.columns import connect
+from loader.building.staging.database import Staging
+from loader.building.staging.forms import FORMS, WORD_FORMS
+from loader.building.staging.merging import Merged, gazetteer_hashes
+from loader.building.staging.trust import judge_sources
+from loader.building.staging.words import NumberedWords
+from loader.sources.records import OpenSource
+
+
+@dataclass(frozen=True)
+class Draft:
+    """`folder` has a file for each artifact, named by its purpose."""
+
+    folder: Path
+    sources: list[Source]
+    filters: FilterCounts
+    norm_hashes: Ints
+    skipped: int
+    unreadable: int
+    unresolved_targets: list[str]
+
+
+def draft_artifacts(
+    folder: Path,
+    sources: Sequence[OpenSource],
+    settings: IngestSettings,
+    earlier: Mapping[str, Path],
+) -> Draft:
+    """`earlier` holds the live release's tables of forms, if they still apply."""
+    with reporting_no_room(), connect(folder) as db:
+        staging = Staging(db)
+        staging.load(sources, settings.selection, settings.normaliser, earlier.get(FORMS))
+        judged = judge_sources(staging, sources, settings.trust)
+        doubted = [source.name for source in judged if source.doubted]
+        unresolved = resolve_aliases(staging, settings.normaliser, doubted)
+        write_terms(folder / TERMS, staging)
+        db.table(FORMS).write_parquet(str(folder / FORMS), compression="zstd")
+        (folder / GAZETTEER).write_bytes(gazetteer_hashes(staging).astype("<u4").data)
+        merged = Merged(staging, doubted)
+        words = NumberedWords(merged, earlier.get(WORD_FORMS))
+        db.table(WORD_FORMS).write_parquet(str(folder / WORD_FORMS), compression="zstd")
+        lessons = merged.lessons()
+        with (
+            (folder / NAME_TABLE).open("wb") as names,
+            (folder / LEXICON).open("wb") as entries,
+            ThreadPoolExecutor(1) as thread,
+        ):
+            lexicon = thread.submit(
+                lambda: write_lexicon(entries, learn_lexicon(lessons, words), words)
+            )
+            written = write_name_table(names, merged, words)
+            lexicon.result()
+    unreadable = staging.unreadable.count
+    skipped = unreadable + staging.without_concept.count
+    return Draft(
+        folder, judged, written.filters, written.norm_hashes, skipped, unreadable, unresolved
+    )

@@ -1,0 +1,85 @@
+"""The flow of `loader ingest`: draft the artifacts, compare, build what changed, publish."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from linker.errors import InputError
+from linker.index.manifest import Manifest
+from linker.store.protocol import Writer
+from loader.building.artifacts.drafts import Draft, draft_artifacts
+from loader.building.artifacts.storing import earlier_forms
+from loader.building.indexing.changes import Plan, compare
+from loader.building.indexing.vectors import StoredVectors
+from loader.building.indexing.writing import drafted_table
+from loader.building.release import build_release
+from loader.building.report import IngestReport, objection_to, report_of
+from loader.building.settings import ChosenEncoder, IngestSettings, Options
+from loader.corrections import without_concept
+from loader.releases.publisher import check_name, differs, locked
+from loader.releases.records import live_manifest, unpublished
+from loader.sources.opening import open_sources
+from loader.sources.records import OpenSource
+from loader.workspace import Workspace, workspace
+
+log = logging.getLogger(__name__)
+
+
+def ingest(
+    store: Writer, paths: Sequence[Path], options: Options, model: ChosenEncoder | None = None
+) -> IngestReport:
+    """Make `paths` the whole new release. `model` stands in for the encoder in benchmarks."""
+    check_name(options.release)
+    sources = open_sources(paths, options.selection)
+    if options.dry_run:
+        return _preview(store, sources, options)
+    with locked(store) as publisher, workspace(store, locked=True) as work:
+        live = live_manifest(store, or_newest=options.rebuild)
+        settings = IngestSettings(options, live, sources)
+        # The encoder is found before the sources are read, so that a wrong name fails at once.
+        model = model or settings.model()
+
+        draft, plans, report = _draft_and_compare(store, work, sources, settings, live)
+        if report.added or report.removed:
+            publisher.check_free(options.release)
+
+        vectors = StoredVectors.for_ingest(store, model[0], live, options.rebuild)
+        reusable = [live] if live and not options.rebuild else []
+        built = build_release(store, work, draft, plans, settings, model, vectors, reusable)
+        report = replace(report, embedded=built.embedded, reused=built.reused)
+
+        if live is None or differs(built.manifest, live):
+            published = publisher.publish(built.manifest, options.release)
+            report = replace(report, release=published.release, published=True)
+        publisher.drop(unpublished(store))
+        return replace(report, unapplied_corrections=without_concept(store))
+
+
+def _preview(store: Writer, sources: Sequence[OpenSource], options: Options) -> IngestReport:
+    with workspace(store, locked=False) as work:
+        live = live_manifest(store, or_newest=options.rebuild)
+        settings = IngestSettings(options, live, sources)
+        _, _, report = _draft_and_compare(store, work, sources, settings, live)
+        return report
+
+
+def _draft_and_compare(
+    store: Writer,
+    work: Workspace,
+    sources: Sequence[OpenSource],
+    settings: IngestSettings,
+    live: Manifest | None,
+) -> tuple[Draft, list[Plan], IngestReport]:
+    """An update that looks like an accident is refused here. A dry run only warns of it."""
+    options = settings.options
+    reusable = None if options.rebuild else live
+    forms = earlier_forms(store, reusable, settings.normaliser, work.scratch)
+    draft = draft_artifacts(work.scratch, sources, settings, forms)
+    plans = compare(store, drafted_table(draft.folder), live)
+    report = report_of(draft, plans, live)
+    if live and not options.force and (reason := objection_to(report, live, settings.normaliser)):
+        if not options.dry_run:
+            raise InputError(reason)
+        log.warning("%s", reason)
+    return draft, plans, report

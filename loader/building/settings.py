@@ -1,0 +1,97 @@
+"""An ingest's options, and what it takes over from the live release where they are silent."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from linker.encoder.backends import Encoder
+from linker.encoder.files import describe
+from linker.encoder.lazy import LazyEncoder
+from linker.encoder.presets import DEFAULT_PRESET, EncoderSpec, Pooling
+from linker.errors import InputError
+from linker.index.manifest import FilterCounts, Manifest
+from linker.index.schema import FILTER_FIELDS, FOLDER_INDEXES, SERVER_INDEXES
+from linker.store.protocol import CollectionConfig, Inspector, Json, Layout
+from linker.text.stored.normalisers import DEFAULT_NORMALISER, Normaliser, newest_normaliser
+from loader.building.staging.trust import given_trust
+from loader.sources.records import OpenSource, Selection, with_terminologies
+
+log = logging.getLogger(__name__)
+
+ChosenEncoder = tuple[EncoderSpec, Encoder]
+
+
+@dataclass(frozen=True)
+class Options:
+    """What is None follows the live release. A `trust` of None goes back to the measured one."""
+
+    selection: Selection = field(default_factory=Selection)
+    encoder: str | None = None
+    pooling: Pooling | None = None
+    preprocess: str | None = None
+    preprocess_version: int | None = None
+    release: str | None = None
+    trust: Mapping[str, float | None] = field(default_factory=dict)
+    shards: int | None = None
+    replicas: int | None = None
+    dry_run: bool = False
+    force: bool = False
+    rebuild: bool = False
+
+
+class IngestSettings:
+    def __init__(
+        self, options: Options, live: Manifest | None, sources: Sequence[OpenSource]
+    ) -> None:
+        self.options = options
+        self._live = live
+        self.selection = with_terminologies(options.selection, (s.kind for s in sources))
+        self.trust = given_trust(sources, options.trust, live.sources if live else [])
+        self.normaliser = self._normaliser()
+        before = live.layout if live else Layout()
+        self.layout = Layout(options.shards or before.shards, options.replicas or before.replicas)
+
+    def model(self) -> ChosenEncoder:
+        options, live = self.options, self._live
+        if live and options.encoder is None:
+            if options.pooling and "+" in live.encoder.pooling:
+                raise InputError("--pooling would change the vectors' size; add --encoder")
+            spec = replace(live.encoder, pooling=options.pooling or live.encoder.pooling)
+            return spec, LazyEncoder(spec)
+        spec = describe(
+            options.encoder or DEFAULT_PRESET, options.pooling, live.encoder if live else None
+        )
+        return spec, LazyEncoder(spec, spec.name)
+
+    def config(
+        self, store: Inspector, spec: EncoderSpec, filters: FilterCounts
+    ) -> CollectionConfig:
+        """An index costs time for every point even if it is empty, so a folder has few."""
+        in_folder = FOLDER_INDEXES | {field: False for field in FILTER_FIELDS if filters[field]}
+        indexed = SERVER_INDEXES if store.has_direct_readers else in_folder
+        return CollectionConfig(spec.dim, indexed, self.layout)
+
+    def inherited_fit(self, spec: EncoderSpec) -> Json | None:
+        live = self._live
+        if live is None or live.fit is None:
+            return None
+        if live.encoder.space == spec.space and live.uses(self.normaliser):
+            return live.fit
+        log.warning(
+            "the fit does not hold for another encoder or normaliser; run `loader fit` again"
+        )
+        return None
+
+    def inherited_tagger(self, spec: EncoderSpec) -> str | None:
+        live = self._live
+        return live.tagger if live and live.encoder.space == spec.space else None
+
+    def _normaliser(self) -> Normaliser:
+        inherited = self._live.preprocess if self._live else DEFAULT_NORMALISER
+        normaliser = newest_normaliser(self.options.preprocess or inherited)
+        if (version := self.options.preprocess_version) not in (None, normaliser.version):
+            raise InputError(
+                f"the {normaliser.name} normaliser has no version {version}; "
+                f"--preprocess-version takes {normaliser.version}"
+            )
+        return normaliser

@@ -1,0 +1,1 @@
+"""Publishing, rolling back, pruning, verifying and comparing releases."""

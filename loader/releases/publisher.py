@@ -1,0 +1,140 @@
+"""The changes that only the holder of an index's lock may make."""
+
+import logging
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
+from datetime import UTC, datetime
+from secrets import token_hex
+
+import msgspec
+
+from linker.errors import DamagedError, FullError, InputError, LostPointerError
+from linker.index.manifest import Manifest, Pointer
+from linker.store.protocol import Writer
+from loader.releases.records import collection_records, kept, live_manifest, stale_aliases
+
+log = logging.getLogger(__name__)
+
+
+def differs(draft: Manifest, live: Manifest) -> bool:
+    """Whether readers could tell them apart. Renaming a vocabulary's file does not count."""
+
+    def substance(manifest: Manifest) -> object:
+        annotations = (s for s in manifest.sources if s.kind == "annotations")
+        trust = {source.name: (source.trust, source.trust_given) for source in annotations}
+        versions = {(s.kind, s.version) for s in manifest.sources if s.version}
+        bare = replace(manifest, release="", id="", created="", parent=None, sources=[])
+        return bare, trust, versions
+
+    return substance(draft) != substance(live)
+
+
+def check_name(name: str | None) -> None:
+    if name is not None and not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.+-]{0,63}", name):
+        raise InputError(
+            f"{name!r} cannot name a release; use up to 64 Latin letters, digits and _.+-"
+        )
+
+
+class Publisher:
+    def __init__(self, store: Writer, still_locked: Callable[[], None]) -> None:
+        self._store = store
+        self._still_locked = still_locked
+
+    def check_free(self, name: str | None) -> None:
+        if name and name.lower() in self._names():
+            raise InputError(
+                f"a release named {name} exists and cannot change; choose another name"
+            )
+
+    def publish(self, draft: Manifest, name: str | None) -> Manifest:
+        """By default a release is named by the date and a number."""
+        self.check_free(name)
+        pointer, now = Pointer.read(self._store), datetime.now(UTC)
+        today = f"{now:%Y-%m-%d}."
+        numbers = [taken.removeprefix(today) for taken in self._names() if taken.startswith(today)]
+        number = max((int(n) for n in numbers if n.isdecimal()), default=0) + 1
+        manifest = replace(
+            draft,
+            release=name or f"{today}{number}",
+            id=token_hex(8),
+            created=now.isoformat(timespec="seconds"),
+            parent=pointer.live if pointer else None,
+        )
+        self.write_manifest(manifest)
+        self.go_live(manifest, [*(pointer.releases if pointer else []), manifest.release])
+        return manifest
+
+    def write_manifest(self, manifest: Manifest) -> None:
+        self._still_locked()
+        manifest.check(self._store)
+        manifest.write(self._store)
+
+    def go_live(self, manifest: Manifest, releases: list[str]) -> None:
+        self._still_locked()
+        Pointer(manifest.release, manifest.id, releases).write(self._store)
+        self.repair_aliases()
+
+    def forget(self, releases: Sequence[str], staying: list[str]) -> None:
+        self._still_locked()
+        pointer = Pointer.read(self._store)
+        if pointer and pointer.releases != staying:
+            replace(pointer, releases=staying).write(self._store)
+        for name in releases:
+            self._store.erase(f"release/{name}")
+        in_use = {record.get("tagger") for record in self._store.records("release").values()}
+        for name in self._store.records("tagger").keys() - in_use:
+            self._store.erase(f"tagger/{name}")
+
+    def drop(self, collections: Sequence[str]) -> None:
+        records = collection_records(self._store)
+        for name in collections:
+            self._still_locked()
+            # If the drop is interrupted, what is left must not pass for a finished collection.
+            if name in records and records[name].verified:
+                msgspec.structs.replace(records[name], verified=False).write(self._store, name)
+            self._store.drop(name)
+            for kind in ("collection", "artifact"):
+                self._store.erase(f"{kind}/{name}")
+
+    def repair_aliases(self) -> None:
+        """Does nothing if the live release is damaged, so that a command can go on to mend it."""
+        with suppress(DamagedError, LostPointerError):
+            live = live_manifest(self._store)
+            if live and (changes := stale_aliases(self._store, live)):
+                for group in changes.keys() & live.groups.keys():
+                    self._store.check(live.groups[group].name, live.groups[group].points)
+                self._store.point_aliases(changes)
+
+    def _names(self) -> set[str]:
+        """In lower case, since some file systems ignore case."""
+        pointer = Pointer.read(self._store)
+        return {name.lower() for name in pointer.releases} if pointer else set()
+
+
+@contextmanager
+def locked(
+    store: Writer, expendable: Callable[[], Sequence[str]] | None = None
+) -> Iterator[Publisher]:
+    """Become the index's only writer.
+
+    If a server is too full to take the lease, the `expendable` collections are dropped first.
+    That needs no lease, since no other loader can write either.
+    """
+    with suppress(LostPointerError):
+        kept(store)  # refuses a release of another format before anything is written
+    with ExitStack() as stack:
+        try:
+            still_locked = stack.enter_context(store.lock())
+        except FullError:
+            if not (collections := expendable() if expendable else []):
+                raise
+            log.info("the server is full: dropping %d unused collections first", len(collections))
+            for name in collections:
+                store.drop(name)
+            still_locked = stack.enter_context(store.lock())
+        publisher = Publisher(store, still_locked)
+        publisher.repair_aliases()
+        yield publisher

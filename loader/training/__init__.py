@@ -1,0 +1,1 @@
+"""Learning from labelled mentions: a fit of the ranking, or a tuned encoder."""
