@@ -21,7 +21,7 @@ from linker.store import graph, open_writer
 from linker.store.protocol import CollectionConfig
 
 QUERIES = 1000
-LEAN_NAMES = 100
+FAST_NAMES = 100
 
 
 def real_mentions(release, data, group):
@@ -30,8 +30,8 @@ def real_mentions(release, data, group):
     return release.encode(random.Random(0).sample(norms, min(QUERIES, len(norms))))
 
 
-def recall_and_rate(store, name, queries, truth, limit=K, lean=False):
-    found, seconds = timed(store.search, name, queries, limit, None, False, lean)
+def recall_and_rate(store, name, queries, truth, limit=K, fast=False):
+    found, seconds = timed(store.search, name, queries, limit, None, False, fast)
     share = recall([[score for _, score in hits[:K]] for hits in found], truth)
     return f"{share:.4f} at {len(queries) / seconds:.0f} q/s"
 
@@ -54,8 +54,8 @@ def main():
         truth = chunked_cosine(queries, np.array([point.vector for point in points]))
 
         def report(title, store, name):
-            lean = recall_and_rate(store, name, queries, truth, LEAN_NAMES, lean=True)
-            print(f"{title}; recall@{K} in mode best {lean}", flush=True)
+            in_mode_best = recall_and_rate(store, name, queries, truth, FAST_NAMES, fast=True)
+            print(f"{title}; recall@{K} in mode best {in_mode_best}", flush=True)
             print(f"  in mode paper: {recall_and_rate(store, name, queries, truth)}")
             for beam in args.beams:
                 with patch.object(graph, "FOLDER_BEAMS", graph.SearchBeams(beam, beam)):

@@ -16,6 +16,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 import msgspec
+from built_in import learn_built_in, learn_for_classifications
 from scoring import DOMAINS, TRAINING, gold_of
 
 import linker.linking.ranking
@@ -26,7 +27,6 @@ from linker.linking.documents import parallel_key
 from linker.linking.ranking.model import Model
 from linker.store import open_reader
 from linker.tables.reading.mentions import Gold, read_gold
-from loader.training.fit.built_in import learn_built_in, learn_for_classifications
 from loader.training.fit.examples import make_examples
 
 

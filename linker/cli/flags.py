@@ -40,7 +40,11 @@ detection_options = options(
     click.option("--longest", is_flag=True, help="Of mentions that overlap, keep the longest."),
 )
 top_k_option = click.option(
-    "--top-k", type=click.IntRange(1, MAX_TOP_K), default=5, show_default=True, help="Concepts."
+    "--top-k",
+    type=click.IntRange(1, MAX_TOP_K),
+    default=5,
+    show_default=True,
+    help="How many concepts to give for each mention.",
 )
 quick_option = click.option(
     "--quick", is_flag=True, help="With --top-k 1: no search for the name of just one concept."

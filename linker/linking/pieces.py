@@ -18,8 +18,8 @@ from linker.types import Candidate, Flags, Result
 _DRUG_UNITS = {"mg", "mcg", "iu"}
 
 
-class _Reading(NamedTuple):
-    """A text and its forms without dosing, as places among a batch's results."""
+class _Forms(NamedTuple):
+    """A text and its forms without dosing, as positions among a batch's results."""
 
     whole: int
     shorter: list[int]
@@ -27,57 +27,59 @@ class _Reading(NamedTuple):
 
 @dataclass
 class Pieces:
-    """`queries` follow the batch's `mentions`, and `cuts` says whose pieces they are."""
+    """`queries` follow the batch's `mentions`, and `cuts` pairs each mention with its parts."""
 
     mentions: int
     queries: list[Query] = field(default_factory=list)
-    cuts: list[tuple[_Reading, list[_Reading]]] = field(default_factory=list)
+    cuts: list[tuple[_Forms, list[_Forms]]] = field(default_factory=list)
 
     @classmethod
     def of(cls, queries: Queries, matched: Flags, normaliser: Normaliser) -> Self:
         """`matched` has a flag for each distinct query."""
-        places: dict[Query, int] = {}
-        count, documents = len(queries.of_mention), queries.document_of_mention
+        positions: dict[Query, int] = {}
+        count = len(queries.of_mention)
 
-        def place(text: str, query: Query, at: int) -> int:
-            defined = queries.documents[documents[at]].text.definitions
+        def position_of(text: str, mention: int) -> int:
+            query = queries.distinct[queries.of_mention[mention]]
+            defined = queries.documents[queries.document_of_mention[mention]].text.definitions
             piece = Query.of(text, query.group, query.only_lang, defined, normaliser)
-            return places.setdefault(piece, count + len(places))
+            return positions.setdefault(piece, count + len(positions))
 
-        def reading(whole: int, text: str, query: Query, at: int) -> _Reading:
-            forms = shorter_forms(text) if query.group in ("CHEM", None) else []
-            return _Reading(whole, [place(form, query, at) for form in forms])
+        def forms_of(whole: int, text: str, mention: int) -> _Forms:
+            may_be_drug = queries.distinct[queries.of_mention[mention]].group in ("CHEM", None)
+            shorter = shorter_forms(text) if may_be_drug else []
+            return _Forms(whole, [position_of(form, mention) for form in shorter])
 
         cuts = []
-        for at in np.flatnonzero(~matched[queries.of_mention]).tolist():
-            query = queries.distinct[queries.of_mention[at]]
-            own = reading(at, query.text, query, at)
-            parts = [reading(place(p, query, at), p, query, at) for p in parts_of(query.text)]
-            if own.shorter or parts:
-                cuts.append((own, parts))
-        return cls(count, list(places), cuts)
+        for mention in np.flatnonzero(~matched[queries.of_mention]).tolist():
+            text = queries.distinct[queries.of_mention[mention]].text
+            forms = forms_of(mention, text, mention)
+            parts = [forms_of(position_of(part, mention), part, mention) for part in parts_of(text)]
+            if forms.shorter or parts:
+                cuts.append((forms, parts))
+        return cls(count, list(positions), cuts)
 
     def put_together(self, results: Sequence[Result]) -> list[Result]:
         """From the results of the mentions and then of the pieces, one for each mention."""
         linked = list(results[: self.mentions])
-        for own, parts in self.cuts:
-            linked[own.whole] = best = _best_reading(own, results)
+        for forms, parts in self.cuts:
+            linked[forms.whole] = best = _best_form(forms, results)
             if parts and not _is_matched(best):
-                found = tuple(_best_reading(part, results) for part in parts)
-                linked[own.whole] = replace(best, parts=found)
+                of_parts = tuple(_best_form(part, results) for part in parts)
+                linked[forms.whole] = replace(best, parts=of_parts)
         return linked
 
 
-def _best_reading(reading: _Reading, results: Sequence[Result]) -> Result:
-    """The longest form that is a drug's name, or else the bare one: no dose is searched for.
+def _best_form(forms: _Forms, results: Sequence[Result]) -> Result:
+    """The longest form that is a drug's name, or else the form without any dosing.
 
     A word such as `solution` may belong to the name, so without a dose the surer guess wins.
     """
-    whole = results[reading.whole]
-    if _is_matched(whole) or not reading.shorter:
+    whole = results[forms.whole]
+    if _is_matched(whole) or not forms.shorter:
         return whole
-    drugs = [results[at] for at in reading.shorter if _may_stand_for(results[at], whole)]
-    best, bare = next(filter(_is_matched, drugs), None), results[reading.shorter[-1]]
+    drugs = [results[at] for at in forms.shorter if _may_stand_for(results[at], whole)]
+    best, bare = next(filter(_is_matched, drugs), None), results[forms.shorter[-1]]
     if best is None and _has_a_dose(whole, bare):
         best = _without_other_doses(bare, whole)
     if best is None and drugs and (drugs[-1].confidence or 0) > (whole.confidence or 0):
