@@ -74,7 +74,13 @@ def fit_command(
     help="The time budget.",
 )
 @click.option("--max-steps", type=click.IntRange(1), help="Stop by steps, for a repeatable run.")
-@click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, show_default=True)
+@click.option(
+    "--seed",
+    type=click.IntRange(0, 2**32 - 1),
+    default=0,
+    show_default=True,
+    help="For the validation split, the batches and dropout.",
+)
 @click.option(
     "--fit-share",
     type=click.FloatRange(0, 0.9),

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from linker.annotating.formats.corpus import Corpus, Note, Place, Unread, corpus_files
+from linker.annotating.formats.corpus import Corpus, Note, CorpusPosition, Unread, corpus_files
 from linker.errors import InputError
 from linker.tables.cells import FileOptions
 from linker.tables.reading.roles import read_table
@@ -27,7 +27,7 @@ def terms(path):
 
 
 def documents(path, kind):
-    read = Corpus([*corpus_files([path])], AS_FOUND).read(Place(0, 0))
+    read = Corpus([*corpus_files([path])], AS_FOUND).read(CorpusPosition(0, 0))
     return [own[:2] for _, own in read if isinstance(own, kind)]
 
 

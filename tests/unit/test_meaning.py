@@ -135,6 +135,7 @@ def spoilt(name, rng):
                 yield name[: a.start()] + b[0] + name[a.end() : b.start()] + a[0] + name[b.end() :]
 
 
+@pytest.mark.slow
 def test_a_real_name_with_a_value_changed_never_matches_the_original(shared):
     rng, rows = random.Random(0), read_table(shared / "data/wide_vocab.tsv.gz").rows("name")
     changed = [(row.cells["name"], text) for row in rows for text in spoilt(row.cells["name"], rng)]
@@ -172,6 +173,7 @@ def test_more_ways_to_define_an_abbreviation(text, short, long):
 
 
 @pytest.mark.parametrize(("width", "line_end"), [(40, "\n"), (72, "\r\n")])
+@pytest.mark.slow
 def test_hard_wrapped_text_loses_no_definition(shared, width, line_end):
     lost, total = [], 0
     for path in sorted(shared.glob("data/*/texts/*.txt")):

@@ -71,6 +71,7 @@ def test_every_packing_equals_the_plain_folder(tmp_path, meta, files, named):
 
 
 @given(st.integers(0, len(TABLES["MRCONSO"])))
+@pytest.mark.slow
 def test_a_part_may_end_at_any_byte(tmp_path_factory, at):
     folder = tmp_path_factory.mktemp("split")
     assert records(saved(folder / "a", split_at(at))) == records(saved(folder / "b", PLAIN))
