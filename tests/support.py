@@ -186,7 +186,7 @@ def coded_rows(index, folder, terms, *options):
     return [dict(zip(header, row, strict=True)) for row in rows], said
 
 
-def run_json(name, *arguments, **options):
+def invoke_json(name, *arguments, **options):
     return json.loads(invoke(name, *arguments, "--json", **options).stdout)
 
 

@@ -148,7 +148,7 @@ class Inspector(Reader, Protocol):
     def has_direct_readers(self) -> bool:
         """Whether other programs may read its collections, and so need whole payloads."""
 
-    def aliases(self) -> dict[str, str] | None:
+    def collection_aliases(self) -> dict[str, str] | None:
         """The collection behind each group's alias, or None in a store without aliases."""
 
     def count(self, collection: str) -> int: ...
@@ -174,7 +174,7 @@ class Writer(Inspector, Protocol):
 
     def erase(self, key: str) -> None: ...
 
-    def point_aliases(self, collections: Mapping[str, str | None]) -> None:
+    def point_collection_aliases(self, collections: Mapping[str, str | None]) -> None:
         """Aim each group's stable alias at a collection; None removes the alias."""
 
     def collection_name(self, suffix: str) -> str: ...

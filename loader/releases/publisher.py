@@ -106,7 +106,7 @@ class Publisher:
             if live and (changes := stale_aliases(self._store, live)):
                 for group in changes.keys() & live.groups.keys():
                     self._store.check(live.groups[group].name, live.groups[group].points)
-                self._store.point_aliases(changes)
+                self._store.point_collection_aliases(changes)
 
     def _names(self) -> set[str]:
         """In lower case, since some file systems ignore case."""

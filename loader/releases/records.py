@@ -88,7 +88,7 @@ def unpublished(store: Inspector) -> list[str]:
 
 def stale_aliases(store: Inspector, live: Manifest) -> dict[str, str | None]:
     """The changes that would aim the aliases at the live release."""
-    aliases = store.aliases()
+    aliases = store.collection_aliases()
     if aliases is None:
         return {}
     ours = store.records("collection")

@@ -185,7 +185,7 @@ def facts_of_table(table: ColumnFile) -> Iterator[Fact]:
 
 def _table_names(table: ColumnFile, group: str, rows: Ints) -> Iterator[OldName]:
     facts = dict(zip(table.about["facts"], table.column("facts").take(rows).T, strict=True))
-    aliases = table.column("aliases").whole() if "aliases" in table.about else []
+    aliases = table.column("aliases").whole() if "aliases" in table.about else np.empty(0)
     is_alias, orders = np.isin(rows, aliases), table.column("orders").take(rows)
     concepts = _records(table, "concepts", facts["concept"].astype(np.int64))
     annotations = _records(table, "annotations", rows)

@@ -16,7 +16,7 @@ from loader.building.settings import Options
 
 STEPS = [
     *("write", "erase", "create", "clone", "upsert", "delete", "finish"),
-    *("write_artifact", "drop", "point_aliases"),
+    *("write_artifact", "drop", "point_collection_aliases"),
 ]
 
 

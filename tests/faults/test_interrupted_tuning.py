@@ -5,10 +5,10 @@ import subprocess
 from support import (
     SAMPLE,
     command,
+    invoke_json,
     mini,
     opened,
     run,
-    run_json,
 )
 
 from linker import Linker
@@ -42,7 +42,7 @@ def test_an_interrupted_run_resumes_into_a_model_that_ingest_and_fit_understand(
     assert (report["steps"], report["improved"]) == (12, True)
 
     run("loader", "ingest", SAMPLE, labelled, "--encoder", out, "--index", index)
-    encoder = run_json("loader", "status", "--index", index)["encoder"]
+    encoder = invoke_json("loader", "status", "--index", index)["encoder"]
     assert encoder["pooling"] == "mean"
     assert encoder["fingerprint"] != mini()[0].fingerprint
     moved = out.rename(tmp_path / "elsewhere")

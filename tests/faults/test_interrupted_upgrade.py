@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from faults.doomed_ingest import STEPS
 from released.replay import restore_index, stored_records
-from support import edit, opened, run_json, top, whole_release
+from support import edit, invoke_json, opened, top, whole_release
 
 from linker.index.manifest import Manifest
 from loader.releases.records import stale_aliases, unpublished
@@ -87,7 +87,7 @@ def put_back(location, before):
         for name, manifest in before["release"].items():
             store.write(f"release/{name}", manifest)
         store.write("live", before["live"])
-        store.point_aliases(before["aliases"])
+        store.point_collection_aliases(before["aliases"])
 
 
 def test_a_stop_before_each_write(location, tmp_path, request):
@@ -123,6 +123,6 @@ def test_sigkill(location, tmp_path, request, short_lease, step, times):
             steps.append(next(child.stdout).strip())
         child.kill()
     check_stopped(location, before)
-    assert run_json("loader", "upgrade", "--index", location)["embedded"] == 0
+    assert invoke_json("loader", "upgrade", "--index", location)["embedded"] == 0
     assert top(location, "hot heads").match == "correction"
     check_finished(location, before)

@@ -215,7 +215,7 @@ def test_an_update_outlives_a_server_restart(own_server, update, transport, step
         own_server.kill()
         restart = threading.Timer(1, own_server.start)
         restart.start()
-        assert "point_aliases" in list(steps)
+        assert "point_collection_aliases" in list(steps)
         restart.join()
     assert not finish(location, update).published
 

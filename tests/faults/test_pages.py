@@ -8,8 +8,8 @@ from support import (
     SAMPLE,
     annotations,
     invoke,
+    invoke_json,
     load,
-    run_json,
     sample_rows,
     sheet_rows,
 )
@@ -79,7 +79,7 @@ def test_the_whole_loop_in_a_browser(sample_index, tmp_path, browser):
             row[2]: (row[3], row[7]) for row in sheet_rows(download(page, "#get-coded", tmp_path))
         }
         assert (coded["мутит"], coded["lost her glasses"]) == (("C0027497", "auto"), ("", "none"))
-        assert run_json("loader", "corrections", "--index", index) == []
+        assert invoke_json("loader", "corrections", "--index", index) == []
         invoke(
             "loader",
             "correct",
@@ -138,7 +138,7 @@ def test_a_coders_review_lasts_through_a_reload(tmp_path, browser):
             "--index",
             index,
         )
-    first = run_json("loader", "corrections", "--index", index)[0]
+    first = invoke_json("loader", "corrections", "--index", index)[0]
     assert (first["decision"], first["note"]) == (
         "MDR:90000105; MDR:90000110",
         "asked the reporter",

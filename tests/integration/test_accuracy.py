@@ -7,7 +7,7 @@ for each concept that the scored files use. Its scores compare with nothing but 
 from collections import Counter
 
 import pytest
-from support import load, run_json, vocabulary
+from support import invoke_json, load, vocabulary
 
 from linker.tables.reading.mentions import read_gold
 from linker.tables.reading.roles import read_table
@@ -45,7 +45,9 @@ def test_no_score_is_half_a_point_under_what_was_reached(shared, tmp_path):
     for name, mode in REACHED:
         options = "--texts", files[name].with_name("texts"), "--mode", mode, "--index", index
         # Vectors in int8 differ between processors, and the floors should not.
-        summary = run_json("linker", "evaluate", files[name], *options, LINKER_BACKEND="onnx-float")
+        summary = invoke_json(
+            "linker", "evaluate", files[name], *options, LINKER_BACKEND="onnx-float"
+        )
         scores[name, mode] = summary["acc@1"], summary["acc@5"]
     print(scores)
     assert all(

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from support import SAMPLE, edit, invoke, load, opened, run_json, top, whole_release
+from support import SAMPLE, edit, invoke, invoke_json, load, opened, top, whole_release
 
 from linker import Linker
 from linker.errors import StoreError
@@ -56,7 +56,7 @@ def test_a_damaged_fit_blocks_only_mode_best(tmp_path, gold):
         assert linker.link("cough").candidates[0].cui == "C0010200"
     with pytest.raises(StoreError, match=r"damaged fit.*--mode paper"):
         Linker.open(index)
-    assert run_json("loader", "verify", "--index", index)["ok"]
+    assert invoke_json("loader", "verify", "--index", index)["ok"]
     load(index, SAMPLE, gold, release="updated")
     assert json.loads((index / "records/release/updated.json").read_text())["fit"] == damaged
     invoke("loader", "fit", gold, "--index", index)

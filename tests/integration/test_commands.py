@@ -12,8 +12,8 @@ from support import (
     annotations,
     command,
     invoke,
+    invoke_json,
     run,
-    run_json,
     write_table,
 )
 
@@ -99,7 +99,7 @@ def test_link_writes_a_submission_or_json_lines(sample_index, mentions, tmp_path
 
 def test_evaluate_scores_as_the_task_does(sample_index, mentions, tmp_path):
     arguments = ("evaluate", mentions, "--texts", tmp_path, "--index", sample_index)
-    summary = run_json("linker", *arguments)
+    summary = invoke_json("linker", *arguments)
     assert [summary[k] for k in ("mentions", "cuiless", "acc@1", "acc@5", "coverage")] == [
         4,
         1,

@@ -14,9 +14,9 @@ from support import (
     SAMPLE,
     edit,
     invoke,
+    invoke_json,
     load,
     opened,
-    run_json,
     sample_rows,
     sheet_rows,
     top,
@@ -182,7 +182,7 @@ def test_an_export_is_a_review_file_gold_and_a_source(sample_index, tmp_path):
     decided = [{row["text"]: row["cui"] for row in listed(index)} for index in (first, second)]
     assert decided[0] == decided[1] and len(decided[0]) == len(rows) - 1
     assert (decided[0]["=risk"], top(second, "cough lately").cui) == ("CUILESS", NAUSEA)
-    assert run_json("loader", "fit", export, "--index", first)["mentions"] == len(decided[0])
+    assert invoke_json("loader", "fit", export, "--index", first)["mentions"] == len(decided[0])
     assert load(second, SAMPLE, export).sources[1].kind == "annotations"
 
 

@@ -6,10 +6,10 @@ from support import (
     annotations,
     edit,
     invoke,
+    invoke_json,
     live_release,
     load,
     opened,
-    run_json,
     sample_rows,
     top,
     vocabulary,
@@ -28,7 +28,7 @@ def test_a_fit_reaches_every_client_survives_an_update_and_rolls_back(location, 
     load(location, SAMPLE, gold, release="plain")
     with Linker.open(location) as linker:
         built_in = linker.link("кашля").confidence
-        assert run_json("loader", "fit", gold, "--index", location)["documents"] == 30
+        assert invoke_json("loader", "fit", gold, "--index", location)["documents"] == 30
         load(location, vocabulary(tmp_path / "v.tsv", sample_rows()[1:]), gold)
         sure, unsure = linker.link_many(["кашля", "parliament building"], min_confidence=0.5)
         assert (sure.abstained, unsure.abstained) == (False, True)
@@ -97,6 +97,6 @@ def test_ranking_weights_are_kept_when_they_gain_on_unseen_terms(tmp_path):
         gold.append((name, wordy))
     load(tmp_path / "index", vocabulary(tmp_path / "v.tsv", rows))
     terms = write_table(tmp_path / "terms.tsv", ("text", "CUI"), gold)
-    report = run_json("loader", "fit", terms, "--index", tmp_path / "index")
+    report = invoke_json("loader", "fit", terms, "--index", tmp_path / "index")
     assert report["ranking_kept"]
     assert report["accuracy_cross_validated"] > 0.8 > 0.2 > report["accuracy_before"]

@@ -10,7 +10,17 @@ from pathlib import Path
 
 import pytest
 from released.replay import called, live_contents, printed, restore_index, stored_records, written
-from support import edit, invoke, load, missing_from, opened, run_json, top, unpacked, whole_release
+from support import (
+    edit,
+    invoke,
+    invoke_json,
+    load,
+    missing_from,
+    opened,
+    top,
+    unpacked,
+    whole_release,
+)
 
 from linker import Linker, Mention
 from linker.index.manifest import Manifest
@@ -42,7 +52,7 @@ def as_recorded(tmp_path, monkeypatch):
 
 
 def upgrade(location):
-    return run_json("loader", "upgrade", "--index", location)
+    return invoke_json("loader", "upgrade", "--index", location)
 
 
 def lasting(result):
@@ -135,7 +145,7 @@ def test_every_release_survives(version, location, tmp_path, request):
     edit(location, "prune", len(releases), False)
     for name, answers in recorded["releases"].items():
         edit(location, "rollback", name)
-        assert run_json("loader", "verify", "--index", location)["ok"]
+        assert invoke_json("loader", "verify", "--index", location)["ok"]
         # The corrections were made just before the last release.
         has_corrections = name == releases[-1] and answers["version"] > 0.1
         assert changed_answers(location, name, answers, has_corrections, renames) == []

@@ -5,7 +5,7 @@ import csv
 import pytest
 from fastapi.testclient import TestClient
 from invented import FEVERS, coded_release, saved
-from support import SAMPLE, edit, invoke, load, open_index, run_json, sample_rows, vocabulary
+from support import SAMPLE, edit, invoke, invoke_json, load, open_index, sample_rows, vocabulary
 
 from linker import InputError, Linker
 from linker.service.app import create_app
@@ -19,7 +19,7 @@ def two(location, tmp_path):
 
 
 def test_a_study_stays_on_its_release(two):
-    answer = run_json("linker", "query", "shard sickness", "--release", "a", "--index", two)
+    answer = invoke_json("linker", "query", "shard sickness", "--release", "a", "--index", two)
     assert (answer["release"], answer["candidates"][0]["cui"]) == ("a", "C9000002")
     with Linker.open(two, release="a") as pinned, Linker.open(two) as following:
         assert pinned.concept(FEVERS[1]).status == "current"
@@ -45,7 +45,7 @@ def test_http_has_filters_codes_and_releases(two):
 
 
 def test_diff_lists_each_kind_of_change(two, tmp_path):
-    report = run_json("loader", "diff", "a", "b", "--index", two)
+    report = invoke_json("loader", "diff", "a", "b", "--index", two)
     assert report["added"] == [{"cui": FEVERS[3], "name": "Fever of kind 3"}]
     assert report["removed"] == [{"cui": FEVERS[2], "name": "Fever of kind 2"}]
     changes = {
@@ -64,7 +64,7 @@ def test_diff_lists_each_kind_of_change(two, tmp_path):
         assert [row["change"] for row in csv.DictReader(file)] == [
             kind for kind, count in report["counts"].items() if count
         ]
-    assert not any(run_json("loader", "diff", "b", "b", "--index", two)["counts"].values())
+    assert not any(invoke_json("loader", "diff", "b", "b", "--index", two)["counts"].values())
     assert "one of a, b" in invoke("loader", "diff", "a", "c", "--index", two, status=2).stderr
 
 

@@ -8,7 +8,7 @@ import background_tasks
 import pytest
 from servers import SERVICE_KEY, wait_until
 from starlette.testclient import TestClient
-from support import command, missing_from, open_index, run_json, sample_rows, workers
+from support import command, invoke_json, missing_from, open_index, sample_rows, workers
 
 from linker import InputError, Linker, Mention
 from linker.errors import UnavailableError
@@ -27,7 +27,7 @@ def index(sample_index):
 
 def test_the_routes(api, sample_index, service_log):
     one = api.post("/v1/link", json={"text": "кашля", "type": "DISO"}).json()
-    assert one == run_json("linker", "query", "кашля", "--type", "DISO", "--index", sample_index)
+    assert one == invoke_json("linker", "query", "кашля", "--type", "DISO", "--index", sample_index)
     batch = {"mentions": [{"text": "MS"}, {"text": "flu"}], "context": "multiple sclerosis (MS)"}
     results = api.post("/v1/link/batch", json=batch | {"top_k": 1}).json()["results"]
     assert [[c["cui"] for c in r["candidates"]] for r in results] == [["C0026769"], ["C0021400"]]

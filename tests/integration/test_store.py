@@ -96,11 +96,11 @@ def test_search_agrees_with_numpy_and_filters_before_cutting(store, filled):
 
 
 def test_a_dropped_collection_is_an_error_and_loses_its_alias(store, filled):
-    store.point_aliases({"DISO": filled})
-    assert store.aliases() in (None, {"DISO": filled})
+    store.point_collection_aliases({"DISO": filled})
+    assert store.collection_aliases() in (None, {"DISO": filled})
     store.drop(filled)
     store.drop(filled)
-    assert not store.aliases()
+    assert not store.collection_aliases()
     with pytest.raises(StoreError, match="DISO_test"):
         store.count(filled)
 
@@ -112,5 +112,7 @@ def test_a_release_is_ingested_and_linked(location, request):
     assert top(location, "инфаркта миокарда", "DISO").cui == "C0027051"
     if on_cluster:
         with opened(location) as store:
-            params = store._connection.client.get_collection(store.aliases()["DISO"]).config.params
+            params = store._connection.client.get_collection(
+                store.collection_aliases()["DISO"]
+            ).config.params
         assert (params.shard_number, params.replication_factor) == (3, 2)

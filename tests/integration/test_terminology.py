@@ -5,7 +5,7 @@ import json
 
 import pytest
 from invented import FEVERS, OBO, PLAIN, coded_release, saved
-from support import annotations, invoke, load, run_json, top, unpacked, write_table
+from support import annotations, invoke, invoke_json, load, top, unpacked, write_table
 
 from linker import InputError, Linker
 from loader.sources.records import Selection
@@ -33,7 +33,7 @@ def test_names_codes_and_retired_concepts_reach_the_user(location, tmp_path):
         "merged into C9000001"
         in invoke("linker", "concept", "C9000007", "--index", location).stdout
     )
-    assert run_json("linker", "evaluate", old, "--index", location)["acc@1"] == 1
+    assert invoke_json("linker", "evaluate", old, "--index", location)["acc@1"] == 1
 
 
 def test_an_ontology_may_keep_its_own_ids(tmp_path):
@@ -138,5 +138,5 @@ def test_an_upgraded_index_has_all_this_and_an_update_embeds_nothing(tmp_path):
     found = top(index, "cough", source="XA")
     with Linker.open(index) as linker:
         assert found.cui in [c.cui for c in linker.concepts_by_code(f"XA:{found.codes['XA'][0]}")]
-    counts = run_json("loader", "diff", "fitted", "updated", "--index", index)["counts"]
+    counts = invoke_json("loader", "diff", "fitted", "updated", "--index", index)["counts"]
     assert (counts["added"], counts["removed"], counts["names_moved"]) == (0, 0, 0)

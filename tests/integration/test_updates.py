@@ -8,10 +8,10 @@ from support import (
     SAMPLE,
     edit,
     invoke,
+    invoke_json,
     load,
     mini,
     opened,
-    run_json,
     sample_rows,
     top,
     vocabulary,
@@ -81,12 +81,12 @@ def test_an_update_keeps_the_settings_and_a_new_encoder_rebuilds(tmp_path):
     index = tmp_path / "index"
     first = load(index, SAMPLE, preprocess="paper", release="a")
     moved = vocabulary(tmp_path / "moved.tsv", MOVED)
-    assert run_json("loader", "ingest", moved, "--index", index)["embedded"] == 0
+    assert invoke_json("loader", "ingest", moved, "--index", index)["embedded"] == 0
     options = ("--encoder", "mini", "--pooling", "cls", "--index", index)
-    assert run_json("loader", "ingest", moved, *options)["embedded"] == first.embedded
-    status = run_json("loader", "status", "--index", index)
+    assert invoke_json("loader", "ingest", moved, *options)["embedded"] == first.embedded
+    status = invoke_json("loader", "status", "--index", index)
     assert (status["preprocess"], status["encoder"]["pooling"]) == ("paper", "cls")
-    assert run_json("loader", "rollback", "a", "--index", index)["release"] == "a"
+    assert invoke_json("loader", "rollback", "a", "--index", index)["release"] == "a"
     assert top(index, "heart attack").cui == "C0027051"
 
 
@@ -151,12 +151,15 @@ def test_rollback_skips_an_abandoned_release_and_prune_spares_what_is_not_ours(l
         live = live_manifest(store)
         assert set(store.records("collection")) == {c.name for c in live.collections}
         assert store.count(foreign) == 0
-        assert store.aliases() in (None, {group: c.name for group, c in live.groups.items()})
+        assert store.collection_aliases() in (
+            None,
+            {group: c.name for group, c in live.groups.items()},
+        )
 
 
 def test_verify_finds_damage_and_rebuild_mends_it(location):
     load(location, SAMPLE, release="a")
-    assert run_json("loader", "verify", "--index", location)["ok"]
+    assert invoke_json("loader", "verify", "--index", location)["ok"]
     with opened(location) as store:
         name = kept(location)["a"].groups["CHEM"].name
         store.delete(name, [next(store.scan(name, []))[0].id])

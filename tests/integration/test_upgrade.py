@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 from released.replay import restore_index, stored_records, table_contents
-from support import SAMPLE, edit, invoke, load, opened, run_json, top, unpacked, whole_release
+from support import SAMPLE, edit, invoke, invoke_json, load, opened, top, unpacked, whole_release
 
 from linker.index.manifest import Manifest
 from linker.index.terms import Levels
@@ -87,7 +87,7 @@ def test_an_old_release_beside_a_current_one_is_not_taken_for_leftovers(old, tmp
     for command in (["prune"], ["ingest", SAMPLE, "--force"]):
         assert "`loader upgrade`" in invoke("loader", *command, "--index", old, status=1).stderr
     assert stored_records(old) == before
-    report = run_json("loader", "upgrade", "--index", old)
+    report = invoke_json("loader", "upgrade", "--index", old)
     assert (report["upgraded"], report["current"]) == (RELEASES[:1], RELEASES[1:])
 
 
@@ -110,8 +110,8 @@ def test_a_damaged_release_stops_the_upgrade_until_it_is_given_up(old, release, 
     assert stored_records(old) == before
     upgrade(old, *options)
     staying = [name for name in RELEASES if name not in damaged]
-    assert [row["release"] for row in run_json("loader", "releases", "--index", old)] == staying
-    assert run_json("loader", "verify", "--index", old)["release"] == staying[-1]
+    assert [row["release"] for row in invoke_json("loader", "releases", "--index", old)] == staying
+    assert invoke_json("loader", "verify", "--index", old)["release"] == staying[-1]
 
 
 @pytest.mark.parametrize("pattern", ["version.info", "*.mappings", "payload_storage/page_0.dat"])

@@ -83,13 +83,13 @@ def _dumped(point, namespace):
 
 
 def _restored(point, namespace):
-    from linker.store.server.records import record_id
+    from linker.store.server.records import _record_id
 
     vector, payload = point["vector"], _renamed(point["payload"], _NAMESPACE, namespace)
     if isinstance(vector, str):
         vector = np.frombuffer(base64.b64decode(vector), "<f2").tolist()
     # A record's id follows from its key, which may name a collection.
-    point_id = record_id(payload["key"]) if "json" in payload else point["id"]
+    point_id = _record_id(payload["key"]) if "json" in payload else point["id"]
     return {"id": point_id, "vector": vector, "payload": payload}
 
 

@@ -35,7 +35,7 @@ def stored_records(location):
     kinds = "release", "collection", "artifact", "tagger", "corrections", "superseded"
     with opened(location) as store:
         records = {kind: store.records(kind) for kind in kinds}
-        return records | {"live": store.read("live"), "aliases": store.aliases()}
+        return records | {"live": store.read("live"), "aliases": store.collection_aliases()}
 
 
 def live_contents(location):

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from linker.annotating.formats.corpus import Corpus, Note, CorpusPosition, Unread, corpus_files
+from linker.annotating.formats.corpus import Corpus, CorpusPosition, Note, Unread, corpus_files
 from linker.errors import InputError
 from linker.tables.cells import FileOptions
 from linker.tables.reading.roles import read_table

@@ -114,10 +114,10 @@ class EmbeddedWriter(EmbeddedReader):
             info.points_count, info.indexed_vectors_count, config.dim, info.segments_count
         )
 
-    def point_aliases(self, collections: Mapping[str, str | None]) -> None:
+    def point_collection_aliases(self, collections: Mapping[str, str | None]) -> None:
         """A folder has no direct readers, so it needs no aliases."""
 
-    def aliases(self) -> None:
+    def collection_aliases(self) -> None:
         return None
 
     def count(self, collection: str) -> int:

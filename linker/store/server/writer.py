@@ -118,14 +118,14 @@ class ServerWriter(ServerReader):
             faults.append(f"the server reports {info.optimizer_status}")
         return faults
 
-    def point_aliases(self, collections: Mapping[str, str | None]) -> None:
+    def point_collection_aliases(self, collections: Mapping[str, str | None]) -> None:
         changes = [
             _alias_change(self._collection_alias(group), name)
             for group, name in collections.items()
         ]
         self._call(lambda client: client.update_collection_aliases(changes))
 
-    def aliases(self) -> dict[str, str]:
+    def collection_aliases(self) -> dict[str, str]:
         prefix = self._collection_alias("")
         return {
             alias.alias_name.removeprefix(prefix): alias.collection_name
