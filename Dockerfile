@@ -11,4 +11,5 @@ WORKDIR /home/app
 # Models and their ONNX exports are kept here, so mount a volume on it.
 ENV HF_HOME=/models
 EXPOSE 8000
+# The service refuses to start without LINKER_API_KEY, or --allow-anyone.
 CMD ["linker", "serve", "--host", "0.0.0.0"]

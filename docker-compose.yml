@@ -10,6 +10,7 @@ x-loader: &loader
   environment:
     LINKER_INDEX: grpc://qdrant:6334
     QDRANT_API_KEY: *write-key
+    LINKER_ALLOW_UNENCRYPTED: "1" # The key stays on this project's own network.
   volumes:
     - models:/models
     - ${DATA_DIR:-./data}:/data:ro
@@ -92,8 +93,9 @@ services:
       - 127.0.0.1:8000:8000
     environment:
       LINKER_INDEX: grpc://qdrant:6334
-      LINKER_API_KEY: ${LINKER_API_KEY:-}
+      LINKER_API_KEY: ${LINKER_API_KEY:-} # The service refuses to start without it.
       QDRANT_API_KEY: *read-key
+      LINKER_ALLOW_UNENCRYPTED: "1"
     volumes:
       - models:/models
       - ${DATA_DIR:-./data}:/data:ro

@@ -21,8 +21,8 @@ class Linker:
     """Get one from `Linker.open`. Threads may share it, and their calls run side by side.
 
     Every call first reads which release is live, and is answered from that release alone.
-    A `release` given to `open`, or to a call, names a kept release to answer from instead. The
-    user's `corrections` are then left out, unless they are asked for.
+    A `release` given to `open`, or to a call, names a kept release to answer from instead. Unless
+    that is the live one, the user's `corrections` are then left out, if they are not asked for.
 
     A forked child opens the index for itself, and so does a copy that was pickled.
     """

@@ -17,6 +17,8 @@ Mode = Literal["best", "paper"]
 MAX_TOP_K = 100
 MAX_NAME_LENGTH = 10_000
 """Characters in a name or a mention. UMLS's own limit is 4,000."""
+MAX_TEXT_LENGTH = 1 << 20
+"""Characters in a text to annotate, and in a row of a text file."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -143,23 +143,27 @@ def _is_in_force(
 
 
 def _without_overruled(decisions: Sequence[Decision]) -> list[tuple[Decision, bool]]:
-    """Of equivalent terms the later row wins. Each comes with whether it overrules a row."""
+    """The last row for each term, with whether it follows another. Rows must not disagree.
+
+    They may in an exported history, where the later row says that it replaced a decision.
+    """
     seen, kept, conflicts = Equivalents[int](), dict[int, bool](), []
     for row, decision in enumerate(decisions):
         alike = (n for n in seen.find(decision.text) if n in kept)
         earlier = [n for n in alike if decision.type in (None, decisions[n].type)]
         for n in earlier:
             del kept[n]
-            if (first := decisions[n]).choice != decision.choice:
+            first = decisions[n]
+            if first.choice not in (decision.choice, UNDO) and not decision.replaces_one:
                 conflicts.append(
                     f"{first.where} gives {first.text!r} {first.choice}, in conflict with "
-                    f"{decision.choice} in {decision.where.rpartition(', ')[2]}; the later row wins"
+                    f"{decision.choice} in {decision.where.rpartition(', ')[2]}"
                 )
         kept[row] = bool(earlier)
         seen.add(decision.text, row)
     if conflicts:
-        log.warning("%s", "\n".join(conflicts[: 10 * SHOWN_PROBLEMS]))
-        log.warning("%d decisions were overruled by later rows", len(conflicts))
+        log.error("%s", "\n".join(conflicts[: 10 * SHOWN_PROBLEMS]))
+        raise InputError("rows disagree on a term, so nothing was applied; keep one row for each")
     return [(decisions[row], overrules) for row, overrules in kept.items()]
 
 

@@ -101,7 +101,7 @@ def meddra_in_umls(*tables):
             "C9000002|A1|AUI|RQ|C9000001|A2|AUI|classified_as|R1||MDR|MDR|||N||\n",
             "C9000001|A1|AUI|RQ|C9000003|A2|AUI|classifies|R1||MDR|MDR|||N||\n",
         ],
-        "MRSAT": ["C9000001|L1|S1|A1|SDUI|11|AT1||PRIMARY_SOC|MDR|42|N||\n"],
+        "MRSAT": ["C9000001|L1|S1|A1|SDUI|11|AT1||MPS|MDR|42|N||\n"],
     }
     return {f"{t}.RRF": "".join(rows[t]).encode() for t in ("MRCONSO", "MRSTY", *tables)}
 

@@ -85,7 +85,10 @@ def load(location, *sources, **options):
 
 def edit(location, action, *arguments):
     with opened(location) as store:
-        return {"rollback": roll_back, "prune": prune}[action](store, *arguments)
+        if action == "rollback":
+            return roll_back(store, *arguments)
+        removal = prune(store, *arguments)
+        return removal.releases, removal.collections
 
 
 def whole_release(location):

@@ -1,6 +1,6 @@
 """A corpus in batches, and each batch's mentions in a form that a worker or a journal can hold."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import msgspec
@@ -15,7 +15,8 @@ from linker.types import Result
 
 _CHARACTERS_AT_ONCE = 100_000
 _DOCUMENTS_AT_ONCE = 1000
-_NOTES_WITH_RESULTS = msgspec.msgpack.Decoder(list[tuple[str, str, list[Result]]])
+_NOTES_WITH_RESULTS = msgspec.msgpack.Decoder(list[tuple[str, str, list[msgspec.Raw]]])
+_RESULT = msgspec.msgpack.Decoder(Result)
 
 
 class NoteBatch(msgspec.Struct):
@@ -38,9 +39,10 @@ class AnnotatedBatch(msgspec.Struct, array_like=True):
     def rows(self) -> Iterator[pyarrow.RecordBatch]:
         yield from pyarrow.ipc.open_stream(self._decompressed())
 
-    def notes_with_results(self) -> Iterator[tuple[Note, Sequence[Result]]]:
+    def notes_with_results(self) -> Iterator[tuple[Note, Iterable[Result]]]:
+        """A long note has very many results, so each is decoded when it is wanted."""
         for name, text, results in _NOTES_WITH_RESULTS.decode(self._decompressed()):
-            yield Note(name, text), results
+            yield Note(name, text), map(_RESULT.decode, results)
 
     def _decompressed(self) -> bytes:
         return bytes(pyarrow.input_stream(pyarrow.py_buffer(self.content), "zstd").read())

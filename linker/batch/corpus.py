@@ -2,9 +2,8 @@
 
 import hashlib
 import logging
-from collections import Counter
 from collections.abc import Generator, Iterable, Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from importlib.metadata import version
@@ -15,8 +14,9 @@ import msgspec
 
 from linker.annotating.flow import AnnotateOptions
 from linker.annotating.formats.annotated import write_annotated
-from linker.annotating.formats.corpus import Corpus, CorpusPosition, Note, Unread
+from linker.annotating.formats.corpus import Corpus, CorpusPosition, Note
 from linker.annotating.formats.flat import FLAT_SUFFIXES, note_id, write_flat, write_note_nlp
+from linker.batch.accounts import Account
 from linker.batch.annotated import (
     AnnotatedBatch,
     annotate_to_results,
@@ -29,18 +29,14 @@ from linker.coding.omop import check_is_athena
 from linker.errors import InputError
 from linker.opening.options import OpenOptions, Pin
 from linker.system.progress import progress
-from linker.tables.cells import guarded
-from linker.tables.writing.grids import write_csv
-from linker.tables.writing.outputs import replacing_bytes
 
 log = logging.getLogger(__name__)
 
-VERSION = 1
+VERSION = 2
 _BEGINNING = CorpusPosition(0, 0)
 _MOST_WORKERS = 8
 _BYTES_FOR_A_WORKER = 1 << 20
 """Start one worker for each MiB of input."""
-_UNREAD_SHOWN = 20
 
 
 class _JournalStart(msgspec.Struct):
@@ -65,7 +61,7 @@ class CorpusJob:
     resume: bool
 
     def run(self, pinned: OpenOptions) -> None:
-        counts: Counter[str] = Counter()
+        account = Account(self.output, may_be_empty=self.corpus.shard[1] > 1)
         with ExitStack() as stack:
             runner = stack.enter_context(Runner(pinned, self.workers))
             self._check(runner)
@@ -74,9 +70,8 @@ class CorpusJob:
             else:
                 from_beginning = self._annotated(runner, _BEGINNING, 0, self.corpus.count())
                 batches = stack.enter_context(closing(from_beginning))
-            self._write(stack.enter_context(closing(_reported(batches, self.output, counts))))
-        mentions, documents = counts["mentions"], counts["documents"]
-        log.info("found %d mentions in %d documents: %s", mentions, documents, self.output)
+            self._write(stack.enter_context(closing(account.counted(batches))))
+        account.summarise()
 
     @property
     def _is_flat(self) -> bool:
@@ -87,7 +82,7 @@ class CorpusJob:
         runner.index.annotate([], self.options)
         if self.note_nlp:
             runner.read(check_is_athena)
-            for _, item in islice(self.corpus.read(_BEGINNING), 100):
+            for _, item in self.corpus.read(_BEGINNING):
                 if isinstance(item, Note):
                     note_id(item.id)
 
@@ -98,7 +93,7 @@ class CorpusJob:
         if self._is_flat:
             only_first = replace(self.options, top_k=1)
             work = partial(annotate_to_rows, only_first, self.corpus.kept_schema(), self.note_nlp)
-        size = sum(path.stat().st_size for path, _ in self.corpus.files) // self.corpus.shard[1]
+        size = sum(size for _, size, _ in self._input_stats()) // self.corpus.shard[1]
         workers = runner.workers(min(size // _BYTES_FOR_A_WORKER, _MOST_WORKERS))
         batches = note_batches(self.corpus.read(start), start)
         with (
@@ -146,14 +141,20 @@ class CorpusJob:
                 journal.add(msgspec.msgpack.encode(batch))
         return map(_decoded, islice(journal.records(), 1, None))
 
+    def _input_stats(self) -> Iterator[tuple[str, int, int]]:
+        """Each file's name, size and time. One that has gone is reported when it is read."""
+        for file in self.corpus.files:
+            with suppress(OSError):
+                stat = file.path.stat()
+                yield file.name, stat.st_size * (not file.problem), stat.st_mtime_ns
+
     def _digests(self, opening: OpenOptions, pin: Pin) -> dict[str, str]:
         corpus = self.corpus
         # A file of rewrites grows during a run that has a language model.
         rewrites = opening.rewrites and not opening.llm and opening.rewrites.read_bytes()
         options = replace(self.options, top_k=1) if self._is_flat else self.options
-        stats = ((name, path.stat()) for path, name in corpus.files)
         parts = {
-            "input": [(name, stat.st_size, stat.st_mtime_ns) for name, stat in stats],
+            "input": list(self._input_stats()),
             "options": [
                 (corpus.options, corpus.keep, corpus.shard),
                 (options, self._is_flat, self.note_nlp),
@@ -186,28 +187,3 @@ def _checked_start(record: bytes, same: dict[str, str], journal: Path) -> _Journ
 
 def _decoded(record: bytes) -> AnnotatedBatch:
     return msgspec.msgpack.decode(record, type=AnnotatedBatch)
-
-
-def _reported(
-    batches: Iterable[AnnotatedBatch], output: Path, counts: Counter[str]
-) -> Generator[AnnotatedBatch, None, None]:
-    """Names the documents that could not be read. Past the first few, they all go to a file."""
-    listing = output.absolute().with_name(f"{output.absolute().name}.skipped.tsv")
-    unlisted: list[Iterable[str]] = [Unread._fields]
-    with ExitStack() as stack:
-        file = None
-        for batch in batches:
-            for unread in batch.unread[: max(_UNREAD_SHOWN - counts["unread"], 0)]:
-                log.warning("skipped %s: %s", *unread)
-            counts.update(
-                documents=batch.documents, mentions=batch.mentions, unread=len(batch.unread)
-            )
-            unlisted += batch.unread
-            if counts["unread"] > _UNREAD_SHOWN:
-                file = file or stack.enter_context(replacing_bytes(listing))
-                write_csv(file, (list(map(guarded, row)) for row in unlisted), "\t")
-                unlisted = []
-            yield batch
-    if counts["unread"]:
-        listed = f"; {listing} lists them" if file else ""
-        log.warning("%d documents were not annotated%s", counts["unread"], listed)

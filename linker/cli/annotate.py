@@ -7,8 +7,9 @@ import click
 
 from linker.annotating.flow import AnnotateOptions
 from linker.annotating.formats.annotated import ANNOTATED_SUFFIXES
-from linker.annotating.formats.corpus import Corpus, corpus_files
+from linker.annotating.formats.corpus import Corpus
 from linker.annotating.formats.flat import FLAT_SUFFIXES
+from linker.annotating.formats.folders import corpus_files
 from linker.batch.prunes import on_pinned_release
 from linker.cli.conventions import PATH, file_options, gathered, options
 from linker.cli.flags import (
@@ -77,9 +78,14 @@ def annotate(
     from linker.batch.corpus import CorpusJob  # It imports Arrow, which takes time.
 
     _check_format(output, omop, keep)
-    files = list(corpus_files(paths))
-    check_linker_output(output, [path for path, _ in files], None, opening)
-    corpus = Corpus(files, FileOptions(encoding, sheet, columns), tuple(dict.fromkeys(keep)), shard)
+    files, folders = corpus_files(paths)
+    check_linker_output(output, [file.path for file in files], None, opening)
+    if {output.resolve(), *output.resolve().parents} & {*folders}:
+        raise InputError(
+            f"{output} is inside an input folder, and would be read as notes; write it elsewhere"
+        )
+    reading = FileOptions(encoding, sheet, columns)
+    corpus = Corpus(files, reading, tuple(dict.fromkeys(keep)), shard, prefers_note_id=bool(omop))
     job = CorpusJob(corpus, annotating, output, bool(omop), workers, resume)
     on_pinned_release(opening, job.run)
 

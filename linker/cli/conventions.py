@@ -14,7 +14,7 @@ import click
 
 from linker.errors import InputError, LinkerError
 from linker.store import DEFAULT_LOCATION
-from linker.system import scratch
+from linker.system import notices, scratch
 from linker.system.terminal import printable, printable_json
 from linker.system.workers import collect_seldom
 from linker.terminology.umls import parse_group
@@ -63,6 +63,12 @@ class Commands(click.Group):
             os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
             subject = error.filename or "standard output"
             _fail(f"{subject}: {error.strerror or error}; check its permissions and free space", 1)
+
+    def invoke(self, context: click.Context) -> None:
+        with notices.collected() as said:
+            super().invoke(context)
+        if said.has_loss:
+            context.exit(3)
 
 
 def _fail(message: str, status: int) -> NoReturn:

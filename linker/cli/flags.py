@@ -79,7 +79,7 @@ _assistance_options = options(
 corrections_option = click.option(
     "--corrections/--no-corrections",
     default=None,
-    help="Apply your corrections.  [default: yes, but not with --release or in evaluate]",
+    help="Apply your corrections.  [default: yes, but not to an earlier release or in evaluate]",
 )
 opening_options = gathered(
     "opening", OpenOptions.of, corrections_option, release_options, _assistance_options
@@ -107,7 +107,8 @@ def check_output(
 ) -> None:
     """Refuse an output that would overwrite a table, a text, the index or the model."""
     place = resolve_location(index)
-    folders = [place / "records", place / "collections"] if isinstance(place, Path) else []
+    parts = ("records", "collections", "artifacts")
+    folders = [place / part for part in parts] if isinstance(place, Path) else []
     files = [*tables, *(texts.glob("*.txt") if texts else ())]
     refuse_overwriting(output, [*files, *(Path(encoder).rglob("*") if encoder else ())], folders)
 

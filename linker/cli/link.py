@@ -77,10 +77,7 @@ class _InputTable:
     def for_coding(self, coder: Coder) -> CodedSheet:
         texts = Texts(self.texts, self.encoding) if self.texts else None
         sheet = read_sheet(self.file, self.file_options)
-        coded = CodedSheet(coder, sheet, self.group, self.columns, texts)
-        for note in coded.terms.notes:
-            log.warning("%s: %s", self.file, note)
-        return coded
+        return CodedSheet(coder, sheet, self.group, self.columns, texts)
 
     def mentions(self, for_submission: bool) -> Iterator[Mention]:
         group = None if self.group is None else parse_group(self.group)

@@ -27,12 +27,18 @@ from linker.opening.options import OpenOptions
     multiple=True,
     help="A name, besides loopback's, that requests may have in their Host header.",
 )
+@click.option("--allow-anyone", is_flag=True, help="Listen beyond loopback without a key.")
 @click.option(
     "--workers", type=click.IntRange(1, 64), default=1, show_default=True, help="Processes."
 )
 @opening_options
 def serve(
-    host: str, port: int, allowed_hosts: tuple[str, ...], workers: int, opening: OpenOptions
+    host: str,
+    port: int,
+    allowed_hosts: tuple[str, ...],
+    allow_anyone: bool,
+    workers: int,
+    opening: OpenOptions,
 ) -> None:
     """Serve the HTTP API and a page to try it. LINKER_API_KEY, if set, guards the API."""
     try:
@@ -42,8 +48,10 @@ def serve(
         raise LinkerError(
             f'serving needs {error.name}; in the project\'s folder, run pip install ".[serve]"'
         ) from error
-    key = os.environ.get("LINKER_API_KEY")
-    service = Service(replace(opening, in_service=True), host, port, key, allowed_hosts)
+    key = os.environ.get("LINKER_API_KEY", "").strip()
+    service = Service(
+        replace(opening, in_service=True), host, port, key, allowed_hosts, allow_anyone
+    )
     if workers > 1:
         supervise(service, workers, start_logging)
     else:

@@ -1,5 +1,6 @@
 """From a term's result to the cells that a coded sheet gains."""
 
+import logging
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
@@ -18,6 +19,8 @@ from linker.terminology.concepts import shown_name
 from linker.terminology.levels import levels_of
 from linker.terminology.umls import parse_language
 from linker.types import Candidate, Mention, Result
+
+log = logging.getLogger(__name__)
 
 DEFAULT_MIN_CONFIDENCE = 0.8
 PREFIX = "linked_"
@@ -127,16 +130,17 @@ class Coder:
         """One for each row that the term's row becomes."""
         return answer.parts if self.report.split and answer.parts else [answer]
 
-    def remarks(self, answers: Iterable[Answer]) -> list[str]:
-        """What a person must know before counting the rows."""
+    def warn(self, answers: Iterable[Answer]) -> None:
+        """Of what a person must know before counting the rows."""
+        for gap, count in self._gaps.items():
+            log.warning("for %d terms, %s", count, gap)
         several = sum(bool(a.parts and a.result and a.result.corrected) for a in answers)
-        remarks = [f"for {count} terms, {gap}" for gap, count in self._gaps.items()]
         if several and not self.report.split:
-            remarks.append(
-                f"{several} terms were given several concepts, of which `parts` lists all and the "
-                "other columns the first; add --split to give each its own row"
+            log.warning(
+                "%d terms were given several concepts, of which `parts` lists all and the other "
+                "columns the first; add --split to give each its own row",
+                several,
             )
-        return remarks
 
     def _answer(self, result: Result, code_cells: CodeCells, is_part: bool = False) -> Answer:
         """A part is `auto` only once a person has decided its term."""

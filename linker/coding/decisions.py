@@ -26,8 +26,8 @@ _USAGI_TARGETS = ("", "MAPS_TO", "EVENT")
 class Decision(NamedTuple):
     """`choice` is as `choices_of` takes it, or `parts`. An unreadable row has a `problem`.
 
-    An export of corrections also says `who` decided, and `when`. `shown_parts` holds each part's
-    text and concept, if the file shows them.
+    An export of corrections also says `who` decided, `when`, and whether it `replaces_one`.
+    `shown_parts` holds each part's text and concept, if the file shows them.
     """
 
     where: str
@@ -39,6 +39,7 @@ class Decision(NamedTuple):
     who: str = ""
     when: str = ""
     shown_parts: tuple[tuple[str, str], ...] = ()
+    replaces_one: bool = False
 
 
 def open_review(path: Path, options: FileOptions) -> Sheet:
@@ -87,7 +88,10 @@ def _decision(where: str, cells: Mapping[str, str]) -> Decision:
             else:
                 problem = f"there is no candidate {numbered[1]}; for a code, write SAB:CODE"
     parts = _shown_parts(text, cells.get("parts", "")) if choice.lower() == PARTS else ()
-    return Decision(where, text, group or None, ";".join(items), note, problem, who, when, parts)
+    choice, replaces_one = ";".join(items), bool(cells.get("replaced"))
+    return Decision(
+        where, text, group or None, choice, note, problem, who, when, parts, replaces_one
+    )
 
 
 def _shown_parts(text: str, cell: str) -> tuple[tuple[str, str], ...]:

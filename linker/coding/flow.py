@@ -29,8 +29,6 @@ def code_sheet(
             write_mapping(sheet_file, coded, mapping)
         else:
             coded.write(sheet_file, output.suffix)
-            for remark in coded.remarks():
-                log.warning("%s", remark)
         queued = review and review_file and _write_review(coded, review, review_file)
     _summarise(coded, output, mapping)
     if review:

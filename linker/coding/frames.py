@@ -1,13 +1,10 @@
 """Coding a pandas or an Arrow table."""
 
-import logging
 from typing import Any
 
 from linker.coding.answers import Coder
 from linker.coding.terms import Terms
 from linker.errors import InputError
-
-log = logging.getLogger(__name__)
 
 
 def code_frame(coder: Coder, frame: Any, column: str, group: str | None) -> Any:
@@ -30,8 +27,8 @@ def code_frame(coder: Coder, frame: Any, column: str, group: str | None) -> Any:
     rows = list(zip(*map(values, range(max(terms.places.values()) + 1)), strict=True))
     terms.read(rows)
     answers = coder.answers(terms.mentions)
-    for note in (*terms.notes, *coder.remarks(answers.values())):
-        log.warning("%s", note)
+    terms.remarks.warn("the table")
+    coder.warn(answers.values())
     added = [coder.rows(answers[terms.of_row(row)]) for row in rows]
     cells = [answer.cells for answers_of_row in added for answer in answers_of_row]
     if len(cells) > len(rows):

@@ -84,7 +84,8 @@ def _source_codes(coded: CodedSheet, code_header: str | None) -> list[_SourceCod
     sheet, by_code = coded.sheet, dict[str, _SourceCode]()
 
     def cell(values: Values, at: int | None) -> str:
-        return tidy(as_text(values[at])) if at is not None and at < len(values) else ""
+        """Usagi's reader takes every line break for the end of a row."""
+        return _one_line(as_text(values[at])) if at is not None and at < len(values) else ""
 
     code_at, count_at = (
         next((at for at in map(sheet.place, headers) if at not in (None, sheet.term)), None)
@@ -106,6 +107,10 @@ def _source_codes(coded: CodedSheet, code_header: str | None) -> list[_SourceCod
     return list(by_code.values())
 
 
+def _one_line(text: str) -> str:
+    return " ".join(filter(None, map(str.strip, tidy(text).splitlines())))
+
+
 def _code_for(text: str) -> str:
     """A term is its own code, unless it is too long for one or a spreadsheet would run it."""
     if len(text) <= _LONGEST_CODE and guarded(text) == text:
@@ -118,7 +123,7 @@ def _targets(answers: Sequence[Answer], release: Release) -> list[list[_Target]]
         for first in result.candidates[:1]:
             terms: list[Term] = release.terms.of_concepts([first.cui])[first.cui]
             for term in (term for term in terms if term.domain):
-                name = shown_name(first.preferred, first.name)
+                name = _one_line(shown_name(first.preferred, first.name))
                 yield _Target(term.code, name, term.domain, term.vocabulary, result.confidence or 0)
 
     def targets(result: Result) -> list[_Target]:
@@ -133,7 +138,10 @@ def _usagi(source: _SourceCode, targets: Sequence[_Target]) -> Iterator[Sequence
     """Only a person's decision is approved."""
     result = source.answer.result
     status = "APPROVED" if result and result.corrected else "UNCHECKED"
-    who, when = guarded((result and result.decided_by) or ""), result and result.decided_at
+    who, when = (
+        guarded(_one_line((result and result.decided_by) or "")),
+        result and result.decided_at,
+    )
     time = round(1000 * datetime.fromisoformat(when).timestamp()) if when else 0
     for to in targets or [_Target()]:
         yield (

@@ -32,13 +32,14 @@ class CodedSheet:
         except InputError as error:
             raise InputError(f"{sheet.path}: {error}") from None
         self.terms.read(self._values())
-        self.terms.notes += sheet.remarks
+        self.terms.remarks.warn(sheet.path)
+        sheet.remarks.warn(sheet.path)
         self.answers: dict[Mention | None, Answer] = {}
 
     def _values(self) -> Iterator[Values]:
         for number, values in self.sheet.rows():
             if self.sheet.is_split_wrongly(values):
-                self.sheet.remarks.add(_SPLIT_WRONGLY, f"row {number}")
+                raise InputError(f"{self.sheet.path}, row {number}: {_SPLIT_WRONGLY}")
             yield values
 
     def check(self, suffix: str) -> None:
@@ -56,10 +57,8 @@ class CodedSheet:
                 counts[answer.status] += rows
         return dict(counts)
 
-    def remarks(self) -> list[str]:
-        return self.coder.remarks(self.answers.values())
-
     def write(self, file: IO[bytes], suffix: str) -> None:
+        self.coder.warn(self.answers.values())
         cells = {m: [row.cells for row in self.coder.rows(a)] for m, a in self.answers.items()}
         columns, rows = self.coder.columns(self.sheet.header), sum(self.counts().values())
         check_output_kind(self.sheet, suffix, rows, self.terms.width + len(columns))

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from linker.errors import InputError
-from linker.tables.cells import Margin, Values, as_text
+from linker.tables.cells import Binary, Margin, Nested, Remarks, Values, as_text
 from linker.tables.reading.columns import plain, positions
 from linker.tables.reading.mentions import Texts
 from linker.tables.reading.roles import SPREADSHEET_ERRORS, tidy
@@ -18,6 +18,9 @@ _LEAST_GROUPS = 0.8
 """A column is one of types if this share of its filled cells name a semantic group."""
 _ROLES = ("type", "context", "document_id", "spans")
 
+_NO_TERM = (
+    f"not coded, since it is no text of up to {MAX_NAME_LENGTH:,} characters; give one term a row"
+)
 _Key = tuple[str, ...]
 
 
@@ -44,7 +47,7 @@ class Terms:
         self._mentions: dict[_Key, Mention | None] = {}
         self.rows: Counter[Mention | None] = Counter()
         self.width = len(header)
-        self.notes: list[str] = []
+        self.remarks = Remarks()
 
     def read(self, rows: Iterable[Values]) -> None:
         keys: Counter[_Key] = Counter()
@@ -80,16 +83,19 @@ class Terms:
                 groups[cell] = parse_group(cell)
         title, typed = self._header[self.places["type"]], sum(cells[cell] for cell in groups)
         if typed < _LEAST_GROUPS * cells.total():
-            self.notes.append(f"the column {title!r} is yours: it holds no semantic groups")
+            self.remarks.add("it is yours: it holds no semantic groups", f"the column {title!r}")
             return {}
         if others := cells.total() - typed:
-            self.notes.append(f"{others} cells of {title!r} are no group, and count as blank")
+            remark = f"{others} of its cells are no group, and count as blank"
+            self.remarks.add(remark, f"the column {title!r}")
         return groups
 
     def _mention(self, cells: Mapping[str, str], groups: Mapping[str, str]) -> Mention | None:
         text = tidy(cells["text"])
-        readable = any(map(str.isalnum, text)) and text not in SPREADSHEET_ERRORS
-        if not readable or len(text) > MAX_NAME_LENGTH:
+        if not any(map(str.isalnum, text)) or text in SPREADSHEET_ERRORS:
+            return None
+        if len(text) > MAX_NAME_LENGTH or type(cells["text"]) in (Binary, Nested):
+            self.remarks.add(_NO_TERM, repr(text[:30]), is_loss=True)
             return None
         group = groups.get(cells.get("type", ""), self._group)
         document, spans = cells.get("document_id") or None, None

@@ -5,7 +5,7 @@ missing, damaged or of another version are made again, and no error is reported.
 """
 
 import base64
-import logging
+import hashlib
 import time
 from collections.abc import Collection, Mapping
 from functools import cached_property
@@ -23,7 +23,7 @@ from linker.corrections.log import (
     read_records,
     with_checksum,
 )
-from linker.errors import StoreError
+from linker.errors import DamagedError, StoreError
 from linker.index.gazetteer import Hashes
 from linker.store.protocol import Json, Reader, Writer
 from linker.text.equivalence.equivalents import Equivalents
@@ -31,18 +31,20 @@ from linker.text.stored.key_tables import KeyTable, key_table
 from linker.text.stored.normalisers import newest_normaliser
 from linker.text.stored.phrases import phrase_hash
 
-log = logging.getLogger(__name__)
-
 _RECHECK_SECONDS = 0.5
 _KEYS, _KEYS_VERSION = "correction_keys", 1
 _FEWEST_ENTRIES_WITH_KEYS = 50
 
 
 class Corrections:
-    """The whole log at one moment. `tables` holds the keys of each of its records."""
+    """The whole log at one moment. `tables` holds the keys of each of its records.
+
+    `digest` stands for it in a cache's keys, which would otherwise keep every such log in memory.
+    """
 
     def __init__(self, records: Log, tables: Mapping[str, KeyTable]) -> None:
         self.records, self.tables = records, tables
+        self.digest = hashlib.blake2b(" ".join(records).encode(), digest_size=16).digest()
         entries = entries_of(records)
         self.in_force = {entry.id for entry in in_force(entries)}
         parts, start = [key_table(())], 0
@@ -72,7 +74,7 @@ class Corrections:
             table = _stored_keys(store, name) if len(entries) >= _FEWEST_ENTRIES_WITH_KEYS else None
             tables[name] = key_table(entry.text for entry in entries) if table is None else table
         if missing := missing_records(store, whole):
-            log.warning("%s", missing_message(store, missing))
+            raise DamagedError(missing_message(store, missing))
         return cls(records, tables)
 
     def __len__(self) -> int:
@@ -103,7 +105,7 @@ class FollowedCorrections:
         self._fixed = fixed
         self._store = store
         self._current = Corrections({}, {})
-        self._size = 0
+        self._size: int | None = None
         self._checked_at = -_RECHECK_SECONDS
 
     def current(self) -> Corrections:

@@ -97,7 +97,8 @@ class Manifest:
     """Unknown fields are ignored on reading, and each new field needs a default.
 
     `artifacts` holds files, by purpose. `fit` is decoded only when it is needed, so that mode
-    paper and the loader work even if it is damaged.
+    paper and the loader work even if it is damaged. `selection` has the options by which the
+    sources were read, which only the loader knows.
     """
 
     release: str
@@ -116,6 +117,7 @@ class Manifest:
     artifacts: dict[str, Artifact]
     fit: Json | None = None
     tagger: str | None = None
+    selection: Json | None = None
     format: int = FORMAT
     storage: int = STORAGE
 

@@ -14,7 +14,7 @@ from linker.text.abbreviations import definitions
 from linker.text.sentences import Sentence, sentences
 from linker.text.spans import Spans, parse_spans
 from linker.text.stored.likeness import fingerprint
-from linker.types import MAX_NAME_LENGTH, Mention
+from linker.types import MAX_NAME_LENGTH, MAX_TEXT_LENGTH, Mention
 
 _BATCH = 2048
 _LANGUAGE_SUFFIX = re.compile(r"[_.-](ru|en|rus|eng)$", re.IGNORECASE)
@@ -112,6 +112,8 @@ def checked_texts(texts: Iterable[str]) -> list[str]:
     batch = list(texts) if isinstance(texts, Iterable) and not isinstance(texts, str) else None
     if batch is None or not all(isinstance(text, str) for text in batch):
         raise InputError("annotate takes a string, and annotate_many a list of them")
+    if any(len(text) > MAX_TEXT_LENGTH for text in batch):
+        raise InputError(f"a text is over {MAX_TEXT_LENGTH:,} characters long; split it")
     checked(Mention("-", context=text) for text in batch)
     return batch
 

@@ -144,7 +144,8 @@ class Call:
         return [_cut(result, self._options.top_k) for result in results]
 
     def link_unless_recent(self, mentions: Sequence[Mention]) -> list[Result]:
-        settings = self.top_k, self.only, self.corrections, self.quick
+        corrections = self.corrections.digest if self.corrections else None
+        settings = self.top_k, self.only, corrections, self.quick
         return self._pipeline.recent.results(mentions, settings, self._link)
 
     def _link(self, mentions: Sequence[Mention]) -> list[Result]:

@@ -101,12 +101,13 @@ class OpenIndex:
 
     def on_one_release(self, options: Options) -> Options:
         """Options under which several calls are all answered by the release that answers now."""
-        applies = self.options.applies_corrections(options.release, options.corrections)
+        applies = self._applies_corrections(options)
         return replace(options, release=self.release_name(options.release), corrections=applies)
 
     def corrections_for(self, options: LinkOptions) -> Corrections | None:
-        applies = self.options.applies_corrections(options.release, options.corrections)
-        return self._releases().corrections.current() if applies else None
+        return (
+            self._releases().corrections.current() if self._applies_corrections(options) else None
+        )
 
     def read(self, work: Callable[[Release], T], release: str | None = None) -> T:
         return self.run(lambda chosen: work(chosen.release), release)
@@ -129,6 +130,10 @@ class OpenIndex:
     def __reduce__(self) -> tuple[object, ...]:
         """A pickle may be saved or sent anywhere, so it never holds the key."""
         return type(self), (self.options,)
+
+    def _applies_corrections(self, options: LinkOptions) -> bool:
+        store = self._releases().store
+        return self.options.applies_corrections(store, options.release, options.corrections)
 
     def _releases(self) -> OpenReleases:
         """A forked child lacks the threads of the inherited engine and model, so it opens anew."""

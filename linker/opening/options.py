@@ -11,10 +11,11 @@ from linker.annotating.assertion.cues import Cues, cues_with
 from linker.corrections.matching import FollowedCorrections
 from linker.encoder.presets import PRESETS
 from linker.errors import InputError
-from linker.index.manifest import Manifest
+from linker.index.manifest import Manifest, Pointer
 from linker.linking.rewriting.model import LanguageModel
 from linker.linking.rewriting.rewriter import Rewriter
 from linker.store import open_reader
+from linker.store.protocol import Reader
 from linker.tables import charsets
 from linker.types import Mode
 
@@ -98,17 +99,22 @@ class OpenOptions:
         options.read_cues()  # refuses a wrong file before any work
         return options
 
-    def applies_corrections(self, release: str | None = None, asked: bool | None = None) -> bool:
+    def applies_corrections(
+        self, store: Reader, release: str | None = None, asked: bool | None = None
+    ) -> bool:
         """For a call that names this `release`. Unless asked for, only the live one has them."""
-        is_live = release is None and self.release is None
-        wanted = next(choice for choice in (asked, self.corrections, is_live) if choice is not None)
-        return bool(wanted) and self.mode == "best"
+        if self.mode != "best":
+            return False
+        if (wanted := self.corrections if asked is None else asked) is not None:
+            return bool(wanted)
+        named = release or self.release
+        return named is None or named == Pointer.require(store).live
 
     def pinned(self) -> Self:
         """With the release and the corrections of this moment, which no later change affects."""
         with closing(open_reader(self.index)) as store:
             manifest = Manifest.kept(store, self.release)
-            applies = self.applies_corrections()
+            applies = self.applies_corrections(store)
             records = tuple(FollowedCorrections(store).current().records) if applies else ()
         pin = Pin(manifest.id, records)
         location = store.address.location

@@ -41,7 +41,7 @@ class OpenReleases:
     def __init__(self, store: Reader, options: OpenOptions, cues: Cues | None) -> None:
         pinned_records = options.pin.correction_records if options.pin else None
         self.corrections = FollowedCorrections(store, pinned_records)
-        self._store = store
+        self.store = store
         self._options = options
         self._cues = cues
         self._rewriter = options.rewriter()
@@ -57,7 +57,7 @@ class OpenReleases:
         """Do the work on a kept release, or else on the one that is live now."""
         with self._call():
             while True:
-                pointer = Pointer.require(self._store)
+                pointer = Pointer.require(self.store)
                 try:
                     with self._using(pointer, release) as opened:
                         return work(opened)
@@ -65,7 +65,7 @@ class OpenReleases:
                     raise
                 except StoreError:
                     # A release can be replaced and pruned in the middle of a long call.
-                    if Pointer.require(self._store) == pointer:
+                    if Pointer.require(self.store) == pointer:
                         raise
 
     def close(self) -> None:
@@ -74,7 +74,7 @@ class OpenReleases:
             self._closed = True
             self._changing.wait_for(lambda: not self._calls)
             self._open, self._encoders = {}, []
-        self._store.close()
+        self.store.close()
 
     @contextmanager
     def _call(self) -> Iterator[None]:
@@ -94,7 +94,7 @@ class OpenReleases:
         with self._changing:
             # Another thread may have seen a later pointer since this one was read.
             if self._pointer not in (None, pointer):
-                pointer = Pointer.require(self._store)
+                pointer = Pointer.require(self.store)
             opened = self._chosen(pointer, pointer.choose(release))
             self._users[opened] += 1
         try:
@@ -121,14 +121,14 @@ class OpenReleases:
         return opened
 
     def _find_or_open(self, name: str) -> OpenRelease:
-        manifest = Manifest.read(self._store, name)
+        manifest = Manifest.read(self.store, name)
         for opened in self._open.values():
             if opened.release.manifest.id == manifest.id:
                 return opened
         alike = (encoder for encoder in self._encoders if encoder.spec == manifest.encoder)
         encoder = next(alike, None) or LazyEncoder(manifest.encoder, self._options.encoder)
         self._encoders += [] if encoder in self._encoders else [encoder]
-        release = Release(self._store, manifest, encoder)
+        release = Release(self.store, manifest, encoder)
         linking = Pipeline(release, self._options.mode, rewriter=self._rewriter)
         return OpenRelease(release, linking, AnnotatingPipeline(linking, self._cues))
 
@@ -136,5 +136,5 @@ class OpenReleases:
         manifests = [opened.release.manifest for opened in (*self._open.values(), *self._users)]
         in_use = {name for manifest in manifests for name in manifest.collection_names}
         for name in old.release.manifest.collection_names - in_use:
-            self._store.unload(name)
+            self.store.unload(name)
         self._encoders = [e for e in self._encoders if any(m.encoder == e.spec for m in manifests)]

@@ -1,4 +1,4 @@
-"""Answers as JSON. One may have 100,000 candidates, so it is encoded where it was worked out."""
+"""Answers as JSON. One may have 50,000 candidates, so it is encoded where it was worked out."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress

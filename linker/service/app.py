@@ -94,6 +94,7 @@ def _api(batcher: Batcher, metrics: Metrics) -> APIRouter:
         body: schemas.LinkOptionsBody,
         answer: Callable[[list[Result]], answers.Linked],
     ) -> Response:
+        schemas.check_answer_size(mentions, body.top_k)
         linked = await _answer(batcher.link(mentions, body.options(), answer))
         if linked.release and body.release is None:
             metrics.release.info({"release": linked.release})
@@ -119,6 +120,7 @@ def _api(batcher: Batcher, metrics: Metrics) -> APIRouter:
     @router.post("/v1/annotate", responses=posted, response_model=schemas.Annotations)
     async def annotate(body: schemas.AnnotateBody) -> Response:
         """Find the mentions in a text, and link them."""
+        schemas.check_answer_size([Mention(body.text)], body.top_k)
         work = partial(answers.annotations, body)
         return _json(await _answer(batcher.call_long(work, 1 + len(body.text) / 10)))
 

@@ -1,6 +1,5 @@
 """What is refused before a request's body is parsed: a wrong host or key, or too large a body."""
 
-import ipaddress
 import secrets
 from collections.abc import Sequence
 from contextlib import suppress
@@ -12,6 +11,7 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from linker.service.schemas import MAX_BODY_BYTES
+from linker.system.privacy import is_loopback
 
 _OPEN_PATHS = {"/", "/openapi.json", "/livez", "/readyz"}
 _TOO_LARGE = f"the body is over {MAX_BODY_BYTES} bytes; send smaller batches"
@@ -59,11 +59,7 @@ class Guard:
         return scheme.lower() == "bearer" and is_right
 
     def _knows(self, host: str) -> bool:
-        if not self._hosts or host in self._hosts:
-            return True
-        with suppress(ValueError):
-            return ipaddress.ip_address(host).is_loopback
-        return False
+        return not self._hosts or host in self._hosts or is_loopback(host)
 
 
 def _host_name(address: str) -> str:

@@ -1,5 +1,6 @@
 """Request and response bodies, and their limits."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from datetime import datetime
 from typing import Annotated, Self
@@ -7,6 +8,7 @@ from typing import Annotated, Self
 from pydantic import Base64Bytes, BaseModel, ConfigDict, Field
 
 from linker.annotating.flow import AnnotateOptions
+from linker.errors import InputError
 from linker.linking.options import LinkOptions
 from linker.types import MAX_TOP_K, Concept, Mention, Result
 
@@ -17,6 +19,9 @@ MAX_SHEET_CELLS = 1_000_000
 MAX_WORKBOOK_BYTES = 16 << 20
 MAX_TEXT = 1000
 MAX_CONTEXT = 100_000
+MAX_CANDIDATES = 50_000
+_USUAL_TOP_K = 5
+_CHARACTERS_IN_A_MENTION = 10
 
 Text = Annotated[str, Field(min_length=1, max_length=MAX_TEXT, examples=["инфаркта миокарда"])]
 Context = Annotated[
@@ -27,6 +32,16 @@ ReleaseName = Annotated[
 ]
 _Value = Annotated[str, Field(max_length=200)]
 Values = _Value | Annotated[list[_Value], Field(max_length=200)]
+
+
+def check_answer_size(mentions: Sequence[Mention], top_k: int) -> None:
+    """A long text may give a result for each of its parts, or each mention in it."""
+    results = sum(max(len(m.text) // _CHARACTERS_IN_A_MENTION, 1) for m in mentions)
+    if top_k > (most := max(MAX_CANDIDATES // max(results, 1), _USUAL_TOP_K)):
+        raise InputError(
+            f"the answer could have over {MAX_CANDIDATES:,} candidates; send less at once, or "
+            f"lower top_k to {most}"
+        )
 
 
 class _Body(BaseModel):
@@ -60,7 +75,7 @@ class _OptionsBody(_Body):
     tui: Values = Field([], description="Only concepts of one of these semantic types.")
     under: Values = Field([], description="Only the descendants of one of these concepts.")
     release: ReleaseName = None
-    corrections: bool | None = Field(None, description="By default, unless `release` is given.")
+    corrections: bool | None = Field(None, description="By default, for the live release.")
 
 
 class LinkOptionsBody(_OptionsBody):
@@ -181,7 +196,10 @@ class QueuedTerm:
 
 @dataclass(frozen=True)
 class SheetAnswer:
-    """`coded` is the sheet, and `decisions` a file for `loader correct --from`. Both are base64."""
+    """`coded` is the sheet, and `decisions` a file for `loader correct --from`. Both are base64.
+
+    `notes` are the command's warnings. It is not `complete` where the command would exit with 3.
+    """
 
     counts: dict[str, int]
     notes: list[str]
@@ -190,6 +208,7 @@ class SheetAnswer:
     coded: bytes
     decisions: bytes
     header: list[str]
+    complete: bool = True
 
 
 class Annotations(BaseModel):

@@ -1,7 +1,6 @@
 """One process of `linker serve`."""
 
 import gc
-import ipaddress
 import logging
 import socket
 from collections.abc import Callable, Sequence
@@ -11,7 +10,7 @@ from typing import NamedTuple
 
 import uvicorn
 
-from linker.errors import LinkerError
+from linker.errors import InputError, LinkerError
 from linker.linking.flow import Call
 from linker.linking.options import LinkOptions
 from linker.opening.index import OpenIndex
@@ -19,6 +18,7 @@ from linker.opening.options import OpenOptions
 from linker.service.app import create_app
 from linker.service.monitoring import Metrics
 from linker.service.timeouts import TimedProtocol
+from linker.system.privacy import is_loopback
 from linker.types import Mention
 
 log = logging.getLogger(__name__)
@@ -42,11 +42,19 @@ class Service:
     port: int
     api_key: str | None = field(repr=False)
     allowed_hosts: Sequence[str]
+    allows_anyone: bool = False
+
+    def __post_init__(self) -> None:
+        if not (self.api_key or self.allows_anyone or is_loopback(self.host)):
+            raise InputError(
+                f"anyone who can reach {self.host} could query the service; set LINKER_API_KEY, or "
+                "add --allow-anyone if something else guards it"
+            )
 
     def run(self) -> None:
         with self.listen() as listener, OpenIndex(self.opening) as index:
             server = self.prepare(index, listener, Metrics())
-            self.announce(listener, server.release)
+            self.announce(server.release)
             server.run()
 
     def listen(self, reuse_port: bool = False) -> socket.socket:
@@ -62,9 +70,7 @@ class Service:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         return listener
 
-    def announce(self, listener: socket.socket, release: str) -> None:
-        if not self.api_key and not _is_loopback(listener):
-            log.warning("anyone who can reach %s may query it; set LINKER_API_KEY", self.host)
+    def announce(self, release: str) -> None:
         log.info("serving release %s at http://%s:%d", release, self.host, self.port)
 
     def prepare(self, index: OpenIndex, listener: socket.socket, metrics: Metrics) -> Server:
@@ -72,7 +78,7 @@ class Service:
         release = index.check()
         _warm_up(index)
         # A web page can reach loopback under its own site's name. Without a key, check Host.
-        checks_host = self.allowed_hosts or (_is_loopback(listener) and not self.api_key)
+        checks_host = self.allowed_hosts or (is_loopback(self.host) and not self.api_key)
         hosts = [self.host, *self.allowed_hosts] if checks_host else None
         config = uvicorn.Config(
             create_app(index, self.api_key, hosts, metrics),
@@ -91,7 +97,3 @@ def _warm_up(index: OpenIndex) -> None:
     mentions = list(map(Mention, _NEW_MENTIONS))
     index.run(lambda opened: Call(opened.linking, LinkOptions(), None).link_unless_recent(mentions))
     index.embed(_NEW_MENTIONS[0])
-
-
-def _is_loopback(listener: socket.socket) -> bool:
-    return ipaddress.ip_address(listener.getsockname()[0]).is_loopback

@@ -28,7 +28,7 @@ from linker.index.release import Release
 from linker.opening.index import OpenIndex
 from linker.service import schemas
 from linker.service.schemas import QueuedTerm, SheetAnswer, SheetBody
-from linker.system import scratch
+from linker.system import notices, scratch
 from linker.tables import streams
 from linker.tables.cells import FileOptions, as_text
 from linker.tables.reading.sheets import read_sheet
@@ -46,9 +46,12 @@ def code_sheet(body: SheetBody, index: OpenIndex) -> SheetAnswer:
         with scratch.reporting_no_room():
             path.write_bytes(body.content)
         try:
-            return _code(path, body, index)
+            with notices.collected() as said:
+                answer = _code(path, body, index)
         except InputError as error:
             raise InputError(str(error).replace(str(path), path.name)) from None
+    notes = [message.replace(str(path), path.name) for message in said.messages]
+    return replace(answer, notes=notes, complete=not said.has_loss)
 
 
 def _code(path: Path, body: SheetBody, index: OpenIndex) -> SheetAnswer:
@@ -69,10 +72,9 @@ def _code(path: Path, body: SheetBody, index: OpenIndex) -> SheetAnswer:
         for status in statuses[: 1 + body.with_auto]
         for d in queues[status]
     ]
-    notes = [*coded.terms.notes, *coded.remarks()]
     files = sheet.getvalue(), decisions.getvalue()
     columns = list(coded.sheet.header[:_EXAMPLE_COLUMNS])
-    return SheetAnswer(coded.counts(), notes, terms, suffix, *files, columns)
+    return SheetAnswer(coded.counts(), [], terms, suffix, *files, columns)
 
 
 def _examples(coded: CodedSheet) -> dict[Mention | None, list[list[str]]]:
@@ -110,6 +112,7 @@ def _within_limits(path: Path, body: SheetBody, coder: Coder) -> CodedSheet:
     mentions = coded.terms.mentions
     if len(mentions) > schemas.MAX_SHEET_TERMS:
         raise InputError(_TOO_LARGE.format(f"over {schemas.MAX_SHEET_TERMS:,} distinct terms"))
+    schemas.check_answer_size(mentions, body.top_k)
     if any(
         len(m.text) > schemas.MAX_TEXT or len(m.context or "") > schemas.MAX_CONTEXT
         for m in mentions

@@ -49,7 +49,7 @@ def supervise(service: Service, count: int, start_logging: Callable[[], None]) -
         for number in range(count):
             workers.append(start(number))
         releases = [_await_release(worker) for worker in workers]
-        service.announce(listeners[0], releases[0])
+        service.announce(releases[0])
         while answered := wait([worker.pipes[0] for worker in workers]):
             for number, worker in enumerate(workers):
                 if worker.pipes[0] not in answered:

@@ -8,16 +8,54 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple, Self
 
 from linker.errors import InputError, brief
+from linker.types import MAX_TEXT_LENGTH
 
-MAX_LINE_LENGTH = 1 << 20
+TOO_LONG = (
+    f"over {MAX_TEXT_LENGTH:,} characters long; check that the file has one record a row, and "
+    "split a longer text"
+)
 MAX_EXPANSION = 200
 """Real vocabularies expand 5 to 15 times."""
 _ALWAYS_ALLOWED_BYTES = 32 << 20
 _BLOCK_BYTES = 1 << 18
 _GZIP_MARK = b"\x1f\x8b"
+
+
+class ChangedError(InputError):
+    """A file was written to while it was being read."""
+
+
+class Stamp(NamedTuple):
+    """What tells whether a file has been rewritten or replaced."""
+
+    path: Path
+    state: tuple[int, ...]
+
+    @classmethod
+    def of(cls, path: Path) -> Self:
+        with reading(path):
+            stat = path.stat()
+        return cls(path, (stat.st_ino, stat.st_size, stat.st_mtime_ns))
+
+    def check(self) -> None:
+        if not self.path.exists() or self.of(self.path) != self:
+            raise ChangedError(
+                f"{self.path}: it changed while it was being read; run the command again once it "
+                "is complete, or on a copy"
+            )
+
+    @contextmanager
+    def unchanged(self) -> Iterator[None]:
+        """A file that is being rewritten may look damaged, so a failure is checked too."""
+        try:
+            yield
+        except InputError:
+            self.check()
+            raise
+        self.check()
 
 
 @contextmanager
@@ -106,27 +144,30 @@ def lines(
 ) -> Iterator[str]:
     """Lines, each ending in a newline except perhaps the last. Blocks may split a character.
 
-    If `verbatim`, each keeps whichever line end it has.
+    If `verbatim`, each keeps whichever line end it has, and a line over the limit is not refused
+    but comes in pieces, of which the first is over the limit.
     """
     stream = io.BufferedReader(Blocks(source))
     text = io.TextIOWrapper(stream, encoding, newline="" if verbatim else None)
     number = 0
     try:
-        while line := text.readline(MAX_LINE_LENGTH + 1):
+        while line := text.readline(MAX_TEXT_LENGTH + 1):
             number += 1
-            if len(line) > MAX_LINE_LENGTH:
-                raise InputError(
-                    f"{name}, row {number}: over {MAX_LINE_LENGTH:,} characters long; "
-                    "check that the file has one record a line"
-                )
+            if len(line) > MAX_TEXT_LENGTH and not verbatim:
+                raise InputError(f"{name}, row {number}: {TOO_LONG}")
             yield line
     except UnicodeError as error:
-        if isinstance(error, UnicodeDecodeError):
-            number += error.object.count(b"\n", 0, error.start)
-        raise InputError(
-            f"{name}, row {number + 1}: truncated, or not {encoding.removesuffix('-sig')} like "
-            "the rest of the file; copy it again, save it as UTF-8, or give --encoding"
-        ) from None
+        raise undecodable(name, number + 1, encoding, error) from None
+
+
+def undecodable(name: object, row: int, encoding: str, error: UnicodeError) -> InputError:
+    """`row` is the one in which the bytes that were being decoded begin."""
+    if isinstance(error, UnicodeDecodeError):
+        row += error.object.count(b"\n", 0, error.start)
+    return InputError(
+        f"{name}, row {row}: truncated, or not {encoding.removesuffix('-sig')} like the rest of "
+        "the file; copy it again, save it as UTF-8, or give --encoding"
+    )
 
 
 def seekable(path: Path) -> IO[bytes]:

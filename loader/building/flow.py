@@ -6,21 +6,19 @@ from dataclasses import replace
 from pathlib import Path
 
 from linker.errors import InputError
-from linker.index.manifest import Manifest
 from linker.store.protocol import Writer
 from loader.building.artifacts.drafts import Draft, draft_artifacts
 from loader.building.artifacts.storing import earlier_forms
 from loader.building.indexing.changes import Plan, compare
 from loader.building.indexing.vectors import StoredVectors
 from loader.building.indexing.writing import drafted_table
+from loader.building.objections import objections
 from loader.building.release import build_release
-from loader.building.report import IngestReport, objection_to, report_of
+from loader.building.report import IngestReport, report_of
 from loader.building.settings import ChosenEncoder, IngestSettings, Options
 from loader.corrections import without_concept
 from loader.releases.publisher import check_name, differs, locked
 from loader.releases.records import live_manifest, unpublished
-from loader.sources.opening import open_sources
-from loader.sources.records import OpenSource
 from loader.workspace import Workspace, workspace
 
 log = logging.getLogger(__name__)
@@ -31,16 +29,18 @@ def ingest(
 ) -> IngestReport:
     """Make `paths` the whole new release. `model` stands in for the encoder in benchmarks."""
     check_name(options.release)
-    sources = open_sources(paths, options.selection)
+    settings = IngestSettings.of(store, paths, options)
     if options.dry_run:
-        return _preview(store, sources, options)
+        with workspace(store, locked=False) as work:
+            return _draft_and_compare(store, work, settings)[2]
+
     with locked(store) as publisher, workspace(store, locked=True) as work:
-        live = live_manifest(store, or_newest=options.rebuild)
-        settings = IngestSettings(options, live, sources)
+        if (live := live_manifest(store, or_newest=options.rebuild)) != settings.live:
+            settings = IngestSettings.of(store, paths, options)  # Another loader has just finished.
         # The encoder is found before the sources are read, so that a wrong name fails at once.
         model = model or settings.model()
 
-        draft, plans, report = _draft_and_compare(store, work, sources, settings, live)
+        draft, plans, report = _draft_and_compare(store, work, settings)
         if report.added or report.removed:
             publisher.check_free(options.release)
 
@@ -56,29 +56,17 @@ def ingest(
         return replace(report, unapplied_corrections=without_concept(store))
 
 
-def _preview(store: Writer, sources: Sequence[OpenSource], options: Options) -> IngestReport:
-    with workspace(store, locked=False) as work:
-        live = live_manifest(store, or_newest=options.rebuild)
-        settings = IngestSettings(options, live, sources)
-        _, _, report = _draft_and_compare(store, work, sources, settings, live)
-        return report
-
-
 def _draft_and_compare(
-    store: Writer,
-    work: Workspace,
-    sources: Sequence[OpenSource],
-    settings: IngestSettings,
-    live: Manifest | None,
+    store: Writer, work: Workspace, settings: IngestSettings
 ) -> tuple[Draft, list[Plan], IngestReport]:
-    """An update that looks like an accident is refused here. A dry run only warns of it."""
-    options = settings.options
+    """What looks like an accident is refused here. A dry run only warns of it."""
+    options, live = settings.options, settings.live
     reusable = None if options.rebuild else live
     forms = earlier_forms(store, reusable, settings.normaliser, work.scratch)
-    draft = draft_artifacts(work.scratch, sources, settings, forms)
+    draft = draft_artifacts(work.scratch, settings.sources, settings, forms)
     plans = compare(store, drafted_table(draft.folder), live)
     report = report_of(draft, plans, live)
-    if live and not options.force and (reason := objection_to(report, live, settings.normaliser)):
+    if not options.force and (reason := next(objections(draft, report, settings), None)):
         if not options.dry_run:
             raise InputError(reason)
         log.warning("%s", reason)

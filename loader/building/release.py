@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from linker.index.manifest import Manifest
 from linker.store.protocol import Writer
+from loader.building import selections
 from loader.building.artifacts.drafts import Draft
 from loader.building.artifacts.storing import store_artifacts
 from loader.building.indexing.builder import Builder
@@ -57,5 +58,6 @@ def build_release(
         artifacts=artifacts,
         fit=settings.inherited_fit(spec),
         tagger=settings.inherited_tagger(spec),
+        selection=selections.stored(settings.selection),
     )
     return BuiltRelease(manifest, collections.embedded, collections.reused)

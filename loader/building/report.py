@@ -1,18 +1,11 @@
-"""What a draft would change in the live release, and whether that looks like an accident."""
+"""What a draft would change in the live release."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from linker.index.manifest import Manifest, Source
-from linker.text.stored.normalisers import Normaliser
 from loader.building.artifacts.drafts import Draft
 from loader.building.indexing.changes import Change, Plan
-
-log = logging.getLogger(__name__)
-
-MOST_REMOVED = 0.2
-MOST_UNREADABLE = 0.01
 
 
 @dataclass(frozen=True)
@@ -44,7 +37,7 @@ def report_of(draft: Draft, plans: Sequence[Plan], live: Manifest | None) -> Ing
         added=sum(change.added for change in groups.values()),
         removed=sum(change.removed for change in groups.values()),
         skipped=draft.skipped,
-        unreadable=draft.unreadable,
+        unreadable=draft.unreadable.total(),
         groups=dict(sorted(groups.items())),
         sources=draft.sources,
         missing_sources=_missing_sources(draft, live) if live else [],
@@ -56,26 +49,4 @@ def _missing_sources(draft: Draft, live: Manifest) -> list[str]:
     """The live release's files, and the vocabularies of its codes, that the update lacks."""
     files = {source.name for source in live.sources} - {source.name for source in draft.sources}
     coded = live.filters["sources"].keys() - draft.filters["sources"].keys()
-    if missing := [*sorted(files), *sorted(coded - files)]:
-        log.warning("this update lacks these sources of the live release: %s", ", ".join(missing))
-    return missing
-
-
-def objection_to(report: IngestReport, live: Manifest, normaliser: Normaliser) -> str | None:
-    """Why an update looks like an accident, if it does."""
-    # Another normaliser renames points rather than removing them.
-    lost = report.removed if live.uses(normaliser) else live.names - report.names
-    rows = sum(source.rows for source in report.sources) + report.skipped
-    has_changes = any(c.added or c.removed or c.changed for c in report.groups.values())
-    if lost > MOST_REMOVED * live.names:
-        return (
-            f"this update would remove {lost} of {live.names} names, over {MOST_REMOVED:.0%}; "
-            "the sources are the whole new release, so check that none is missing, "
-            "or insist with --force"
-        )
-    if has_changes and report.unreadable > MOST_UNREADABLE * rows:
-        return (
-            f"{report.unreadable} of {rows} rows are unreadable, over {MOST_UNREADABLE:.0%}; "
-            "mend them, or insist with --force"
-        )
-    return None
+    return [*sorted(files), *sorted(coded - files)]

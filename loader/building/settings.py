@@ -3,6 +3,8 @@
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Self
 
 from linker.encoder.backends import Encoder
 from linker.encoder.files import describe
@@ -13,7 +15,10 @@ from linker.index.manifest import FilterCounts, Manifest
 from linker.index.schema import FILTER_FIELDS, FOLDER_INDEXES, SERVER_INDEXES
 from linker.store.protocol import CollectionConfig, Inspector, Json, Layout
 from linker.text.stored.normalisers import DEFAULT_NORMALISER, Normaliser, newest_normaliser
+from loader.building.selections import carried_over
 from loader.building.staging.trust import given_trust
+from loader.releases.records import live_manifest
+from loader.sources.opening import open_sources
 from loader.sources.records import OpenSource, Selection, with_terminologies
 
 log = logging.getLogger(__name__)
@@ -23,9 +28,14 @@ ChosenEncoder = tuple[EncoderSpec, Encoder]
 
 @dataclass(frozen=True)
 class Options:
-    """What is None follows the live release. A `trust` of None goes back to the measured one."""
+    """What is None follows the live release. A `trust` of None goes back to the measured one.
+
+    So does an option of the `selection` that has its default, unless `explicit` names it.
+    """
 
     selection: Selection = field(default_factory=Selection)
+    explicit: frozenset[str] = frozenset()
+    drop: Sequence[str] = ()
     encoder: str | None = None
     pooling: Pooling | None = None
     preprocess: str | None = None
@@ -44,15 +54,22 @@ class IngestSettings:
         self, options: Options, live: Manifest | None, sources: Sequence[OpenSource]
     ) -> None:
         self.options = options
-        self._live = live
+        self.live, self.sources = live, sources
         self.selection = with_terminologies(options.selection, (s.kind for s in sources))
         self.trust = given_trust(sources, options.trust, live.sources if live else [])
         self.normaliser = self._normaliser()
         before = live.layout if live else Layout()
         self.layout = Layout(options.shards or before.shards, options.replicas or before.replicas)
 
+    @classmethod
+    def of(cls, store: Inspector, paths: Sequence[Path], options: Options) -> Self:
+        """Opens the sources, so that a wrong path shows before any work."""
+        live = live_manifest(store, or_newest=options.rebuild)
+        selection = carried_over(options.selection, options.explicit, live)
+        return cls(replace(options, selection=selection), live, open_sources(paths, selection))
+
     def model(self) -> ChosenEncoder:
-        options, live = self.options, self._live
+        options, live = self.options, self.live
         if live and options.encoder is None:
             if options.pooling and "+" in live.encoder.pooling:
                 raise InputError("--pooling would change the vectors' size; add --encoder")
@@ -72,7 +89,7 @@ class IngestSettings:
         return CollectionConfig(spec.dim, indexed, self.layout)
 
     def inherited_fit(self, spec: EncoderSpec) -> Json | None:
-        live = self._live
+        live = self.live
         if live is None or live.fit is None:
             return None
         if live.encoder.space == spec.space and live.uses(self.normaliser):
@@ -83,11 +100,11 @@ class IngestSettings:
         return None
 
     def inherited_tagger(self, spec: EncoderSpec) -> str | None:
-        live = self._live
+        live = self.live
         return live.tagger if live and live.encoder.space == spec.space else None
 
     def _normaliser(self) -> Normaliser:
-        inherited = self._live.preprocess if self._live else DEFAULT_NORMALISER
+        inherited = self.live.preprocess if self.live else DEFAULT_NORMALISER
         normaliser = newest_normaliser(self.options.preprocess or inherited)
         if (version := self.options.preprocess_version) not in (None, normaliser.version):
             raise InputError(

@@ -20,6 +20,7 @@ from linker.corrections.log import (
 )
 from linker.errors import InputError
 from linker.index.release import Release
+from linker.system.notices import LEFT_OUT
 from linker.tables.cells import FileOptions
 from linker.tables.reading.roles import tidy
 from linker.tables.writing.grids import check_suffix, write_table
@@ -95,7 +96,7 @@ def corrections_command(
             log.info("gave up %d missing records", len(accept_loss(store)))
         records = read_records(store)
         if missing := missing_records(store, records):
-            log.warning("%s", missing_message(store, missing))
+            log.warning("%s", missing_message(store, missing), extra=LEFT_OUT)
         entries = entries_of(records)
         rows = described(release, entries if history else in_force(entries))
     if output:

@@ -1,7 +1,7 @@
 """The options that choose and describe sources, which `ingest` and `tune` share."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -18,13 +18,13 @@ from loader.sources.opening import source_name
 from loader.sources.records import Selection
 
 
-def _listed(parse: Callable[[str], str], everything: Any = ()) -> Any:
-    """A callback for an option that may be repeated or hold a comma-separated list."""
+def _listed(parse: Callable[[str], str], word: str = "all", meaning: Iterable[str] = ()) -> Any:
+    """A callback for an option that takes a comma-separated list, or one `word` for a whole set."""
 
     def convert(_context: click.Context, _option: object, values: tuple[str, ...]) -> Any:
         items = [item.strip() for value in values for item in value.split(",") if item.strip()]
-        if everything and "all" in map(str.lower, items):
-            return frozenset(everything)
+        if word in map(str.lower, items):
+            return frozenset(meaning)
         return frozenset(map(parse, items))
 
     return {"multiple": True, "callback": convert}
@@ -104,7 +104,7 @@ source_options = options(
         "--lang",
         "languages",
         metavar="L",
-        help="Languages.  [default: all]",
+        help="Languages, or all.  [default: all]",
         **_listed(parse_language),
     ),
     click.option(
@@ -112,21 +112,21 @@ source_options = options(
         "groups",
         metavar="G",
         help="Semantic groups, or all.  [default: from UMLS, DISO,CHEM,ANATOMY; else all]",
-        **_listed(parse_group, GROUP_TITLES),
+        **_listed(parse_group, "all", GROUP_TITLES),
     ),
     click.option(
         "--source",
         "vocabularies",
         metavar="SAB",
-        help="Source vocabularies of UMLS or Athena.  [default: all]",
+        help="Source vocabularies of UMLS or Athena, or all.  [default: all]",
         **_listed(str.upper),
     ),
     click.option(
         "--exclude-source",
         "without_vocabularies",
         metavar="SAB",
-        help="Source vocabularies of UMLS or Athena to leave out.",
-        **_listed(str.upper),
+        help="Source vocabularies of UMLS or Athena to leave out, or none.",
+        **_listed(str.upper, "none"),
     ),
     click.option(
         "--suppressed",
@@ -135,7 +135,7 @@ source_options = options(
         callback=_suppressed,
         help="Suppressed UMLS rows to keep: all, none, or some of O,E,Y.",
     ),
-    click.option("--obo-ids", is_flag=True, help="Use an ontology's own ids in place of CUIs."),
+    click.option("--obo-ids/--no-obo-ids", help="Use an ontology's own ids in place of CUIs."),
     click.option(
         "--obo-group",
         default="DISO",
@@ -177,3 +177,10 @@ def selection_from(settings: dict[str, Any]) -> Selection:
             for name in settings.keys() & Selection.__dataclass_fields__.keys()
         }
     )
+
+
+def explicit_options() -> frozenset[str]:
+    """The names of the current command's options that the user has set, to whatever value."""
+    context = click.get_current_context()
+    is_default = click.core.ParameterSource.DEFAULT
+    return frozenset(n for n in context.params if context.get_parameter_source(n) != is_default)

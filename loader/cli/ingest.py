@@ -9,7 +9,8 @@ import click
 from linker.cli.conventions import index_option, json_option, options
 from loader.cli import display
 from loader.cli.conventions import opened, show
-from loader.cli.flags import release_option, selection_from, source_options
+from loader.cli.flags import explicit_options, release_option, selection_from, source_options
+from loader.sources.opening import source_name
 
 
 @click.command("ingest")
@@ -23,7 +24,16 @@ from loader.cli.flags import release_option, selection_from, source_options
 @click.option("--shards", type=click.IntRange(1), help="Shards a collection, on a cluster.")
 @click.option("--replicas", type=click.IntRange(1), help="Copies of each shard, on a cluster.")
 @click.option("--dry-run", is_flag=True, help="Show what would change, and write nothing.")
-@click.option("--force", is_flag=True, help="Update despite many removals or unreadable rows.")
+@click.option(
+    "--drop",
+    multiple=True,
+    metavar="SOURCE",
+    callback=lambda _context, _option, names: (*names, *(source_name(Path(n)) for n in names)),
+    help="Give up this source of the live release.",
+)
+@click.option(
+    "--force", is_flag=True, help="Go on despite unreadable rows, or what it would remove."
+)
 @click.option("--rebuild", is_flag=True, help="Build every collection anew, reusing only vectors.")
 @options(json_option, index_option)
 def ingest_command(
@@ -32,13 +42,13 @@ def ingest_command(
     """Publish SOURCES as the whole new release.
 
     A source is a table of names, mentions or aliases, a UMLS release, an OBO file, or a download of
-    MedDRA, SNOMED CT or Athena. An update keeps the live release's encoder, preprocessing, given
-    trust and layout unless told otherwise.
+    MedDRA, SNOMED CT or Athena. An update keeps the live release's options, such as its
+    encoder and its choice of languages and groups, unless told otherwise.
     """
     from loader.building.flow import ingest
     from loader.building.settings import Options
 
     selection = selection_from(settings)
     with opened(index) as store:
-        report = ingest(store, sources, Options(selection, **settings))
+        report = ingest(store, sources, Options(selection, explicit_options(), **settings))
     show(as_json, asdict(report), display.ingested(report, settings["dry_run"]))

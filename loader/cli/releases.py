@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from linker.cli.conventions import index_option, json_option, options
+from linker.cli.display import table
 from linker.errors import REPAIR, StoreError
 from linker.index.manifest import Manifest, Pointer
 from loader.cli import display
@@ -71,10 +72,14 @@ def rollback(release: str | None, index: str | None, as_json: bool) -> None:
 def prune(keep: int, dry_run: bool, index: str | None, as_json: bool) -> None:
     """Remove old releases, and what interrupted runs left behind."""
     with opened(index) as store:
-        names, collections = removal.prune(store, keep, dry_run)
-    verb = "would remove" if dry_run else "removed"
-    text = f"{verb} {len(collections)} collections; releases: {', '.join(names) or 'none'}"
-    show(as_json, {"releases": names, "collections": collections}, text)
+        gone = removal.prune(store, keep, dry_run)
+    rows = [
+        ("would remove" if dry_run else "removed", ", ".join(gone.releases) or "no release"),
+        ("", f"{len(gone.collections)} collections"),
+        ("would keep" if dry_run else "kept", ", ".join(gone.staying)),
+    ]
+    facts = {"releases": gone.releases, "collections": gone.collections, "kept": gone.staying}
+    show(as_json, facts, table(rows))
 
 
 @click.command("verify")

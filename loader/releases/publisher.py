@@ -26,7 +26,8 @@ def differs(draft: Manifest, live: Manifest) -> bool:
         trust = {source.name: (source.trust, source.trust_given) for source in annotations}
         versions = {(s.kind, s.version) for s in manifest.sources if s.version}
         bare = replace(manifest, release="", id="", created="", parent=None, sources=[])
-        return bare, trust, versions
+        # Releases up to 0.5 stored no selection, and gain it with their next real change.
+        return bare if live.selection else replace(bare, selection=None), trust, versions
 
     return substance(draft) != substance(live)
 

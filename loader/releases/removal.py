@@ -10,14 +10,16 @@ from loader.workspace import remove_workspace
 
 
 @dataclass(frozen=True)
-class _Removal:
+class Removal:
+    """The releases that stay, and the releases and collections that go."""
+
     staying: list[str]
     releases: list[str]
     collections: list[str]
 
 
-def prune(store: Writer, keep: int, dry_run: bool) -> tuple[list[str], list[str]]:
-    """Remove all but the live release and `keep` others. Returns the releases and collections."""
+def prune(store: Writer, keep: int, dry_run: bool) -> Removal:
+    """Remove all but the live release and `keep` others. A fit's twin is kept without counting."""
     if not store.records("collection"):
         Pointer.require(store)
     removal = _plan(store, keep)
@@ -29,10 +31,10 @@ def prune(store: Writer, keep: int, dry_run: bool) -> tuple[list[str], list[str]
             for name in store.record_names(SUPERSEDED):
                 store.erase(f"{SUPERSEDED}/{name}")
             remove_workspace(store)
-    return removal.releases, removal.collections
+    return removal
 
 
-def _plan(store: Inspector, keep: int) -> _Removal:
+def _plan(store: Inspector, keep: int) -> Removal:
     live = live_manifest(store)  # without it, nothing says which collections are in use
     manifests = {manifest.release: manifest for manifest in kept(store)}
     # The live release's ancestors are kept first, then the newest of the rest.
@@ -41,11 +43,17 @@ def _plan(store: Inspector, keep: int) -> _Removal:
     while name is not None and name in manifests and name not in ancestors:
         ancestors.append(name)
         name = manifests[name].parent
-    staying = list(dict.fromkeys([*ancestors, *reversed(manifests)]))[: keep + 1]
+    by_priority = list(dict.fromkeys([*ancestors, *reversed(manifests)]))
+    # A fit's release shares all its collections with its parent, so the two count as one.
+    contents = {name: frozenset(manifests[name].collection_names) for name in by_priority}
+    wanted = list(dict.fromkeys(contents.values()))[: keep + 1]
+    staying = (
+        [name for name in by_priority if contents[name] in wanted] if keep else by_priority[:1]
+    )
     used = {collection for name in staying for collection in manifests[name].collection_names}
     ours = {*store.records("collection"), *store.records("artifact"), *superseded(store)}
     ours.update(*(manifest.collection_names for manifest in manifests.values()))
-    return _Removal(
+    return Removal(
         [name for name in manifests if name in staying],
         [name for name in store.records("release") if name not in staying],
         sorted(ours - used),

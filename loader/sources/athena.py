@@ -128,7 +128,9 @@ class _Download:
         """For each kind of relationship, its pairs of concepts as two rows."""
         pieces_by_kind = [[np.empty((2, 0), np.int64)] for _ in kinds]
         numbers, texts = ["concept_id_1", "concept_id_2"], ["relationship_id", "invalid_reason"]
-        for batch in self._reader.batches(self._files[_RELATIONSHIPS], numbers, texts):
+        file, has_rows = self._files[_RELATIONSHIPS], False
+        for batch in self._reader.batches(file, numbers, texts):
+            has_rows |= len(batch) > 0
             ids = np.stack([ints(batch, title) for title in numbers])
             wanted = is_one_of(batch, "invalid_reason", *_VALID) & (ids[0] != ids[1])
             for kind, pieces in zip(kinds, pieces_by_kind, strict=True):
@@ -136,6 +138,10 @@ class _Download:
                     ids[:, wanted & is_one_of(batch, texts[0], kind)]
                 )
                 pieces.append(positions[:, known.all(axis=0)])
+        if not has_rows:
+            raise InputError(
+                f"{file.where}: it has no rows, so no name would be mapped; copy it again"
+            )
         return [np.concatenate(pieces, axis=1) for pieces in pieces_by_kind]
 
     def _targets(self, maps: Ints, replacements: Ints) -> tuple[Ints, Ints]:

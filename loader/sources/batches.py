@@ -99,6 +99,9 @@ class BatchReader:
         self, file: Member, batch: pyarrow.RecordBatch, numbers: Sequence[str], texts: Sequence[str]
     ) -> pyarrow.RecordBatch:
         compute = pyarrow.compute
+        # A database pads the cells of a column of fixed width.
+        trimmed = list(map(compute.utf8_trim_whitespace, batch.columns))
+        batch = pyarrow.record_batch(trimmed, names=batch.schema.names)
         for title in texts:
             if (compute.max(compute.utf8_length(batch[title])).as_py() or 0) > MAX_NAME_LENGTH:
                 raise too_long(file.where)

@@ -6,7 +6,7 @@ from itertools import chain
 
 from linker.errors import InputError
 from linker.index.terms import Term
-from linker.tables import streams
+from linker.tables import charsets, streams
 from linker.terminology.levels import MEDDRA
 from linker.terminology.umls import parse_language
 from linker.types import MAX_NAME_LENGTH
@@ -23,13 +23,17 @@ class _Translation:
     files: Mapping[str, Member]
     version: str
     lang: str
-    encoding: str
+    chosen_encoding: str | None
+    usual_encoding: str
     skipped: list[Skip] = field(default_factory=list)
 
     def rows(self, name: str, width: int, codes: Sequence[int]) -> Iterator[list[str]]:
         """Each row's first `width` fields. Those at `codes` must be numbers."""
         file = self.files[name]
-        for number, line in enumerate(streams.lines(file.blocks(), file.where, self.encoding), 1):
+        encoding = charsets.of_bytes(
+            file.blocks(), file.where, self.chosen_encoding, self.usual_encoding
+        )
+        for number, line in enumerate(streams.lines(file.blocks(), file.where, encoding), 1):
             fields, where = [f.strip() for f in line.split("$")], f"{file.where}, row {number}"
             if max(map(len, fields)) > MAX_NAME_LENGTH:
                 raise too_long(where)
@@ -74,7 +78,7 @@ def _translation(folder: str, members: Sequence[Member], selection: Selection) -
             "copy the file again"
         ) from None
     usual = "cp1252" if language.lower() in _IN_WINDOWS_1252 else "utf-8-sig"
-    return _Translation(files, version, lang, selection.files.encoding or usual)
+    return _Translation(files, version, lang, selection.files.encoding, usual)
 
 
 def _records(translation: _Translation, group: str, is_first: bool) -> Iterator[Record]:
@@ -106,7 +110,7 @@ def _records(translation: _Translation, group: str, is_first: bool) -> Iterator[
         if row[1]:
             above_pt[row[0]] = paths.get(row[0], {"SOC": row[3]})
             yield from named(row[0], "PT", row[1], above_pt[row[0]])
-    without_llt = set(above_pt)
+    without_llt = set(above_pt)  # Every PT is also an LLT, with the same code.
     for row in translation.rows("llt.asc", 10, [0, 2]):
         if row[2] not in above_pt:
             raise InputError(
@@ -114,7 +118,7 @@ def _records(translation: _Translation, group: str, is_first: bool) -> Iterator[
                 "names; copy the whole folder again"
             )
         if row[1]:
-            without_llt.discard(row[2])
+            without_llt.discard(row[0])
             above = {"PT": row[2], **above_pt[row[2]]}
             yield from named(row[0], "LLT", row[1], above, row[9].upper() != "N")
             if is_first and row[0] != row[2]:
@@ -122,7 +126,9 @@ def _records(translation: _Translation, group: str, is_first: bool) -> Iterator[
     yield from translation.skipped
     for name, lacking in (("llt.asc", without_llt), ("mdhier.asc", above_pt.keys() - paths.keys())):
         if lacking:
-            reason = f"it lacks {len(lacking)} PTs, such as {min(lacking)}; check that it is whole"
-            yield Skip(translation.files[name].where, reason)
+            raise InputError(
+                f"{translation.files[name].where}: it lacks {len(lacking)} PTs, such as "
+                f"{min(lacking)}, so it is cut short or damaged; copy the whole folder again"
+            )
     for code, (level, text, above) in groupings.items():
         yield from named(code, level, text, above) if text else ()

@@ -66,8 +66,10 @@ def _is_umls(path: Path) -> bool:
 
 def _open_release(kind: Kind, paths: Sequence[Path], selection: Selection) -> OpenSource:
     if kind == "umls":
-        records = umls.read(umls_files.RrfFiles(paths), selection)
-        return OpenSource("UMLS", paths[0], kind, records)
+        files = umls_files.RrfFiles(paths)
+        return OpenSource(
+            "UMLS", paths[0], kind, umls.read(files, selection), version=files.version()
+        )
     name, reader = _TERMINOLOGIES[kind]
     members = {member.where: member for path in paths for member in members_of(path)}
     version, records = reader.read(list(members.values()), selection)
@@ -104,15 +106,17 @@ def _with_distinct_names(sources: Sequence[OpenSource]) -> Iterator[OpenSource]:
 def _check_options(
     paths: Sequence[Path], sources: Sequence[OpenSource], selection: Selection
 ) -> None:
-    """Each --column and --prefix must apply to some table."""
+    """Each --column and --prefix that the user gave must apply to some table."""
     for role, header in selection.files.columns.items():
-        if not any(role in source.named_roles for source in sources):
+        if not any(role in s.named_roles for s in sources) and "columns" not in selection.carried:
             raise InputError(
                 f"{', '.join(map(str, paths))}: no table has a column {header!r}; "
                 f"check --column {role}={header} against the header row"
             )
     vocabularies = [source.name for source in sources if source.kind == "vocabulary"]
     for name, prefix in selection.prefixes.items():
+        if "prefixes" in selection.carried and (name or not vocabularies):
+            continue
         if name not in vocabularies and (name or len(vocabularies) != 1):
             raise InputError(
                 f"--prefix {prefix} must say which vocabulary table it is for; write "

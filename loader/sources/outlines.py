@@ -3,7 +3,6 @@
 A table may have columns of its own with these names, so what makes no sense is only warned of.
 """
 
-import logging
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -12,12 +11,11 @@ from functools import cached_property
 from pathlib import Path
 from statistics import fmean
 
+from linker.errors import InputError
 from linker.index.terms import Heading, Levels, Term
 from linker.tables.cells import Remarks
 from linker.text.headings import is_default, is_residual, names_in_heading
 from loader.sources.records import HeadingKind, Name, Record, Relation, Retirement
-
-log = logging.getLogger(__name__)
 
 ROLES = ("parent", "level", "current", "replaced_by")
 YES = frozenset({"y", "yes", "true", "t", "1", "x", "+", "p", "pt", "да", "истина"})
@@ -48,12 +46,13 @@ class Outline:
         self._entries: dict[str, _Entry] = {}
         self._ids: dict[str, str] = {}
         self._remarks = Remarks()
+        self._first_rows: dict[bool, int] = {}  # by whether `current` holds yes or no
         self._successors: dict[str, str] = {}
 
     def add(self, number: int, cui: str, cells: Mapping[str, str]) -> None:
         entry, current = self._entries.setdefault(cui, _Entry(number)), cells.get("current", "")
-        if current and current.lower() not in YES | _NO:
-            self._remark("current is neither yes nor no", number)
+        if current:
+            self._first_rows.setdefault(current.lower() in YES | _NO, number)
         entry.is_current |= current.lower() not in _NO
         entry.name = entry.name or cells["name"]
         entry.level = entry.level or cells.get("level", "")
@@ -66,6 +65,13 @@ class Outline:
 
     def records(self) -> Iterator[Record]:
         """Call it once, before `placed`."""
+        if len(self._first_rows) > 1:
+            raise InputError(
+                f"{self._path}, row {self._first_rows[False]}: current is neither yes nor no, as "
+                "it is in other rows; write one of them"
+            )
+        if unclear := self._first_rows.get(False):
+            self._remark("current is neither yes nor no", unclear)
         for cui, entry in self._entries.items():
             parents = [self._id(text, cui, "parent") for text in entry.parents]
             entry.parents = [*dict.fromkeys(filter(None, parents))]
@@ -83,8 +89,7 @@ class Outline:
                 yield from (Relation(cui, parent, self._source) for parent in entry.parents)
         if self._levels:
             yield self._levels
-        for remark in self._remarks:
-            log.warning("%s: %s", self._path, remark)
+        self._remarks.warn(self._path)
 
     def placed(self, name: Name, cells: Mapping[str, str]) -> Iterator[Record]:
         """A replaced id's name leads to its successor, and a retired id's is dropped."""

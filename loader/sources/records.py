@@ -72,7 +72,8 @@ class Selection:
 
     `prefixes` holds, by source name, the prefix of a table's own ids; under "" that of the only
     vocabulary table. `default_group` serves a table's rows that have no type. `terminologies` holds
-    the prefixes of the whole terminologies among the sources, and is no option of the user's.
+    the prefixes of the whole terminologies among the sources, and `carried` names the options that
+    come from the live release. These two are no options of the user's.
     """
 
     languages: frozenset[str] = frozenset()
@@ -86,6 +87,7 @@ class Selection:
     prefixes: Mapping[str, str] = field(default_factory=dict)
     default_group: str | None = None
     terminologies: tuple[str, ...] = ()
+    carried: frozenset[str] = frozenset()
 
     @property
     def own_ids(self) -> bool:

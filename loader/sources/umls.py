@@ -18,6 +18,7 @@ _DEFAULT_GROUPS = frozenset({"DISO", "CHEM", "ANATOMY"})
 _WIDTHS = {"MRCONSO": 18, "MRSTY": 6, "MRCUI": 7, "MRREL": 16, "MRSAT": 13}
 _IS_HIERARCHY = re.compile(r"[^|]+\|[^|]*\|[^|]*\|(?:PAR|CHD|RQ(?=.*\|classifie))\|").match
 _IS_LEFT_OUT = re.compile(r"[^|]+\|[^|]*\|SUBX\|").match
+_IS_PRIMARY_SOC = re.compile(r"\|(?:MPS|PRIMARY_SOC)\|MDR").search
 _CUI = re.compile("C[0-9]{7}")
 
 
@@ -61,7 +62,7 @@ def read(files: RrfFiles, selection: Selection) -> Iterator[Record]:
     yield from _relations(files, selection, meddra)
     # If MedDRA's own files are among the sources, the levels come from those, which have more.
     if meddra and MEDDRA.source not in selection.terminologies:
-        for _, row in _rows(files, "MRSAT", lambda line: "|PRIMARY_SOC|MDR" in line):
+        for _, row in _rows(files, "MRSAT", lambda line: _IS_PRIMARY_SOC(line) is not None):
             if isinstance(row, Skip):
                 yield row
             else:

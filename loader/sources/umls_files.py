@@ -1,6 +1,5 @@
 """The RRF files of a UMLS release, wherever NLM's packing has put them."""
 
-import logging
 import re
 import tempfile
 import weakref
@@ -16,16 +15,18 @@ from linker.errors import InputError
 from linker.tables import streams
 from loader.sources.downloads import Member, is_zip
 
-log = logging.getLogger(__name__)
-
-_PART = re.compile(r"(MR(?:CONSO|STY|CUI|REL|SAT))\.RRF(?:\.([a-z]{2}))??(?:\.gz)?", re.IGNORECASE)
+_PART = re.compile(
+    r"(MR(?:CONSO|STY|CUI|REL|SAT|DOC))\.RRF(?:\.([a-z]{2}))??(?:\.gz)?", re.IGNORECASE
+)
 _FIRST_ROWS = {
     "MRCONSO": re.compile(rb"C\d{7}\|[A-Z]{3}\|[A-Za-z]\|"),
     "MRSTY": re.compile(rb"C\d{7}\|T\d{3}\|"),
     "MRCUI": re.compile(rb"C\d{7}\|\d{4}[A-Z]{2}\|[A-Z]{2,4}\|"),
     "MRREL": re.compile(rb"C\d{7}\|(?:A\d+)?\|[A-Z]{3,4}\|[A-Z]{2,3}\|C\d{7}\|"),
     "MRSAT": re.compile(rb"C\d{7}\|(?:L\d+)?\|(?:S\d+)?\|(?:[AR]\d+)?\|[A-Z]{3,4}\|"),
+    "MRDOC": re.compile(rb"[A-Z]{2,8}\|[^|\n]*\|expanded_form\|"),
 }
+_VERSION_ROW = "RELEASE|umls.release.name|"
 _MOST_NESTED_ARCHIVES = 3
 
 
@@ -54,14 +55,12 @@ class RrfFiles:
         parts = sorted(_parts_at_and_beside(paths), key=lambda part: part.suffix)
         self._parts = {table: [p for p in parts if p.table == table] for table in _FIRST_ROWS}
         for table in _FIRST_ROWS:
-            try:
-                self._check(table)
-            except InputError as error:
-                if table != "MRSAT":
-                    raise
-                # Only MedDRA's primary paths come from it, and a release is usable without them.
-                log.warning("MRSAT is passed over: %s", error)
-                self._parts[table] = []
+            self._check(table)
+
+    def version(self) -> str | None:
+        """Such as 2026AA. Only MRDOC tells it."""
+        rows = (line for line in self.lines("MRDOC") if line.startswith(_VERSION_ROW))
+        return next((cell.strip()[:40] for row in rows for cell in row.split("|")[3:4]), None)
 
     def lines(self, table: str) -> Iterator[str]:
         """A part can end inside a row or a character, so bytes are joined before decoding."""

@@ -56,6 +56,7 @@ class Converter:
             artifacts=built.artifacts | old.kept_artifacts,
             fit=old.fit,
             tagger=old.tagger,
+            selection=None,
         )
 
     def _build(self, old: OldRelease) -> Manifest:

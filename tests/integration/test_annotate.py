@@ -19,6 +19,7 @@ from support import (
 )
 
 from linker import Linker, LinkerError, Mention
+from linker.annotating import flow
 
 NOTE = (
     "🙂 Страдает ишемической болезнью сердца (ИБС).\r\nКа\u0301шля нет, ИБС стабильна. "
@@ -79,7 +80,9 @@ def test_files_folders_and_tables(sample_index, tmp_path):
     (tmp_path / "t.csv").write_bytes(b'id,text\r\n007,"x\r\ncough"\r\n8,\r\n')
     (tmp_path / "j.jsonl").write_text('{"text": "a fever"}\n')
     inputs, output = (notes, tmp_path / "t.csv", tmp_path / "j.jsonl"), tmp_path / "out.jsonl"
-    said = invoke("linker", "annotate", *inputs, "-o", output, "--index", sample_index).stderr
+    said = invoke(
+        "linker", "annotate", *inputs, "-o", output, "--index", sample_index, status=3
+    ).stderr
     assert "empty.txt" in said and "scan.txt" in said
     places = [(m["document_id"], m["spans"]) for m in lines(output)]
     assert [places[0], *places[-2:]] == [("a", "11-38"), ("007", "3-8"), ("j-1", "2-7")]
@@ -177,3 +180,11 @@ def test_spacy_finds_its_own_or_links_those_that_are_there(sample_index):
     )
     [entity] = nlp(text).ents
     assert (entity.label_, entity.kb_id_, entity._.kb_ents[0][0]) == ("CHEMICAL", *["C0004057"] * 2)
+
+
+def test_a_very_long_text_is_linked_in_stretches_with_the_same_mentions(sample_index, monkeypatch):
+    text = "No cough. Has a fever. " * 5
+    with Linker.open(sample_index) as linker:
+        whole = linker.annotate(text)
+        monkeypatch.setattr(flow, "_MOST_MENTIONS_IN_VIEW", 3)
+        assert linker.annotate(text) == whole and len(whole) == 10

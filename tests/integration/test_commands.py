@@ -143,7 +143,7 @@ def test_evaluate_scores_as_the_task_does(sample_index, mentions, tmp_path):
         (
             "linker link {tmp}/mentions.tsv -o {index}/records/x.tsv --index {index}",
             2,
-            "also the input",
+            "inside the index",
         ),
         ("linker query flu --index http://127.0.0.1:{port}", 1, "cannot reach"),
         ("loader status --index grpc://127.0.0.1:{port}", 1, "cannot reach"),

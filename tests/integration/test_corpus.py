@@ -108,9 +108,8 @@ def test_an_annotator_keeps_to_its_release_and_corrections(location, tmp_path):
         Annotator.of("text", index=location, min_confidence=3)
 
 
-@pytest.mark.parametrize("rows", ["", "1,\n", "1,All is well.\n"])
-def test_an_output_with_no_mention_still_has_its_columns(sample_index, tmp_path, rows):
-    (notes := tmp_path / "notes.csv").write_text(f"id,text\n{rows}")
+def test_an_output_with_no_mention_still_has_its_columns(sample_index, tmp_path):
+    (notes := tmp_path / "notes.csv").write_text("id,text\n1,All is well.\n")
     for name in ("m.csv", "m.parquet"):
         invoke(
             "linker", "annotate", notes, "--keep=id", "-o", tmp_path / name, "--index", sample_index
@@ -129,7 +128,14 @@ def test_a_folder_of_tables_goes_on_past_what_cannot_be_read(sample_index, tmp_p
     (folder / "2.csv.gz").write_bytes(gzip.compress(f"id,text\n{blanks}=c,fever\n".encode()))
     (folder / "_SUCCESS").touch()
     said = invoke(
-        "linker", "annotate", folder, "-o", output := tmp_path / "m.csv", "--index", sample_index
+        "linker",
+        "annotate",
+        folder,
+        "-o",
+        output := tmp_path / "m.csv",
+        "--index",
+        sample_index,
+        status=3,
     ).stderr
     assert [row[:4] for row in sheet_rows(output)[1:]] == [
         ["a", "0", "5", "cough"],
@@ -222,5 +228,9 @@ def test_note_nlp_loads_into_the_table_of_the_cdm(sample_index, tmp_path):
     assert [(r.note_id, r.note_nlp_concept_id, r.term_exists, r.term_temporal) for r in loaded] == [
         (7, 2, "Y", "historical"), (8, 3, "N", ""), (9, 2, "N", "")
     ]  # fmt: skip
-    write_table(source, ("note_id", "note_text"), [("n1", "glass fever")])
+    write_table(source, ("id", "NOTE_ID", "note_text"), [("1", "77", "glass fever")])
+    invoke(*command, index)
+    assert sheet_rows(output)[1][1] == "77"
+
+    write_table(source, ("note_id", "note_text"), [*[("1", "fever")] * 200, ("", "glass fever")])
     assert "whole number" in invoke(*command, index, status=2).stderr

@@ -1,5 +1,6 @@
 """Reviewing doubtful terms, and corrections that stick."""
 
+import gc
 import json
 import shutil
 import subprocess
@@ -25,6 +26,7 @@ from support import (
 )
 
 from linker import Linker, LinkerError
+from linker.corrections.matching import Corrections
 
 NAUSEA, COUGH = "C0027497", "C0010200"
 
@@ -48,8 +50,8 @@ def test_a_correction_wins_in_any_spelling_while_a_loader_works(location):
         result = linker.link("Боли, головные", "DISO", min_confidence=1, max_entropy=0)
         assert (result.candidates[0].cui, result.candidates[0].match) == (NAUSEA, "correction")
         assert (result.abstained, len({c.cui for c in result.candidates})) == (False, 5)
-        assert not linker.link("головные боли", release="first").corrected
-        assert linker.link("головные боли", release="first", corrections=True).corrected
+        assert linker.link("головные боли", release="first").corrected
+        assert not linker.link("головные боли", corrections=False).corrected
         correct(location, "головной боли", "--none", "--who", "reviewer")
         wait_until(lambda: linker.link("головные боли").candidates == (), seconds=10)
         [entry] = listed(location)
@@ -175,12 +177,13 @@ def test_the_loop_with_a_queue_that_libreoffice_saved(sample_index, tmp_path, su
 def test_an_export_is_a_review_file_gold_and_a_source(sample_index, tmp_path):
     first, second = (copy_index(sample_index, tmp_path / name) for name in "ab")
     rows = [(f"{name} lately", cui) for cui, lang, _, name in sample_rows() if lang == "ENG"]
-    rows += [("=risk", "none"), ("Cough lately", NAUSEA)]
+    rows += [("=risk", "none")]
     correct(first, "--from", write_table(tmp_path / "d.tsv", ("text", "decision"), rows))
+    correct(first, "Cough lately", NAUSEA)
     invoke("loader", "corrections", "-o", export := tmp_path / "corrections.csv", "--index", first)
     correct(second, "--from", export)
     decided = [{row["text"]: row["cui"] for row in listed(index)} for index in (first, second)]
-    assert decided[0] == decided[1] and len(decided[0]) == len(rows) - 1
+    assert decided[0] == decided[1] and len(decided[0]) == len(rows)
     assert (decided[0]["=risk"], top(second, "cough lately").cui) == ("CUILESS", NAUSEA)
     assert invoke_json("loader", "fit", export, "--index", first)["mentions"] == len(decided[0])
     assert load(second, SAMPLE, export).sources[1].kind == "annotations"
@@ -199,3 +202,15 @@ def test_a_half_written_record_is_ignored_and_a_damaged_one_refused(sample_index
             top(index, "iron")
     assert top(index, "iron", corrections=False).match == "exact"
     assert load(index, vocabulary(tmp_path / "v.tsv", sample_rows()[1:])).published
+
+
+def test_no_earlier_state_of_the_corrections_stays_in_memory(sample_index, tmp_path):
+    index = copy_index(sample_index, tmp_path / "index")
+    with Linker.open(index) as linker:
+        for text in ("мутит", "тошнит", "подташнивает"):
+            correct(index, text, NAUSEA)
+            wait_until(lambda text=text: linker.link(text).corrected, seconds=10)
+        gc.collect()
+        first = min((index / "records/corrections").iterdir()).stem
+        alive = [o for o in gc.get_objects() if type(o) is Corrections and first in o.records]
+    assert list(map(len, alive)) == [3]

@@ -83,11 +83,15 @@ def test_a_missing_record_is_noticed_until_it_is_given_up(index, lost):
         loader(index, "correct", text, COUGH)
     sorted((index / "records/corrections").iterdir())[lost].unlink()
     assert f"00000000{lost + 1};" in loader(index, "verify", status=1).stderr
-    assert "lack records" in loader(index, "correct", "lung", COUGH).stderr
-    loader(index, "verify", status=1)
+    assert "lack records" in loader(index, "correct", "lung", COUGH, status=1).stderr
+    query = "query", "iron", "--index", index
+    assert "--accept-loss" in invoke("linker", *query, status=1).stderr
+    invoke("linker", *query, "--no-corrections")
+    loader(index, "corrections", status=3)
     loader(index, "corrections", "--accept-loss")
     loader(index, "verify")
-    assert len(listed(index)) == 3
+    invoke("linker", *query)
+    assert len(listed(index)) == 2
 
 
 def test_stray_files_are_passed_over_and_earlier_records_are_read(index):
@@ -137,13 +141,12 @@ def test_an_export_with_merged_and_lost_concepts_changes_nothing(tmp_path):
     assert "2 already" in loader(index, "correct", "--from", tmp_path / "export.xlsx").stdout
 
 
-def test_conflicting_rows_are_named(index, tmp_path):
+def test_rows_that_disagree_apply_nothing(index, tmp_path):
     rows = [("боль в ухе", COUGH), ("iron", COUGH), ("Боли в ухе", NAUSEA)]
     review = write_table(tmp_path / "d.tsv", ("text", "decision"), rows)
-    said = loader(index, "correct", "--from", review).stderr
-    assert "d.tsv, row 2 gives" in said and "in row 4; the later row wins" in said
-    assert "applied 0" in loader(index, "correct", "--from", review).stdout
-    assert top(index, "боль в ухе").cui == NAUSEA
+    said = loader(index, "correct", "--from", review, status=2).stderr
+    assert "d.tsv, row 2 gives" in said and "in row 4" in said
+    assert listed(index) == []
 
 
 def test_damaged_keys_of_corrections_are_made_again(index, tmp_path):

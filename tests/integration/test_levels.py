@@ -230,12 +230,10 @@ def test_umls_gives_levels_as_far_as_its_files_tell(tmp_path, tables, path, warn
         assert ("C9000002" in linker.descendants("MDR:41")) == bool(tables)
 
 
-def test_umls_is_ingested_without_an_mrsat_that_lacks_a_part(tmp_path, caplog):
+def test_an_mrsat_that_lacks_a_part_is_refused(tmp_path):
     files = meddra_in_umls("MRREL") | {"MRSAT.RRF.ab": b""}
-    load(index := tmp_path / "index", saved(tmp_path / "META", files))
-    assert "MRSAT is passed over" in caplog.text
-    rows, _ = coded_rows(index, tmp_path, ["Window ague"], *LEVELS)
-    assert cells(rows, "MDR_PT", "MDR_SOC") == [("11", "")]
+    with pytest.raises(InputError, match=r"MRSAT\.RRF\.aa is missing"):
+        load(tmp_path / "index", saved(tmp_path / "META", files))
 
 
 def test_a_table_brings_its_levels_and_retired_ids(tmp_path, caplog):
@@ -243,7 +241,7 @@ def test_a_table_brings_its_levels_and_retired_ids(tmp_path, caplog):
     rows = [
         ("A1.0", "glass fever", "A1", "subcategory", "yes", ""),
         ("A1", "fevers of glass", "A", "category", "", ""),
-        ("A2", "sand cough", "A", "category", "sometimes", ""),
+        ("A2", "sand cough", "A", "category", "", ""),
         ("A", "brittle diseases", "none of these", "chapter", "", ""),
         ("B1", "window ague", "A", "category", "no", "A1.0"),
         ("B2", "pane sickness", "A", "category", "no", "#N/A"),
@@ -252,9 +250,12 @@ def test_a_table_brings_its_levels_and_retired_ids(tmp_path, caplog):
         tmp_path / "h.tsv", ("text", "cui"), [("shards", "MKB:B1"), ("panes", "MKB:B2")]
     )
     selection = Selection(prefixes={"": "MKB"}, default_group="DISO")
+    unclear = write_table(tmp_path / "u.tsv", header, [*rows, ("C", "c", "", "", "retired", "")])
+    with pytest.raises(InputError, match="row 8: current is neither"):
+        load(tmp_path / "other", unclear, selection=selection)
     table, index = write_table(tmp_path / "t.tsv", header, rows), tmp_path / "index"
     assert load(index, table, history, selection=selection).unreadable == 0
-    for remark in ("row 4: current is neither", "row 5: parent is no id", "B2: it is retired"):
+    for remark in ("row 5: parent is no id", "B2: it is retired"):
         assert remark in caplog.text
     terms = "window ague", "shards", "sand cough", "brittle diseases"
     coded, _ = coded_rows(index, tmp_path, terms, "--levels=mkb", "--min-confidence=0")

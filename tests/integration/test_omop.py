@@ -100,3 +100,10 @@ def test_a_correction_follows_a_replaced_concept(index, tmp_path):
             "SCT:1",
             "SCT:2",
         }
+
+
+def test_a_line_break_in_a_term_does_not_break_a_row_of_usagi(index, tmp_path):
+    (source := tmp_path / "terms.csv").write_text('term\n"glass\r\nfever"\n')
+    invoke("linker", "link", source, "-o", tmp_path / "u.csv", "--format=usagi", "--index", index)
+    _, row = (tmp_path / "u.csv").read_text().splitlines()
+    assert row.startswith("glass fever,glass fever,1,")

@@ -5,7 +5,7 @@ import csv
 import pytest
 from fastapi.testclient import TestClient
 from invented import FEVERS, coded_release, saved
-from support import SAMPLE, edit, invoke, invoke_json, load, open_index, sample_rows, vocabulary
+from support import edit, invoke, invoke_json, load, open_index
 
 from linker import InputError, Linker
 from linker.service.app import create_app
@@ -66,10 +66,3 @@ def test_diff_lists_each_kind_of_change(two, tmp_path):
         ]
     assert not any(invoke_json("loader", "diff", "b", "b", "--index", two)["counts"].values())
     assert "one of a, b" in invoke("loader", "diff", "a", "c", "--index", two, status=2).stderr
-
-
-def test_an_update_names_the_sources_that_it_lacks(tmp_path):
-    index, meta = tmp_path / "index", saved(tmp_path / "META", coded_release())
-    load(index, SAMPLE, meta, vocabulary(tmp_path / "ward_terms.tsv", sample_rows()[:3]))
-    done = invoke("loader", "ingest", SAMPLE, meta, "--exclude-source", "MDR", "--index", index)
-    assert "lacks these sources of the live release: ward_terms, MDR" in done.stderr

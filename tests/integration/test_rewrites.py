@@ -42,6 +42,7 @@ def model(monkeypatch):
                 f"Bearer {KEY}",
             )
             server.asked.append(items := json.loads(body["messages"][-1]["content"]))
+            server.body = body
             status, content = server.reply(items)
             with suppress(OSError):
                 self.send_response(status)
@@ -191,6 +192,56 @@ def test_the_service_answers_without_a_model_that_is_down(sample_index, model, t
         result = httpx.post(f"{url}/v1/link", json={"text": "тромбостекс"}, timeout=60).json()
     assert result["candidates"] and result["rewrite"] is None
     assert "without rewrites" in log.read_text() and KEY not in log.read_text()
+
+
+def rewrite_of(index, model, mention, **options):
+    with Linker.open(index, llm=model.url, llm_model="m", **options) as linker:
+        return linker.link_many([mention])[0].rewrite
+
+
+def test_a_reasoning_model_is_asked_as_it_wants(sample_index, model):
+    refusal = 400, '{"error": {"message": "Unsupported parameter: max_tokens"}}'
+    model.reply = lambda items: refusal if "max_tokens" in model.body else answer(items)
+    assert rewrite_of(sample_index, model, "башка трещит") == "Headache"
+    assert "temperature" not in model.body and "response_format" in model.body
+
+
+@pytest.mark.parametrize("thinking", [None, '<think>{"rewrites": [{"id": 1, "term": "Aspirin"}]}'])
+def test_a_model_gets_room_to_think_and_its_draft_is_no_answer(sample_index, model, thinking):
+    unfinished = 200, completion(thinking)
+    model.reply = lambda items: answer(items) if model.body["max_tokens"] > 2000 else unfinished
+    assert rewrite_of(sample_index, model, "башка трещит") == "Headache"
+
+    model.reply = lambda _: unfinished
+    with pytest.raises(LinkerError, match="no usable answer"):
+        rewrite_of(sample_index, model, "башка трещит")
+
+
+@pytest.mark.parametrize("reply", [(402, "{}"), (429, '{"error": {"code": "insufficient_quota"}}')])
+def test_a_spent_quota_is_an_error(sample_index, model, reply):
+    model.reply = lambda _: reply
+    with pytest.raises(LinkerError, match="quota is spent"):
+        rewrite_of(sample_index, model, "башка трещит")
+
+
+def test_a_rewrite_for_one_sentence_serves_no_other(sample_index, model, tmp_path):
+    def by_sentence(items):
+        term = "Aspirin" if "Пьет" in items[0].get("sentence", "") else "Headache"
+        return 200, completion(json.dumps({"rewrites": [{"id": 1, "term": term}]}))
+
+    model.reply, kept = by_sentence, tmp_path / "r.tsv"
+    for sentence, term in [("Пьет щщщ.", "Aspirin"), ("Болит щщщ.", "Headache")] * 2:
+        mention = Mention("щщщ", context=sentence)
+        assert rewrite_of(sample_index, model, mention, rewrites=kept, llm_sentence=True) == term
+    assert len(model.asked) == 2
+    assert "щщщ" not in kept.read_text() + (tmp_path / "r.sentences.tsv").read_text()
+
+
+def test_a_mention_without_a_type_takes_a_rewrite_of_any_group(sample_index, tmp_path):
+    rows = [("башка трещит", "PROC", "Headache")]
+    kept = write_table(tmp_path / "r.tsv", ("text", "type", "rewrite"), rows)
+    with Linker.open(sample_index, rewrites=kept) as linker:
+        assert linker.link("башка трещит").rewrite == "Headache"
 
 
 def test_wrong_options_are_refused(sample_index, tmp_path):

@@ -222,3 +222,20 @@ def test_a_batch_takes_a_default_type_and_repeats_ids(api):
 def test_a_sheet_that_cannot_be_coded(api, content, cause):
     answer = api.post("/v1/sheet", json={"content": base64.b64encode(content).decode()})
     assert (answer.status_code, cause in answer.text) == (422, True)
+
+
+def test_a_sheet_gets_the_warnings_that_the_command_would_give(api):
+    content = f"term,type\ncough,urgent\n{'ab ' * 4000},\n".encode()
+    answer = api.post("/v1/sheet", json={"content": base64.b64encode(content).decode()}).json()
+    assert not answer["complete"]
+    assert [note.split(": ")[0] for note in answer["notes"]] == ["the sheet"] * 2
+    assert "it is yours" in answer["notes"][0] and "not coded" in answer["notes"][1]
+
+
+def test_an_answer_that_could_be_huge_is_refused(api):
+    for path, body in (
+        ("/v1/annotate", {"text": "cough " * 16_000}),
+        ("/v1/link/batch", {"mentions": [{"text": "cough"}] * 1000}),
+    ):
+        refusal = api.post(path, json=body | {"top_k": 100})
+        assert (refusal.status_code, "lower top_k" in refusal.text) == (422, True)

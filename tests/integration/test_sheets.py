@@ -76,13 +76,13 @@ def test_a_messy_workbook_comes_back_cell_for_cell(messy, sample_index):
 @pytest.mark.parametrize("suffix", [".csv", ".xlsx", ".parquet"])
 def test_text_stays_as_it_is_and_our_columns_give_way(tmp_path, sample_index, suffix):
     source, coded = tmp_path / "in.csv", tmp_path / f"out{suffix}"
-    text = "Status;Type;term\r\n007;срочно;кашля\r\n"
+    text = "Status;Type;term;\r\n007;срочно;кашля\r\n"
     text += '\r\n=2+2;"a;\r\nb";heart\r\n-5;\x0b;cough;extra\r\n'
     source.write_bytes(text.encode("cp1251"))
     said = invoke(
         "linker", "link", source, "-o", coded, "--index", sample_index, "--encoding", "cp1251"
     )
-    assert "'Type' is yours" in said.stderr
+    assert "'Type': it is yours" in said.stderr
     header, *rows = sheet_rows(coded, ";")
     assert header[4:] == [f"linked_{name}" for name in OURS]
     formula = "'=2+2" if suffix == ".csv" else "=2+2"
@@ -180,3 +180,29 @@ def test_a_dose_is_kept_where_a_name_has_it_and_never_swapped(tmp_path):
     ]  # fmt: skip
     assert (other.candidates[0].match, other.confidence < 0.5) == ("search", True)
     assert (whole.parts, finding.candidates[0].match) == ((), "search")
+
+
+@pytest.mark.parametrize(
+    ("content", "output", "status", "message"),
+    [
+        ("Text,Reported term\nnausea,cough\n", "out.csv", 2, "choose one with --column"),
+        ("Text,Reported term\nnausea,cough\n", "out.jsonl", 2, "choose one with --column"),
+        ("id,term\n1,pain, chest\n", "out.csv", 2, "row 2: more cells than the header"),
+        (f"term,story\ncough,{'a' * 32_768}\n", "out.xlsx", 2, "row 2: a cell has over 32,767"),
+        (f"term\ncough\n{'ab ' * 4000}\n", "out.csv", 3, "not coded"),
+    ],
+    ids=range(5),
+)
+def test_nothing_is_guessed_or_cut_silently(
+    sample_index, tmp_path, content, output, status, message
+):
+    (source := tmp_path / "in.csv").write_text(content)
+    command = "link", source, "-o", tmp_path / output, "--index", sample_index
+    assert message in invoke("linker", *command, status=status).stderr
+    assert (tmp_path / output).exists() == (status == 3)
+
+
+def test_parquet_keeps_the_titles_above_a_table(sample_index, tmp_path):
+    (source := tmp_path / "in.csv").write_text("Ward 7\n\nid,term\n1,cough\n")
+    invoke("linker", "link", source, "-o", tmp_path / "out.parquet", "--index", sample_index)
+    assert b"Ward 7" in parquet.read_metadata(tmp_path / "out.parquet").metadata[b"titles"]

@@ -117,7 +117,7 @@ def test_each_row_of_a_merged_term_is_coded_and_a_bare_formula_is_named(link, tm
         sheet.merge_cells("B4:B5")
         sheet.merge_cells("A7:C7")
 
-    coded, said = link(book(tmp_path / "in.xlsx", change))
+    coded, said = link(book(tmp_path / "in.xlsx", change), status=3)
     assert [row[3] for row in sheet_rows(coded)[3:6]] == [CUIS["headache"]] * 2 + [""]
     assert "B6: in column B a formula has no stored result" in said
     assert "B7: merged" in said
@@ -166,7 +166,7 @@ def test_the_shared_workbooks(link, shared):
         rows = sheet_rows(link(folder / f"{name}.xlsx")[0])
         assert any(row[start : start + 6] == OURS for row in rows[:2])
     assert [row[7] for row in sheet_rows(link(folder / "merged_term.xlsx")[0])[6:]] == ["auto"] * 3
-    assert "B2: in column B" in link(folder / "formula_without_value.xlsx")[1]
+    assert "B2: in column B" in link(folder / "formula_without_value.xlsx", status=3)[1]
     shown = sheet_rows(link(folder / "number_formats.xlsx", "out.csv")[0])[1]
     assert [shown[0], *shown[2:8]] == [
         "000042", "15%", "12:00", "15.03.2023", "36:00", "#DIV/0!", "TRUE"

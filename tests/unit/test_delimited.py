@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from linker.annotating.formats.corpus import Corpus, CorpusPosition, Note, Unread, corpus_files
+from linker.annotating.formats.corpus import Corpus, CorpusPosition, Note, Unread
+from linker.annotating.formats.folders import corpus_files
 from linker.errors import InputError
 from linker.tables.cells import FileOptions
 from linker.tables.reading.roles import read_table
@@ -27,8 +28,8 @@ def terms(path):
 
 
 def documents(path, kind):
-    read = Corpus([*corpus_files([path])], AS_FOUND).read(CorpusPosition(0, 0))
-    return [own[:2] for _, own in read if isinstance(own, kind)]
+    read = Corpus(corpus_files([path]).files, AS_FOUND).read(CorpusPosition(0, 0))
+    return [item[:2] for _, item in read if isinstance(item, kind)]
 
 
 def notes(path):
@@ -78,16 +79,39 @@ def test_both_commands_split_a_table_alike(tmp_path):
 
 def test_doubtful_quotes_are_named(tmp_path, caplog):
     path = saved(tmp_path, 'id,text\n1,"open\n2,plain\n3,shut"\n4,"never\n5,closed\n')
-    assert [name for name, _ in notes(path)] == ["1", "4", "5"]
-    assert "row 2: quotes make one cell" in caplog.text
+    assert [name for name, _ in notes(path)] == ["4", "5"]
+    assert dict(documents(path, Unread))[f"{path}, row 2"].startswith("quotes make one cell")
     assert "row 5: a quote is never closed" in caplog.text
 
 
-def test_a_cell_past_the_limit_is_refused_but_a_stray_quote_is_not(tmp_path):
-    start = 'id,text\n1,"open\n' + f"2,{'a' * 1000}\n" * 1100
-    assert len(notes(saved(tmp_path, start + '3,5" nail\n'))) == 1102
-    with pytest.raises(InputError, match=r"in\.csv, row 2: over 1,048,576"):
-        notes(saved(tmp_path, start + '3,shut"\n'))
+LONG = "a " * 600_000
+
+
+@pytest.mark.parametrize(
+    ("name", "row"),
+    [
+        ("in.csv", f"2,{LONG}"),
+        ("in.csv", f'2,"{LONG}""\nand more, ""x"""'),
+        ("in.csv", f'2,"short\n{LONG}\n{LONG}"'),
+        ("in.csv", '2,"' + f"{'a' * 1000}\n" * 1100 + '"'),
+        ("in.jsonl", f'{{"id": 2, "text": "{LONG * 2}"}}'),
+    ],
+    ids=range(5),
+)
+def test_a_row_past_the_limit_costs_only_itself(tmp_path, name, row):
+    around = "id,text\n1,cough\n{}\n3,fever\n4,#N/A\n"
+    if name == "in.jsonl":
+        around = '\n{{"id": 1, "text": "cough"}}\n{}\n{{"id": 3, "text": "fever"}}\n{{\n'
+    path = saved(tmp_path, around.format(row), name)
+    assert notes(path) == [("1", "cough"), ("3", "fever")]
+    (where, reason), (last, _) = documents(path, Unread)
+    assert (where, reason[:14]) == (f"{path}, row 3", "over 1,048,576")
+    assert last == f"{path}, row {5 + row.count(chr(10))}"
+
+
+def test_a_stray_quote_is_not_a_row_past_the_limit(tmp_path):
+    rows = 'id,text\n1,"open\n' + f"2,{'a' * 1000}\n" * 1100 + '3,5" nail\n'
+    assert len(notes(saved(tmp_path, rows))) == 1102
 
 
 def test_rows_that_cannot_be_annotated_are_named(tmp_path):
@@ -102,17 +126,18 @@ def test_rows_that_cannot_be_annotated_are_named(tmp_path):
 
 
 def test_the_code_page_of_a_text_is_named(tmp_path, caplog):
+    caplog.set_level("INFO")
     text = "Жалобы на кашель и головную боль."
     assert notes(saved(tmp_path, text.encode("cp1251"), "a.txt")) == [("a", text)]
     assert "a.txt: reading it as cp1251" in caplog.text
 
 
-def test_the_shared_sheets(shared, caplog):
+def test_the_shared_sheets(shared):
     folder = shared / "cases/sheets"
     assert notes(folder / "note_of_two_lines.csv") == [
         ("N1", "Admitted today.\nHas cough and fever, T 38,5.")
     ]
     assert terms(folder / "number_sign_header.csv")[1] == ["головная боль", "тошнота", "кашель"]
     assert terms(folder / "title_like_a_header.csv") == (["id", "term"], ["headache"])
-    [(_, text)] = notes(folder / "one_bad_byte.txt")
-    assert "кашель" in text or "one_bad_byte.txt: reading it as" in caplog.text
+    with pytest.raises(InputError, match=r"one_bad_byte\.txt: .* give --encoding"):
+        notes(folder / "one_bad_byte.txt")

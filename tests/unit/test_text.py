@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from linker.index.name_table import marks_hash
 from linker.text.abbreviations import definitions, expand
 from linker.text.equivalence.meaning import same_meaning
+from linker.text.stored.composition import normalised
 from linker.text.stored.likeness import marks
 from linker.text.stored.normalisers import NORMALISERS, newest_normaliser
 from linker.text.stored.opposites import sides_of
@@ -182,3 +183,10 @@ def test_a_dose_has_at_most_five_groups_of_digits():
     norm = newest_normaliser().norm
     assert norm("1 200 000 IU") == norm("1200000 IU")
     assert norm("111 " * 2000 + "mg").split()[-3:] == ["111", "111" * 5, "mg"]
+
+
+def test_a_long_run_of_marks_is_composed_in_pieces():
+    text = "Sjo\u0308gren " * 20
+    assert normalised("NFC", text) == "Sjögren " * 20
+    marked = normalised("NFC", "x" + "\u0301\u0316" * 60)
+    assert marked == "x" + ("\u0316" * 15 + "\u0301" * 15) * 4

@@ -69,12 +69,12 @@ def _leaves(extent: str, parsed: Parsed) -> bool:
 def _headings(text: str, parsed: Parsed) -> Iterator[PhraseMatch]:
     """A heading opens its sentence, or else has a colon and follows no comma."""
     tokens, taken = parsed.tokens, 0
+    has_no_capitals = text[parsed.sentence.start : parsed.sentence.end].islower()
     headings = (heading for heading in parsed.phrases if heading.role.kind == "heading")
     for heading in sorted(headings, key=lambda heading: (heading.first, -heading.end)):
         following = tokens[heading.end] if heading.end < len(tokens) else "."
         if heading.first:
-            written = text[parsed.sentence.start : parsed.sentence.end]
-            stands_out = text[parsed.starts[heading.first]].isupper() or written.islower()
+            stands_out = text[parsed.starts[heading.first]].isupper() or has_no_capitals
             is_heading = following == ":" and stands_out and tokens[heading.first - 1] != ","
         else:
             is_heading = following in ":—."

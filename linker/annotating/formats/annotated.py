@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from html import escape
 from importlib.resources import files
 from itertools import count
@@ -16,7 +16,7 @@ from linker.terminology.concepts import shown_name
 from linker.text.spans import parse_spans
 from linker.types import Result
 
-Annotated = Iterable[tuple[Note, Sequence[Result]]]
+Annotated = Iterable[tuple[Note, Iterable[Result]]]
 
 ANNOTATED_SUFFIXES = (".jsonl", ".html", ".pubtator")
 LEGEND = (
@@ -45,7 +45,7 @@ def highlight_style() -> str:
     return files(__package__).joinpath("highlights.css").read_text("utf-8")
 
 
-def highlighted(text: str, results: Sequence[Result]) -> str:
+def highlighted(text: str, results: Iterable[Result]) -> str:
     """HTML in which marks nest as the mentions do. One that crosses another's end is split."""
     opening: dict[int, list[tuple[int, str]]] = {}
     for result in results:
@@ -121,7 +121,7 @@ def _write_brat(folder: Path, documents: Annotated) -> None:
             (draft / f"{name}.ann").write_bytes(annotations.encode())
 
 
-def _brat_lines(results: Sequence[Result]) -> Iterator[str]:
+def _brat_lines(results: Iterable[Result]) -> Iterator[str]:
     attribute_ids = count(1)
     for number, result in enumerate(results, 1):
         start, _ = _offsets(result)

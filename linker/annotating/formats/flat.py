@@ -73,8 +73,8 @@ def _note_nlp_rows(batches: Iterable[Any], shard: int, shards: int) -> Iterator[
 def note_id(document_id: str) -> int:
     if not (document_id.isascii() and document_id.isdigit() and len(document_id) < 19):
         raise InputError(
-            f"NOTE_NLP needs a whole number for each note, and {document_id[:40]!r} is none; name "
-            "the column of note ids with --column document_id=HEADER"
+            f"NOTE_NLP needs a whole number for each note, and {document_id[:40]!r} is none; fill "
+            "in any blank id, or name the ids' column with --column document_id=HEADER"
         )
     return int(document_id)
 

@@ -4,10 +4,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
+import numpy as np
 import pyarrow
 
 from linker.annotating.assertion.reading import Assertion
 from linker.errors import InputError, brief
+from linker.tables.cells import Binary, Nested, as_id, as_text
+from linker.tables.reading.columns import first_of
 from linker.terminology.concepts import shown_name
 from linker.text.spans import parse_spans
 from linker.types import Result
@@ -91,8 +94,8 @@ class MentionTable:
 
     def ids_in(self, names: Sequence[str]) -> str | None:
         """The column of the documents' ids, once every wanted column has been found."""
-        usual = (name for name in ("document_id", "id", "note_id") if name in names)
-        ids = self.id_column or next(usual, None)
+        usual = first_of(list(map(str, names)), ("document_id", "id", "note_id"))
+        ids = self.id_column or (names[usual[0]] if usual else None)
         for name in filter(None, (self.column, ids, *self.keep)):
             if list(names).count(name) != 1:
                 raise InputError(
@@ -113,7 +116,7 @@ class MentionTable:
         for batch in batches:
             id_column = self.ids_in(batch.schema.names)
             numbers = range(first, first + len(batch))
-            ids = _as_text(batch, id_column) if id_column else list(map(str, numbers))
+            ids = _ids(batch.column(id_column)) if id_column else list(map(str, numbers))
             texts = [text or "" for text in _as_text(batch, self.column)]
             kept = {name: batch.column(name) for name in self.keep}
             yield from _annotated(Documents(ids, texts, kept), annotate)
@@ -134,9 +137,16 @@ class MentionTable:
     def _of_pandas(self, frame: Any, annotate: Annotate) -> Any:
         """The frame's index serves for ids if no column does."""
         id_column = self.ids_in(list(frame.columns))
-        ids = list(map(str, frame[id_column] if id_column else frame.index))
-        cells = frame[self.column].to_numpy(dtype=object, na_value=None)
-        texts = ["" if cell is None else str(cell) for cell in cells]
+        if not (id_column or frame.index.is_unique):
+            raise InputError(
+                "the table's index repeats, so its notes would merge; give id_column, or call "
+                "reset_index(drop=True) on the table"
+            )
+        labels = _cells(frame[id_column]) if id_column else frame.index
+        ids = [None if label is None else as_id(label) for label in labels]
+        texts = [as_text(cell) for cell in _cells(frame[self.column])]
+        if any(type(text) in (Binary, Nested) for text in texts):
+            raise InputError(f"the column {self.column!r} is not text; cast it to UTF-8 strings")
         # Pass only row numbers through Arrow, so that the kept columns keep their pandas types.
         documents = Documents(ids, texts, {"row": pyarrow.array(range(len(frame)), "int64")})
         mentions = pyarrow.Table.from_batches(list(_annotated(documents, annotate))).to_pandas()
@@ -157,6 +167,19 @@ def _schema(kept: Mapping[str, pyarrow.DataType], snippets: bool) -> pyarrow.Sch
 def _kept_name(name: str) -> str:
     """A kept column gets a prefix if one of ours has its name."""
     return f"input_{name}" if name in _COLUMNS or name == "snippet" else name
+
+
+def _cells(column: Any) -> list[Any]:
+    """A pandas column's values, with None for a missing one and a list for an array."""
+    cells = column.to_numpy(dtype=object, na_value=None)
+    return [cell.tolist() if isinstance(cell, np.ndarray) else cell for cell in cells]
+
+
+def _ids(column: pyarrow.Array) -> list[str | None]:
+    """Times are written by Arrow, since Python would drop their nanoseconds."""
+    if pyarrow.types.is_temporal(column.type):
+        column = column.cast(pyarrow.string())
+    return [None if value is None else as_id(value) for value in column.to_pylist()]
 
 
 def _as_text(batch: Any, name: str) -> list[Any]:

@@ -1,11 +1,13 @@
 """The user's file of rewrites: a table of `text`, `type` and `rewrite`."""
 
+import hashlib
 import io
 import os
 from collections.abc import Mapping
 from pathlib import Path
 
 from linker.errors import InputError
+from linker.system.privacy import private_mode
 from linker.tables.cells import guarded
 from linker.tables.reading.roles import read_table, tidy
 from linker.tables.writing.grids import write_csv
@@ -18,6 +20,17 @@ _HEADER = b"text\ttype\trewrite"
 
 def key_of(text: str, group: str | None) -> Key:
     return " ".join(tidy(text).lower().split()), group
+
+
+def key_in_sentence(text: str, group: str | None, sentence: str) -> Key:
+    """A digest stands for both texts, so that no sentence is stored. Its prefix is its version."""
+    both = f"{key_of(text, group)[0]}\n{sentence}".encode()
+    return f"s1-{hashlib.sha256(both).hexdigest()}", group
+
+
+def sentences_file(path: Path) -> Path:
+    """The file beside the user's that holds the rewrites which were made for one sentence."""
+    return path.with_name(f"{path.stem}.sentences.tsv")
 
 
 def read_rewrites(path: Path) -> dict[Key, str]:
@@ -40,7 +53,9 @@ def add_rewrites(path: Path, rewrites: Mapping[Key, str]) -> None:
     rows = ((guarded(text), group, guarded(term)) for (text, group), term in rewrites.items())
     write_csv(content := io.BytesIO(), rows, "\t", line_end="\n")
     try:
-        with open(path, "a+b", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        with open(
+            path, "a+b", opener=lambda name, flags: os.open(name, flags, private_mode())
+        ) as file:
             size = file.seek(0, os.SEEK_END)
             file.seek(0)
             if size and file.readline().removeprefix(b"\xef\xbb\xbf").rstrip(b"\r\n") != _HEADER:

@@ -3,6 +3,7 @@
 import errno
 import os
 import shutil
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -27,6 +28,8 @@ _MARK_OF_INDEXED = "id_tracker.i2e"
 
 _BLOCK = 1 << 18
 _ZEROS = bytes(_BLOCK)
+_TO_NEXT_DATA = os.SEEK_DATA if sys.platform == "linux" else os.SEEK_SET
+"""On macOS, SEEK_DATA from inside data may jump over the rest of it."""
 
 
 def unshared_bytes(folder: Path) -> int:
@@ -50,12 +53,12 @@ def read_ahead(paths: Iterable[Path]) -> None:
 
 
 def data_blocks(path: Path) -> Iterator[tuple[int, bytes]]:
-    """Each aligned block that is not all zeros, with its offset. Holes are not read."""
+    """Each aligned block that is not all zeros, with its offset. On Linux, holes are not read."""
     with path.open("rb") as file:
         offset = 0
         while True:
             try:
-                data = file.seek(offset, getattr(os, "SEEK_DATA", os.SEEK_SET))
+                data = file.seek(offset, _TO_NEXT_DATA)
             except OSError as error:
                 if error.errno != errno.ENXIO:
                     raise

@@ -4,14 +4,21 @@ import json
 import re
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from linker.errors import REPAIR, InputError, StoreError, brief
 from linker.store.protocol import Json
 from linker.system import scratch
+from linker.system.privacy import private_mode
 
 _SPARE_BYTES = 32 << 20
+_PRIVATE_KINDS = ("corrections/", "correction_keys/")
+"""These records hold terms from patients' reports."""
+_NOT_SHARED = (
+    "the corrections in {0} are for their owner alone; to share them, the owner runs `chmod -R "
+    "g+r {0}/records` and sets LINKER_UMASK=027; or link with --no-corrections"
+)
 _STRAY = re.compile(r"^\.|[ (]")
 """Hidden files, such as `._*` of macOS, and the copies that file managers make."""
 
@@ -27,14 +34,24 @@ class Folder:
                 return dict(json.loads(self._record_path(key).read_bytes()))
             except (FileNotFoundError, NotADirectoryError):
                 return None
+            except PermissionError:
+                if not key.startswith(_PRIVATE_KINDS):
+                    raise
+                raise StoreError(_NOT_SHARED.format(self.location)) from None
             except (ValueError, TypeError):
                 return {}
 
     def write(self, key: str, record: Json) -> None:
-        path = self._record_path(key)
+        path, mode = self._record_path(key), private_mode()
         with self._reporting(f"write {key}.json"):
             path.parent.mkdir(parents=True, exist_ok=True)
-            with scratch.atomically(path, durable=True) as draft:
+            is_private = key.startswith(_PRIVATE_KINDS)
+            with scratch.atomically(
+                path, mode=0o600 if is_private else None, durable=True
+            ) as draft:
+                if is_private:
+                    with suppress(PermissionError):  # Some file systems have no permissions.
+                        draft.chmod(mode)
                 draft.write_text(json.dumps(record, ensure_ascii=False, indent=1), "utf-8")
 
     def erase(self, key: str) -> None:
@@ -42,7 +59,11 @@ class Folder:
             self._record_path(key).unlink(missing_ok=True)
 
     def record_names(self, kind: str) -> list[str]:
-        names = (path.stem for path in (self.root / "records" / kind).glob("*.json"))
+        names = []
+        with self._reporting(f"list {kind}"), suppress(FileNotFoundError, NotADirectoryError):
+            names = [
+                p.stem for p in (self.root / "records" / kind).iterdir() if p.suffix == ".json"
+            ]
         return sorted(name for name in names if not _STRAY.search(name))
 
     def records(self, kind: str) -> dict[str, Json]:

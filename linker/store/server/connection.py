@@ -1,6 +1,5 @@
 """Reaching a Qdrant server: its URL, its key, and which failures are worth another try."""
 
-import logging
 import os
 import random
 import re
@@ -19,8 +18,8 @@ from qdrant_client.http.exceptions import ApiException, UnexpectedResponse
 
 from linker.errors import REPAIR, FullError, InputError, StoreError, UnavailableError, brief
 from linker.store.protocol import Address
+from linker.system.privacy import check_key_is_protected, is_this_machine, without_proxy
 
-log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 _FIRST_CONTACT_SECONDS = 3.0
@@ -101,8 +100,8 @@ class Connection:
         # Messages show the port, since `https://` without one means 6333 here and not 443.
         port = port or (6334 if over_grpc else 6333)
         url_host = f"[{host}]" if ":" in host else host
-        if key and not secure and host not in ("localhost", "127.0.0.1", "::1"):
-            log.warning("the API key travels to %s unencrypted; https:// protects it", host)
+        if key:
+            check_key_is_protected("QDRANT_API_KEY", host, secure)
         with warnings.catch_warnings(action="ignore"):
             client = QdrantClient(
                 host=url_host,
@@ -118,7 +117,9 @@ class Connection:
                 grpc_options={
                     "grpc.initial_reconnect_backoff_ms": 200,
                     "grpc.max_reconnect_backoff_ms": 500,
+                    "grpc.enable_http_proxy": int(not is_this_machine(host)),
                 },
+                mounts=without_proxy(host),
             )
         location = url._replace(netloc=f"{url_host}:{port}").geturl()
         return cls(client, Address(location, key, patience), namespace)

@@ -9,12 +9,13 @@ import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 from linker.errors import InputError
 from linker.tables.cells import Records, Remarks, unguarded
-from linker.tables.streams import MAX_LINE_LENGTH
+from linker.tables.streams import TOO_LONG
+from linker.types import MAX_TEXT_LENGTH
 
 DELIMITERS = ",;\t|"
 NO_DELIMITER = "\uffff"
@@ -23,64 +24,114 @@ CLOSING_LINES = ("\x1a", "```")  # left by DOS tools, and by copying from Markdo
 
 _UNCLOSED = "a quote is never closed, and was read as a character; if it opens a cell, close it"
 _SWALLOWED = (
-    "quotes make one cell of lines that look like rows; if they are rows, save the file from a "
-    "spreadsheet or remove the quotes"
+    "quotes make one cell of lines that look like rows; remove the quotes, or if it is one cell, "
+    "save the file as xlsx"
 )
 
 Lines = Callable[[], Iterator[str]]
 """Reads a file anew, keeping its line ends."""
 
-csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_LENGTH))
+csv.field_size_limit(max(csv.field_size_limit(), MAX_TEXT_LENGTH))
 
 
 class _TooLongError(Exception):
     pass
 
 
+class _LineReader:
+    """`position` counts the lines before the next one."""
+
+    def __init__(self, reopen: Lines, position: int) -> None:
+        self.reopen, self.position = reopen, position
+        self._lines = islice(reopen(), position, None)
+        self._put_back = deque[str]()
+
+    def next(self) -> str:
+        line = self._put_back.popleft() if self._put_back else next(self._lines, "")
+        self.position += bool(line)
+        return line
+
+    def put_back(self, lines: list[str]) -> None:
+        self._put_back.extendleft(reversed(lines))
+        self.position -= len(lines)
+
+
 def records(path: Path, reopen: Lines, delimiter: str, first: int, remarks: Remarks) -> Records:
     """The rows from the header's line, `first`, on. A row is numbered by its first line."""
-    lines = islice(reopen(), first - 1, None)
-    put_back = deque[str]()
-
-    def onwards(taken: list[str]) -> Iterator[str]:
-        """The line in `taken` and those after it, each added to `taken` as it is read."""
-        yield taken[0]
-        length = len(taken[0])
-        while line := put_back.popleft() if put_back else next(lines, ""):
-            taken.append(line)
-            if (length := length + len(line)) > MAX_LINE_LENGTH:
-                raise _TooLongError
-            yield line
-
-    def quoted(line: str, number: int) -> tuple[list[str], list[str]]:
-        """The cells of the row that starts with this line, and the lines that it takes."""
+    lines, number, width = _LineReader(reopen, first - 1), first, 0
+    while line := lines.next():
         taken = [line]
         try:
-            cells = _strictly(onwards(taken), delimiter, line)
+            if '"' in line or len(line) > MAX_TEXT_LENGTH:
+                cells = _quoted_cells(lines, taken, delimiter)
+            else:
+                cells = line.rstrip("\r\n").split(delimiter)
         except _TooLongError:
-            _refuse_if_closed(path, islice(reopen(), number - 1, None), delimiter, number)
-            cells = None
+            yield number, [], TOO_LONG
+            number += _pass_over_row(path, number, lines, taken, delimiter)
+            continue
         if cells is None:
-            if len(taken) > 1:
+            if taken[1:]:
                 remarks.add(_UNCLOSED, f"row {number}")
-            put_back.extendleft(reversed(taken[1:]))
-            return _with_stray_quotes(line.rstrip("\r\n"), delimiter), [line]
-        if len(taken) > 1 and all(part.count(delimiter) == len(cells) - 1 for part in taken):
-            remarks.add(_SWALLOWED, f"row {number}")
-        return cells, taken
-
-    number, width = first, 0
-    while line := put_back.popleft() if put_back else next(lines, ""):
-        if '"' in line:
-            cells, taken = quoted(line, number)
-        else:
-            cells, taken = line.rstrip("\r\n").split(delimiter), [line]
+            lines.put_back(taken[1:])
+            cells, taken = _with_stray_quotes(line.rstrip("\r\n"), delimiter), [line]
         width = width or len(cells)
-        if len(cells) > 1 or line.rstrip("\r\n") not in CLOSING_LINES:
-            if len(cells) < width and taken[-1][-1] not in "\r\n" and "".join(cells).strip():
+        if len(cells) < width and taken[-1][-1] not in "\r\n" and "".join(cells).strip():
+            if line not in CLOSING_LINES:
                 raise cut_short(path, number)
+        elif taken[1:] and _look_like_rows(taken, delimiter, len(cells)):
+            yield number, [], _SWALLOWED
+        elif len(cells) > 1 or line.rstrip("\r\n") not in CLOSING_LINES:
             yield number, [*map(unguarded, cells)] if "'" in "".join(taken) else cells, None
         number += len(taken)
+
+
+def _quoted_cells(lines: _LineReader, taken: list[str], delimiter: str) -> list[str] | None:
+    """The cells of the row that starts in `taken`, which gains its further lines.
+
+    None if the quotes do not pair up.
+    """
+    start = lines.position - 1
+
+    def onwards() -> Iterator[str]:
+        length = len(taken[0])
+        while length <= MAX_TEXT_LENGTH:
+            yield taken[-1]
+            if not (line := lines.next()):
+                return
+            taken.append(line)
+            length += len(line)
+        raise _TooLongError
+
+    try:
+        return _strictly(onwards(), delimiter, taken[0])
+    except _TooLongError:
+        if taken[1:] and _is_never_closed(islice(lines.reopen(), start, None), delimiter):
+            return None
+        raise
+
+
+def _pass_over_row(
+    path: Path, number: int, lines: _LineReader, taken: list[str], delimiter: str
+) -> int:
+    """Reads to the end of a row that is too long to hold. Returns the number of its lines."""
+    is_quoted = taken[0].startswith('"') or f'{delimiter}"' in taken[0]
+    quotes = count = 0
+    for piece in chain(taken, iter(lines.next, "")):
+        quotes += piece.count('"') * is_quoted
+        count += piece[-1] in "\r\n"
+        if piece[-1] in "\r\n" and quotes % 2 == 0:
+            return count
+    if quotes % 2:
+        raise cut_short(path, number)
+    return count
+
+
+def _look_like_rows(lines: list[str], delimiter: str, width: int) -> bool:
+    """A note's lines may have any number of commas, but not tabs or leading ids as rows do."""
+    rows = [line.split(delimiter) for line in lines]
+    is_telling = delimiter == "\t" or all(cells[0].isdecimal() for cells in rows)
+    return width > 1 and is_telling and all(len(cells) == width for cells in rows)
 
 
 def cut_short(path: Path, number: int) -> InputError:
@@ -100,20 +151,12 @@ def _strictly(lines: Iterable[str], delimiter: str, first: str) -> list[str] | N
         return None
 
 
-def _refuse_if_closed(path: Path, lines: Iterator[str], delimiter: str, number: int) -> None:
-    """Tell an overlong cell, which is refused, from a stray quote that is never closed.
-
-    Only lines with a quote can close a cell, so the others need not be held in memory.
-    """
+def _is_never_closed(lines: Iterator[str], delimiter: str) -> bool:
+    """Tells a stray quote from an overlong cell. Only lines with a quote can close a cell."""
     try:
-        if _strictly((line for line in lines if '"' in line), delimiter, "") is None:
-            return
+        return _strictly((line for line in lines if '"' in line), delimiter, "") is None
     except _TooLongError:
-        pass
-    raise InputError(
-        f"{path}, row {number}: over {MAX_LINE_LENGTH:,} characters long; shorten the quoted cell, "
-        "or give a long text as a file of its own"
-    )
+        return False
 
 
 @cache

@@ -10,6 +10,8 @@ from typing import Any
 from linker.errors import InputError
 from linker.tables.cells import Records
 from linker.tables.reading.delimited import CLOSING_LINES, Lines, cut_short
+from linker.tables.streams import TOO_LONG
+from linker.types import MAX_TEXT_LENGTH
 
 _MOST_KEYS = 1000
 
@@ -35,20 +37,28 @@ def keys(path: Path, reopen: Lines, first: int) -> list[str]:
 
 def records(path: Path, reopen: Lines, first: int, header: Sequence[str]) -> Records:
     folded = [*map(_folded, header)]
-    for number, record, has_line_end in _objects(reopen, first):
+    for number, record, line in _objects(reopen, first):
         if record is not None:
             values = {_folded(key): value for key, value in record.items()}
             yield number, [*map(values.get, folded)], None
-        elif has_line_end:
+        elif len(line) > MAX_TEXT_LENGTH:
+            yield number, [], TOO_LONG
+        elif line[-1] in "\r\n":
             yield number, [], "not a valid JSON object; write one whole object a line"
         else:
             raise cut_short(path, number)
 
 
-def _objects(reopen: Lines, first: int) -> Iterator[tuple[int, dict[str, Any] | None, bool]]:
-    for number, line in islice(enumerate(reopen(), 1), first - 1, None):
-        if line.strip() not in ("", *CLOSING_LINES):
-            yield number, _object(line.removeprefix("\ufeff")), line[-1] in "\r\n"
+def _objects(reopen: Lines, first: int) -> Iterator[tuple[int, dict[str, Any] | None, str]]:
+    """Each line's number, its object if it has one, and its text."""
+    lines = reopen()
+    for number, line in islice(enumerate(lines, 1), first - 1, None):
+        if len(line) > MAX_TEXT_LENGTH:
+            yield number, None, line
+            while line and line[-1] not in "\r\n":
+                line = next(lines, "")
+        elif line.strip() not in ("", *CLOSING_LINES):
+            yield number, _object(line.removeprefix("\ufeff")), line
 
 
 def _folded(key: str) -> str:

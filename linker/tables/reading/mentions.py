@@ -11,6 +11,7 @@ from linker.errors import InputError
 from linker.tables import charsets
 from linker.tables.cells import SHOWN_PROBLEMS, FileOptions, Remarks
 from linker.tables.reading.roles import AS_FOUND, Row, read_table, tidy
+from linker.tables.reading.sheets import TERM_HEADERS, check_one_is_meant
 from linker.tables.streams import spelt
 from linker.terminology.umls import is_cuiless, parse_group, parse_label, with_prefix
 from linker.text.spans import parse_spans
@@ -77,6 +78,8 @@ def read_mentions(
     """With `keyed`, every mention must have the document id and spans that a submission needs."""
     table, texts = read_table(path, options), Texts(folder, options.encoding)
     table.require(text="text")
+    if "text" not in table.named:
+        check_one_is_meant(table.sheet, TERM_HEADERS)
     if keyed:
         table.require(document_id="document_id", spans="spans")
     for row in table.rows("text", *_OTHER_ROLES):
@@ -110,8 +113,7 @@ def read_gold(
                 problems.append(f"{path}, row {row.number}: {error}")
             if not _holds_its_text(mention):
                 misplaced.add(_MISPLACED, f"{mention.document_id or 'no id'} row {row.number}")
-        for remark in misplaced:
-            log.warning("%s: %s", path, remark)
+        misplaced.warn(path)
     if problems:
         log.warning("skipped %d rows with a malformed CUI:", len(problems))
         for problem in problems[:SHOWN_PROBLEMS]:

@@ -1,7 +1,6 @@
 """A table read by the roles of its columns, as trimmed text."""
 
 import logging
-import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -9,9 +8,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from linker.errors import InputError
-from linker.tables.cells import FileOptions, Margin, Nested, as_text
+from linker.tables.cells import Binary, FileOptions, Margin, Nested, as_text
 from linker.tables.reading import columns, standoff
 from linker.tables.reading.sheets import NoHeaderError, Sheet, open_sheet
+from linker.tables.streams import TOO_LONG
+from linker.text.stored.composition import normalised
 
 log = logging.getLogger(__name__)
 
@@ -77,6 +78,8 @@ class Table:
         for number, cells, problem in self.sheet.records(sorted({*wanted.values()})):
             if type(cells) is Margin:
                 continue
+            if problem == TOO_LONG:
+                raise InputError(f"{self.path}, row {number}: {problem}")
             if not is_text:
                 cells = [cell if type(cell) is str else as_text(cell) for cell in cells[:width]]
             if problem is None and len(cells) != width:
@@ -98,15 +101,16 @@ class Table:
                 }
                 yield Row(number, by_role)
         if repeats:
-            log.warning("%s: passed over %d rows that repeat the header", self.path, repeats)
-        for remark in self.sheet.remarks:
-            log.warning("%s: %s", self.path, remark)
+            log.info("%s: passed over %d rows that repeat the header", self.path, repeats)
+        self.sheet.remarks.warn(self.path)
 
     def _unusable_cell(self, cells: Sequence[str], positions: Iterable[int]) -> str | None:
         for position in positions:
             cell = cells[position]
             if type(cell) is Nested:
                 return f"{self.header[position]} holds a list or an object; give one value a row"
+            if type(cell) is Binary:
+                return f"{self.header[position]} holds bytes that are not UTF-8; export it as text"
             if cell in SPREADSHEET_ERRORS:
                 title = self.header[position]
                 return f"{title} holds the error {cell}; mend the formula or the cell"
@@ -130,5 +134,5 @@ def read_table(path: Path, options: FileOptions = AS_FOUND) -> Table:
 def tidy(cell: str) -> str:
     """Undo the invisible changes that editors and exports make to text, and trim it."""
     if not cell.isascii():
-        cell = unicodedata.normalize("NFC", cell.replace("\xa0", " ").replace("\ufeff", ""))
+        cell = normalised("NFC", cell.replace("\xa0", " ").replace("\ufeff", ""))
     return cell.strip("\0").strip()

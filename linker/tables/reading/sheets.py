@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
@@ -15,8 +15,10 @@ from linker.tables.reading import columns, delimited, headers, json_lines, parqu
 from linker.tables.reading.headers import MOST_ROWS_ABOVE, Recognise
 from linker.tables.xlsx.workbooks import Workbook
 from linker.tables.xlsx.worksheets import Worksheet
+from linker.types import MAX_TEXT_LENGTH
 
 TERM_HEADERS = ("text", "mention", "term", "reported term", "verbatim", "verbatim term", "термин")
+NO_HEADER = "passed over for want of a header row; add one, or choose one sheet with --sheet"
 
 
 @dataclass(frozen=True)
@@ -58,9 +60,9 @@ class NoHeaderError(Exception):
         self.rows = list(rows)
 
 
-def read_sheet(path: Path, options: FileOptions) -> Sheet:
-    """The table whose header names the terms' column."""
-    wanted = [options.columns["text"]] if "text" in options.columns else TERM_HEADERS
+def read_sheet(path: Path, options: FileOptions, usual: Sequence[str] = TERM_HEADERS) -> Sheet:
+    """The table whose header names the terms' column, as the user or the `usual` titles do."""
+    wanted = [options.columns["text"]] if "text" in options.columns else usual
     try:
         sheet = open_sheet(path, options, lambda cells: columns.first_of(cells, wanted))
     except NoHeaderError as error:
@@ -70,13 +72,34 @@ def read_sheet(path: Path, options: FileOptions) -> Sheet:
             f"{path}: found no column named {wanted[0]!r}; give the terms' header with --column"
             + (f", one of {widest}" if widest else "")
         ) from None
-    title = columns.plain(sheet.header[sheet.term])
-    if sum(columns.plain(cell) == title for cell in sheet.header) > 1:
-        raise InputError(f"{path}: two columns are named {sheet.header[sheet.term]!r}; rename one")
+    check_one_is_meant(sheet, wanted)
     return sheet
 
 
+def check_one_is_meant(sheet: Sheet, wanted: Sequence[str]) -> None:
+    titles = [cell for cell in sheet.header if columns.first_of([cell], wanted)]
+    if len(set(map(columns.plain, titles))) > 1:
+        raise InputError(
+            f"{sheet.path}: {' and '.join(map(repr, titles))} could each be the column to read; "
+            "choose one with --column"
+        )
+    if titles[1:]:
+        raise InputError(f"{sheet.path}: two columns are named {titles[0]!r}; rename one")
+
+
 def open_sheet(path: Path, options: FileOptions, recognise: Recognise) -> Sheet:
+    """Each reading of its rows fails at the end if the file has changed since it was opened."""
+    stamp = streams.Stamp.of(path)
+    sheet = _of_any_format(path, options, recognise)
+
+    def records(positions: Sequence[int] | None) -> Records:
+        with stamp.unchanged():
+            yield from sheet.records(positions)
+
+    return replace(sheet, records=records)
+
+
+def _of_any_format(path: Path, options: FileOptions, recognise: Recognise) -> Sheet:
     head = streams.head(path)
     if head.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError(f"{path}: an old or encrypted Excel file; save it as xlsx or CSV")
@@ -111,7 +134,7 @@ def _workbook(path: Path, name: str | None, recognise: Recognise) -> Sheet:
     remarks = Remarks()
     for other, top in tops.items():
         if top and other is not sheet:
-            remarks.add("passed over for want of a header row", f"the sheet {other.title}")
+            remarks.add(NO_HEADER, f"the sheet {other.title}")
 
     def records(_positions: object) -> Records:
         return sheet.records(header.number, header.positions, remarks)
@@ -126,13 +149,19 @@ def _text(path: Path, encoding: str, recognise: Recognise) -> Sheet:
         return chain([line.removeprefix("\ufeff") for line in islice(read, 1)], read)
 
     # Cells may hold line breaks, so the first rows can take several lines each.
-    start = list(islice(lines(), 4 * MOST_ROWS_ABOVE))
+    start = []
+    for line in islice(lines(), 4 * MOST_ROWS_ABOVE):
+        start.append(line)
+        if len(line) > MAX_TEXT_LENGTH:
+            break
     tops = {delimiter: _top(path, start, delimiter) for delimiter in delimited.DELIMITERS}
     candidates = (headers.candidates(top, recognise, delimiter) for delimiter, top in tops.items())
     header = headers.choose(chain.from_iterable(candidates))
     for first, line in enumerate(start[: header.number if header else MOST_ROWS_ABOVE], 1):
         if json_lines.opens_object(line):
             return _json(path, lines, start[: first - 1], recognise)
+    if header is None and start and len(start[-1]) > MAX_TEXT_LENGTH:
+        raise InputError(f"{path}, row {len(start)}: {streams.TOO_LONG}")
     if header is None:
         raise NoHeaderError(values for top in tops.values() for _, values in top[:5])
     delimiter = header.delimiter if len(header.cells) > 1 else delimited.NO_DELIMITER

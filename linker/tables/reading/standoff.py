@@ -47,13 +47,19 @@ def is_brat(path: Path) -> bool:
     return path.suffix == ".ann" or (path.is_dir() and any(streams.visible_paths(path, "*.ann")))
 
 
-def is_pubtator(head: bytes) -> bool:
-    return re.match(rb"\s*[^|\t\n]{1,200}\|t\|", head[:1000]) is not None
+def is_pubtator(path: Path) -> bool:
+    """A note may start with `Date|t|BP`, so a title alone counts only after a PubMed id."""
+    head = streams.head(path)
+    if not (title := re.match(rb"(?:\xef\xbb\xbf)?\s*([^|\t\n]{1,200})\|t\|.*\s*", head)):
+        return False
+    name, rest = title[1], head[title.end() :]
+    is_alone = name.isdigit() and (not rest or re.match(rb"[0-9]+\|t\|", rest) is not None)
+    return is_alone or rest.startswith((name + b"|a|", name + b"\t")) or ".pubtator" in path.name
 
 
 def reader(path: Path, options: FileOptions) -> Callable[[object], Records] | None:
     """A function that reads rows with the columns of `HEADER`, if the path is of either format."""
-    if not (brat := is_brat(path)) and not is_pubtator(streams.head(path)):
+    if not (brat := is_brat(path)) and not is_pubtator(path):
         return None
     return lambda _: _records((_brat if brat else _pubtator)(path, options.encoding), options)
 
@@ -116,7 +122,7 @@ def pubtator_documents(
             if name:
                 yield name, text, others
             name, text, others = passage[1], passage[3], []
-        elif passage:
+        elif passage and passage[1] == name:
             text += f"\n{passage[3]}"
         elif line.strip():
             others.append((number, line))

@@ -1,6 +1,5 @@
 """Writing a user's sheet back, with columns added on its right."""
 
-import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 from typing import IO, Any
@@ -13,9 +12,6 @@ from linker.tables.writing import grids
 from linker.tables.xlsx import workbooks
 from linker.tables.xlsx.moves import Moves, what_cannot_move
 from linker.tables.xlsx.new_columns import Cells, add_columns
-from linker.tables.xlsx.worksheets import Worksheet
-
-log = logging.getLogger(__name__)
 
 CODED_SUFFIXES = (*grids.SHEET_SUFFIXES, ".xlsm")
 
@@ -71,26 +67,19 @@ def write_extended(
     if suffix == ".csv":
         grids.write_csv(file, chain(sheet.above, [header], rows), sheet.delimiter, for_excel=True)
     elif suffix == ".parquet":
-        if sheet.above:
-            log.warning("Parquet has no place for the %d rows above the header", len(sheet.above))
-        grids.write_parquet(file, _batches(sheet, header, copies, list(new.values())))
-    elif sheet.worksheet and (not repeats or _may_repeat(sheet, sheet.worksheet, suffix)):
+        grids.write_parquet(file, _batches(sheet, header, copies, [*new.values()]), sheet.above)
+    elif sheet.worksheet:
+        if repeats and (obstacle := what_cannot_move(sheet.worksheet)):
+            raise InputError(
+                f"{sheet.path}: --split moves rows, which would break its {obstacle}; write .csv, "
+                "or leave --split out"
+            )
         sizes = ((number, len(new_cells(row))) for number, row in sheet.rows())
         moves = Moves(sizes if repeats else ())
         cells = ((number, new_cells(row)) for number, row in sheet.rows())
         add_columns(file, suffix, sheet, sheet.worksheet, width, list(new), cells, moves)
     else:
         grids.write_workbook(file, header, rows, sheet.above)
-
-
-def _may_repeat(sheet: Sheet, worksheet: Worksheet, suffix: str) -> bool:
-    if not (obstacle := what_cannot_move(worksheet)):
-        return True
-    problem = f"{sheet.path}: --split moves rows, which would break its {obstacle}"
-    if suffix == ".xlsm":
-        raise InputError(f"{problem}; write .csv, or leave --split out")
-    log.warning("%s, so the output is a new workbook with only this sheet's values", problem)
-    return False
 
 
 def _batches(
@@ -115,3 +104,4 @@ def _batches(
             column = pyarrow.array([row[position] for row in rows], kind)
             batch = batch.append_column(header[position], column)
         yield batch
+    next(copies, None)  # The end of the rows checks that the file has not changed.

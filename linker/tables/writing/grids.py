@@ -2,8 +2,6 @@
 
 import codecs
 import csv
-import json
-import logging
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import date, datetime, time, timedelta
@@ -15,10 +13,8 @@ from typing import IO, Any
 
 from linker.errors import InputError, brief
 from linker.system import scratch
-from linker.tables.cells import Shown, guarded
-from linker.tables.xlsx.workbooks import escape
-
-log = logging.getLogger(__name__)
+from linker.tables.cells import Shown, as_text, guarded
+from linker.tables.xlsx.workbooks import MOST_ROWS, escape
 
 SHEET_SUFFIXES = (".xlsx", ".csv", ".parquet")
 _LONGEST_WORKBOOK_CELL = 32_767
@@ -84,13 +80,13 @@ def write_workbook(file: IO[bytes], header: Sequence[str], rows: Grid, above: Gr
         if not isinstance(value := _for_workbook(value), str):
             return value
         if len(value) > _LONGEST_WORKBOOK_CELL:
-            log.warning(
-                "row %d: a cell was cut to a workbook's 32,767 characters; .csv keeps it whole",
-                number,
+            raise InputError(
+                f"row {number}: a cell has over {_LONGEST_WORKBOOK_CELL:,} characters, which a "
+                "workbook cannot hold; write .csv or .parquet"
             )
         text: Any = WriteOnlyCell(sheet)
         # The setter would cut the text after its escapes, and take some texts for formulas.
-        text._value, text.data_type = escape(value[:_LONGEST_WORKBOOK_CELL]), "s"
+        text._value, text.data_type = escape(value), "s"
         if bold:
             text.font = Font(bold=True)
         return text
@@ -102,6 +98,8 @@ def write_workbook(file: IO[bytes], header: Sequence[str], rows: Grid, above: Gr
     sheet.freeze_panes = f"A{len(titles) + 2}"
     with _spooling(sheet):
         for number, row in enumerate(chain(titles, [header], first, rows), 1):
+            if number > MOST_ROWS:
+                raise InputError(f"a workbook holds {MOST_ROWS:,} rows at most; write .csv")
             sheet.append([cell(value, number, row is header) for value in row])
         sheet.close()
         book.save(file)
@@ -128,13 +126,16 @@ def _spooling(sheet: Any) -> Iterator[None]:
                     part.close()
 
 
-def write_parquet(file: IO[bytes], batches: Iterator[Any]) -> None:
+def write_parquet(file: IO[bytes], batches: Iterator[Any], above: Sequence[Any] = ()) -> None:
+    """The rows `above` the header go into the file's metadata, as JSON under `titles`."""
     from pyarrow import parquet
 
     first = next(batches)
     with parquet.ParquetWriter(file, first.schema) as writer:
         for batch in chain([first], batches):
             writer.write_batch(batch)
+        if above:
+            writer.add_key_value_metadata({"titles": as_text(list(above))})
 
 
 def column_types(rows: Grid, width: int) -> list[Any]:
@@ -209,9 +210,7 @@ def _written(value: Any) -> str:
         return ""
     if isinstance(value, datetime) and not value.tzinfo and value.time() == time():
         return value.date().isoformat()
-    if isinstance(value, list | dict):
-        return json.dumps(value, ensure_ascii=False, default=str)
-    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+    return as_text(value) if isinstance(value, list | dict | bytes) else str(value)
 
 
 def _for_workbook(value: Any) -> Any:

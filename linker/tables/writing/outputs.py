@@ -10,12 +10,15 @@ from typing import IO, TextIO
 
 from linker.errors import InputError
 from linker.system import scratch
+from linker.system.privacy import private_mode
 
 
 def refuse_overwriting(output: Path, files: Iterable[Path], folders: Iterable[Path] = ()) -> None:
     """Nothing may be written inside `folders`. A hard or symbolic link to an input is refused."""
     inside = any(folder.resolve() in output.resolve().parents for folder in folders)
-    if inside or (output.exists() and any(f.exists() and f.samefile(output) for f in files)):
+    if inside:
+        raise InputError(f"{output} is inside the index; write the output elsewhere")
+    if output.exists() and any(f.exists() and f.samefile(output) for f in files):
         raise InputError(f"{output} is also the input; choose another name for the output")
 
 
@@ -46,16 +49,24 @@ def filling(folder: Path) -> Iterator[Path]:
         if folder.is_file() or (exists and not all(map(scratch.is_draft, folder.iterdir()))):
             raise InputError(f"{folder} is in use; name a new or an empty folder")
         if not exists:
-            with scratch.atomically(folder, is_folder=True) as draft:
+            with scratch.atomically(folder, is_folder=True, mode=0o700) as draft:
                 yield draft
+                _set_private_modes([*draft.iterdir(), draft])
             return
         # A folder that exists may be a mount point, or have its own owner, so it is kept.
-        with scratch.draft(folder, 0o777, is_folder=True) as draft:
+        with scratch.draft(folder, 0o700, is_folder=True) as draft:
             yield draft
+            _set_private_modes(draft.iterdir())
             targets = [folder / file.name for file in draft.iterdir()]
             with scratch.removed_on_termination(targets):
                 for target in targets:
                     (draft / target.name).rename(target)
+
+
+def _set_private_modes(paths: Iterable[Path]) -> None:
+    for path in paths:
+        with suppress(PermissionError):  # Some file systems have no permissions.
+            path.chmod(private_mode(path.is_dir()))
 
 
 @contextmanager
@@ -71,15 +82,13 @@ def _reporting(path: Path) -> Iterator[None]:
 
 @contextmanager
 def _drafting(target: Path) -> Iterator[IO[bytes]]:
-    """The draft takes the owner and the permissions of the file that it replaces."""
+    """The draft takes the owner and the permissions of the file that it replaces, if any."""
     old = target.stat() if target.exists() else None
-    mode = stat.S_IMODE(old.st_mode) if old else 0o666
-    with (
-        scratch.atomically(target, mode=mode | stat.S_IRUSR | stat.S_IWUSR) as draft,
-        draft.open("wb") as file,
-    ):
+    mode = stat.S_IMODE(old.st_mode) if old else private_mode()
+    with scratch.atomically(target, mode=0o600) as draft, draft.open("wb") as file:
         if old:
             with suppress(OSError, AttributeError):  # changing the owner is not always allowed
                 os.chown(draft, old.st_uid, old.st_gid)
+        with suppress(PermissionError):  # Some file systems have no permissions.
             draft.chmod(mode)
         yield file

@@ -4,6 +4,7 @@ import logging
 from copy import deepcopy
 from typing import Any
 
+from linker.errors import InputError
 from linker.tables.reading.sheets import Sheet
 from linker.tables.xlsx import workbooks
 from linker.tables.xlsx.moves import Moves
@@ -13,8 +14,8 @@ log = logging.getLogger(__name__)
 
 _COLUMN_WIDTH = "16"
 _APART = (
-    "%s: the new columns could not join its Table, because %s; sorting the Table would part cases "
-    "from their codes, so convert it to a range first"
+    "{}: the new columns cannot join its Table, because {}, and sorting it would part cases from "
+    "their codes; convert it to a range, or write .csv"
 )
 
 
@@ -81,11 +82,9 @@ class Layout:
         area, path = Area.of(table), self._sheet.path
         gained = area._replace(left=area.right + 1, right=self.end)
         if any(gained.meets(Area.of(other)) for other in self._worksheet.tables.values()):
-            log.warning(_APART, path, "another Table is in the way")
-            return
+            raise InputError(_APART.format(path, "another Table is in the way"))
         if table.get("tableType", "worksheet") != "worksheet":
-            log.warning(_APART, path, "a query fills it")
-            return
+            raise InputError(_APART.format(path, "a query fills it"))
         if gained.left < self.start:
             log.warning("%s: its Table now takes in the cells between it and the new columns", path)
         columns = table.find("{*}tableColumns")

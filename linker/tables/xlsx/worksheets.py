@@ -133,7 +133,7 @@ class Worksheet:
                 if area.left < column <= area.right:
                     remarks.add(_MERGED_ACROSS, cell_name(column, area.top))
         carried: list[tuple[Area, Any]] = []
-        for number, values in self._every_row(header, remarks):
+        for number, values in self._every_row(header, columns, remarks):
             carried = [(area, value) for area, value in carried if area.bottom >= number]
             for area, value in carried:
                 _set_value(values, area.left, value)
@@ -151,16 +151,20 @@ class Worksheet:
                 rows.add(Area.of(table).bottom)
         return rows
 
-    def _every_row(self, header: int, remarks: Remarks) -> Iterator[tuple[int, list[Any]]]:
+    def _every_row(
+        self, header: int, wanted: Sequence[int], remarks: Remarks
+    ) -> Iterator[tuple[int, list[Any]]]:
         """Formatted but empty rows below the table are not part of it."""
         last = header
-        for number, values in self._filled_rows(remarks):
+        for number, values in self._filled_rows(remarks, wanted):
             if number > header:
                 yield from ((blank, []) for blank in range(last + 1, number))
                 yield number, values
                 last = number
 
-    def _filled_rows(self, remarks: Remarks) -> Iterator[tuple[int, list[Any]]]:
+    def _filled_rows(
+        self, remarks: Remarks, wanted: Sequence[int] = ()
+    ) -> Iterator[tuple[int, list[Any]]]:
         for number, _, cells in self.xml_rows():
             values: list[Any] = []
             for column, cell in cells.items():
@@ -174,7 +178,8 @@ class Worksheet:
                 if value is _UNCALCULATED:
                     # The column is part of the remark, so that each column's cells are named.
                     letters = cell_name(column, 1)[:-1]
-                    remarks.add(f"in column {letters} {_NO_RESULT}", f"{letters}{number}")
+                    remark = f"in column {letters} {_NO_RESULT}"
+                    remarks.add(remark, f"{letters}{number}", is_loss=column in wanted)
                     value = ""
                 if value is not None:
                     _set_value(values, column, value)

@@ -1,8 +1,8 @@
 """One way of writing each character, sign and dose, before a text is split into tokens."""
 
 import re
-import unicodedata
 
+from linker.text.stored.composition import normalised
 from linker.text.stored.script import CYRILLIC, language
 
 GREEK = {
@@ -104,9 +104,9 @@ def tidy(text: str) -> str:
 
 
 def _plain(text: str) -> str:
-    text = _FRACTION.sub(" ", _POWER.sub("^", unicodedata.normalize("NFC", text)))
-    text = unicodedata.normalize("NFKD", text.replace("^⁻", "^-").translate(_TWINS))
-    text = unicodedata.normalize("NFC", _ACCENT.sub("", text)).replace("⁄", "/")
+    text = _FRACTION.sub(" ", _POWER.sub("^", normalised("NFC", text)))
+    text = normalised("NFKD", text.replace("^⁻", "^-").translate(_TWINS))
+    text = normalised("NFC", _ACCENT.sub("", text)).replace("⁄", "/")
     text = _IN_LATIN_WORD.sub(lambda letter: _LATIN_TWINS[letter[0]], text)
     # After a vowel `ß` is the German letter. Anywhere else it was typed for a beta.
     return _SHARP_S.sub("ss", text).replace("ß", "β")

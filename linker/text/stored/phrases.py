@@ -4,10 +4,10 @@ Indexes store it, so a change needs new versions of the gazetteer and the tagger
 """
 
 import re
-import unicodedata
 import zlib
 from functools import lru_cache
 
+from linker.text.stored.composition import normalised
 from linker.text.stored.script import mend
 from linker.text.stored.splitters import WORD_WITH_MARKS
 from linker.text.stored.stems import phrase_stem
@@ -19,7 +19,7 @@ _SILENT = frozenset({"of", "the", "s"})
 @lru_cache(maxsize=300_000)
 def plain_word(word: str) -> str:
     if not word.isascii():
-        word = mend(_UNSEEN.sub("", unicodedata.normalize("NFC", word)))
+        word = mend(_UNSEEN.sub("", normalised("NFC", word)))
     return word.lower().replace("ё", "е")
 
 

@@ -1,5 +1,6 @@
 """From the sources to a release's artifacts, as files in a folder."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -29,14 +30,14 @@ from loader.sources.records import OpenSource
 
 @dataclass(frozen=True)
 class Draft:
-    """`folder` has a file for each artifact, named by its purpose."""
+    """`folder` has a file for each artifact, named by its purpose. `unreadable` is by source."""
 
     folder: Path
     sources: list[Source]
     filters: FilterCounts
     norm_hashes: Ints
     skipped: int
-    unreadable: int
+    unreadable: Counter[str]
     unresolved_targets: list[str]
 
 
@@ -70,8 +71,8 @@ def draft_artifacts(
             )
             written = write_name_table(names, merged, words)
             lexicon.result()
-    unreadable = staging.unreadable.count
-    skipped = unreadable + staging.without_concept.count
+    unreadable = staging.unreadable.by_source
+    skipped = unreadable.total() + staging.without_concept.count
     return Draft(
         folder, judged, written.filters, written.norm_hashes, skipped, unreadable, unresolved
     )

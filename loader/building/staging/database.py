@@ -79,8 +79,11 @@ class Skipped:
     count: int = 0
     first: list[str] = field(default_factory=list)
 
-    def add(self, skip: Skip) -> None:
+    by_source: Counter[str] = field(default_factory=Counter)
+
+    def add(self, skip: Skip, source: str = "") -> None:
         self.count += 1
+        self.by_source[source] += 1
         if len(self.first) < SHOWN_PROBLEMS:
             self.first.append(f"{skip.where}: {skip.reason}")
 
@@ -181,7 +184,7 @@ class Staging:
                 self.classifications.add(source)
             self.levelled.update(self.levels)
             for skip in (record for record in records if isinstance(record, Skip)):
-                (self.unreadable if skip.unreadable else self.without_concept).add(skip)
+                (self.unreadable if skip.unreadable else self.without_concept).add(skip, source)
         self.levelled.update(name.vocabulary for name in names if name.term_type in LEVEL_TYPES)
         names = list(filter(selection.takes, names))
         positions = np.arange(len(names)) + self.rows.total()

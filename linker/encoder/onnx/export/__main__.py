@@ -6,6 +6,8 @@ The first line of its input is the `EncoderSpec`. It ends as soon as its input i
 import os
 import sys
 import threading
+import time
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -47,7 +49,16 @@ def _say(line: str) -> None:
 
 
 def _end_with_parent() -> None:
-    os.read(sys.stdin.fileno(), 1)
+    if sys.platform == "win32":
+        # A pending read can block the loading of any library, so the pipe is only peeked at.
+        import _winapi
+        import msvcrt
+
+        with suppress(OSError):
+            while _winapi.PeekNamedPipe(msvcrt.get_osfhandle(sys.stdin.fileno())):
+                time.sleep(0.5)
+    else:
+        os.read(sys.stdin.fileno(), 1)
     os._exit(1)
 
 
