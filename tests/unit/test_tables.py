@@ -101,7 +101,7 @@ def test_every_form_reads_as_the_clean_file(tmp_path, form):
         (SAVED["JSON Lines"][:-9], "row 4.*truncated"),
         (SAVED["UTF-16"][:-7], "truncated"),
         (SAVED["unquoted"].encode()[:-1], "row 5: truncated"),
-        (SAVED["unquoted"][:-20], "row 5.*truncated"),
+        (SAVED["unquoted"][: -len(ROWS[3][3]) - 4], "row 5.*truncated"),
         (delimited(ROWS), "no header"),
         ("", "no header"),
         (delimited([row[1:] for row in TABLE]), "no CUI column"),
