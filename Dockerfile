@@ -1,6 +1,6 @@
 FROM python:3.12-slim
 
-RUN useradd --create-home --uid 1000 app && install -d -o app /models
+RUN useradd --create-home --uid 1000 app && install -d -o app /models /scratch
 COPY pyproject.toml README.md /src/
 COPY linker /src/linker
 COPY loader /src/loader

@@ -11,7 +11,9 @@ x-loader: &loader
     LINKER_INDEX: grpc://qdrant:6334
     QDRANT_API_KEY: *write-key
     LINKER_ALLOW_UNENCRYPTED: "1" # The key stays on this project's own network.
+    TMPDIR: /scratch # An interrupted ingest finds its vectors there again.
   volumes:
+    - scratch:/scratch
     - models:/models
     - ${DATA_DIR:-./data}:/data:ro
   depends_on:
@@ -64,6 +66,7 @@ services:
   loader-gpu:
     <<: *loader
     profiles: [gpu]
+    depends_on: {} # Either server may be running.
     deploy: &gpus
       resources:
         reservations:
@@ -99,9 +102,7 @@ services:
     volumes:
       - models:/models
       - ${DATA_DIR:-./data}:/data:ro
-    depends_on:
-      qdrant:
-        condition: service_healthy
+    # It depends on neither server, since either may be running. It restarts until one answers.
     healthcheck:
       test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/readyz')"]
       interval: 10s
@@ -111,3 +112,4 @@ services:
 volumes:
   qdrant:
   models:
+  scratch:

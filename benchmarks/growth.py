@@ -56,7 +56,7 @@ def staged(path):
     """Every artifact, and the payloads that a server would get."""
     sources = open_sources([path], Selection())
     with TemporaryDirectory() as folder:
-        draft_artifacts(Path(folder), sources, IngestSettings(Options(), None, sources), {})
+        draft_artifacts(Path(folder), IngestSettings(Options(), None, sources).reading, {})
         table = drafted_table(Path(folder))
         points = Payloads(table).points(table.rows_of_group("DISO"), DOCUMENTED_FIELDS)
         return sum(len(msgspec.json.encode(point.payload)) for point in points)

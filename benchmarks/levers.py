@@ -135,5 +135,5 @@ def trusting_table(best, paths, folder):
     """The release's name table as it would be if every source were trusted."""
     manifest, sources = best.release.manifest, open_sources(paths, Selection())
     options = Options(trust=dict.fromkeys(manifest.doubted_sources, 1.0))
-    draft_artifacts(folder, sources, IngestSettings(options, manifest, sources), {})
+    draft_artifacts(folder, IngestSettings(options, manifest, sources).reading, {})
     return drafted_table(folder)

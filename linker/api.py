@@ -253,7 +253,7 @@ class Linker:
 
     def embed(self, text: str, *, release: str | None = None) -> Embedding:
         """A text's exact key and vector, for querying the collections directly."""
-        return self._index.embed(text, release)
+        return self._index.embed([text], release)[0]
 
     def check(self) -> str:
         """The name of the release, once its collections have been found whole."""

@@ -1,8 +1,12 @@
 """Failures that a user can act on. Each message is one line: what is wrong, then what to do."""
 
+from collections.abc import Mapping
+
 
 class LinkerError(Exception):
-    """Base of every expected failure."""
+    """Base of every expected failure. `details` go into the JSON of a command's refusal."""
+
+    details: Mapping[str, object] = {}
 
 
 class InputError(LinkerError):

@@ -93,6 +93,7 @@ def correct(
             undo,
             replaces=[c.id for c in replaced],
             replaced=[written(c.choices) for c in replaced],
+            norm=release.normaliser.norm(decision.text),
         ).choosing(choices)
         entries.append(entry)
         current.difference_update(entry.replaces)
@@ -249,14 +250,14 @@ def _row(correction: Correction, concepts: Mapping[Choice, IndexedConcept]) -> J
     }
 
 
-def without_concept(store: Reader) -> list[str]:
-    """The terms whose corrections the live release cannot apply. They are logged too."""
+def without_concept(store: Reader, release: str | None) -> list[str]:
+    """The terms whose corrections the release cannot apply. They are logged too."""
     try:
         corrections = in_force(entries_of(read_records(store)))
     except StoreError as error:
         log.warning("%s", error)
         return []
-    rows = described(Release.live(store), corrections) if corrections else []
+    rows = described(Release.live(store, name=release), corrections) if corrections else []
     if gone := [row for row in rows if row["state"] == "gone"]:
         shown = ", ".join(f"{row['text']!r} ({row['cui']})" for row in gone[: 4 * SHOWN_PROBLEMS])
         log.warning(

@@ -107,11 +107,13 @@ def location(request, tmp_path):
         pytest.skip(f"QDRANT_TEST_URL is not for {request.param}")
     monkeypatch = request.getfixturevalue("monkeypatch")
     monkeypatch.setenv("QDRANT_API_KEY", key)
+    if "rest" in urls:
+        monkeypatch.setenv("QDRANT_REST_PORT", urls["rest"].rpartition(":")[2])
     namespace = f"test{secrets.token_hex(4)}"
     yield (url := f"{urls[request.param]}#{namespace}")
     monkeypatch.setenv("QDRANT_API_KEY", key)
     with opened(url) as store:
-        for collection in store._connection.client.get_collections().collections:
+        for collection in store.connection.client.get_collections().collections:
             if collection.name.startswith(namespace):
                 store.drop(collection.name)
 

@@ -2,14 +2,15 @@
 
 import threading
 from collections.abc import Callable, Generator, Iterable, Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
 from typing import Self, TypeVar
 
 import msgspec
 
-from linker.encoder.lazy import is_shared
+from linker.encoder.lazy import approximate, is_shared
+from linker.encoder.lending import lent
 from linker.index.release import Release
 from linker.linking.documents import documents_of, in_batches
 from linker.linking.options import LinkOptions
@@ -63,8 +64,13 @@ class Runner:
         if workers <= 1:
             yield from map(partial(work, self.index), batches)
             return
-        with closing(Workers(workers, threads=max(usable_cores() // workers, 1))) as pool:
-            yield from pool.map(partial(_work_in_worker, self.index.options, work), batches)
+        options, threads = self.index.options, max(usable_cores() // workers, 1)
+        with ExitStack() as stack:
+            if not self._weights_are_shared():
+                encoder = self.read(lambda release: approximate(release.encoder))
+                options = replace(options, encoder_lender=stack.enter_context(lent(encoder)))
+            pool = stack.enter_context(closing(Workers(workers, threads=threads)))
+            yield from pool.map(partial(_work_in_worker, options, work), batches)
 
     def workers(self, worth: int) -> int:
         """How many to start, for an input that is `worth` so many."""
@@ -73,10 +79,12 @@ class Runner:
             return 1  # Several processes would ask the language model about the same terms.
         if self._workers:
             return self._workers
-        wanted = min(usable_cores(), worth)
+        return max(min(usable_cores(), worth), 1)
+
+    def _weights_are_shared(self) -> bool:
+        """With torch, as on a GPU, each process would hold a whole copy of the model."""
         encoder = self.read(lambda release: release.manifest.encoder)
-        # With torch, each process would hold a whole copy of the model.
-        return wanted if wanted > 1 and is_shared(encoder, options.encoder) else 1
+        return is_shared(encoder, self.index.options.encoder)
 
     def read(self, work: Callable[[Release], R], release: str | None = None) -> R:
         return self.index.read(work, release)

@@ -46,7 +46,7 @@ def _shard(_context: click.Context, _option: object, text: str) -> tuple[int, in
 @click.option(
     "--workers",
     type=click.IntRange(1, 256),
-    help="Processes that annotate.  [default: up to 8, for a large input on a CPU]",
+    help="Processes that annotate.  [default: up to 8, for a large input]",
 )
 @click.option("--resume", is_flag=True, help="Keep the progress, and go on from any that is there.")
 @click.option("--shard", metavar="I/N", default="1/1", callback=_shard, help="Do only this share.")

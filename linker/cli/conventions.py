@@ -19,6 +19,8 @@ from linker.system.terminal import printable, printable_json
 from linker.system.workers import collect_seldom
 from linker.terminology.umls import parse_group
 
+_HAS_PRINTED = "linker.has_printed_json"
+
 Decorator = Callable[[Callable[..., Any]], Any]
 
 
@@ -54,7 +56,7 @@ class Commands(click.Group):
             with scratch.handling_termination():
                 return super().main(*arguments, **settings)
         except LinkerError as error:
-            _fail(str(error), 2 if isinstance(error, InputError) else 1)
+            _fail(str(error), _status_of(error))
         except UnicodeEncodeError as error:
             near = error.object[max(error.start - 40, 0) : error.end + 20]
             _fail(f"a name or an argument is not UTF-8, near {near!r}; rename or retype it", 2)
@@ -65,10 +67,26 @@ class Commands(click.Group):
             _fail(f"{subject}: {error.strerror or error}; check its permissions and free space", 1)
 
     def invoke(self, context: click.Context) -> None:
-        with notices.collected() as said:
-            super().invoke(context)
+        wants_json = "--json" in context.args
+        try:
+            with notices.collected() as said:
+                super().invoke(context)
+        except (LinkerError, click.UsageError) as error:
+            if wants_json and not context.meta.get(_HAS_PRINTED):
+                echo_json(_refusal(error))
+            raise
         if said.has_loss:
             context.exit(3)
+
+
+def _refusal(error: LinkerError | click.UsageError) -> dict[str, object]:
+    if isinstance(error, click.UsageError):
+        return {"error": error.format_message(), "status": 2}
+    return {**error.details, "error": str(error), "status": _status_of(error)}
+
+
+def _status_of(error: LinkerError) -> int:
+    return 2 if isinstance(error, InputError) else 1
 
 
 def _fail(message: str, status: int) -> NoReturn:
@@ -102,6 +120,7 @@ def gathered(name: str, make: Callable[..., object], *decorators: Decorator) -> 
 
 
 def echo_json(value: object) -> None:
+    click.get_current_context().meta[_HAS_PRINTED] = True
     click.echo(printable_json(json.dumps(value, ensure_ascii=False)))
 
 

@@ -118,7 +118,7 @@ _table_options = options(
     click.option(
         "--workers",
         type=click.IntRange(1, 64),
-        help="Processes that link.  [default: up to 4, for a long file on a CPU]",
+        help="Processes that link.  [default: up to 4, for a long file]",
     ),
     opening_options,
 )

@@ -43,7 +43,7 @@ class Correction:
 
     It ends the corrections whose ids are in `replaces`, and `replaced` holds what they decided.
     One that is an `undo` does nothing else. `more` holds any concepts after the first, and `codes`
-    and `parts` have an item for each concept, or none at all.
+    and `parts` have an item for each concept, or none at all. `norm` is for direct readers.
     """
 
     id: str
@@ -59,6 +59,7 @@ class Correction:
     more: list[str] = field(default_factory=list)
     codes: list[str] = field(default_factory=list)
     parts: list[str] = field(default_factory=list)
+    norm: str = ""
 
     @property
     def choices(self) -> list[Choice]:
@@ -159,6 +160,15 @@ def append_to_log(
     # This may fail if two commands write it at once. The decisions are already stored.
     with suppress(StoreError):
         store.write(_LAST, {"version": VERSION, "record": name})
+
+
+def copy_records(source: Reader, target: Writer, names: Sequence[str]) -> None:
+    """Two logs are joined record by record, since records may share a sequence number."""
+    for name in sorted(names):
+        if (record := source.read(f"{KIND}/{name}")) is not None:
+            target.write(f"{KIND}/{name}", record)
+    if names:
+        target.write(_LAST, {"version": VERSION, "record": max([*names, *_last(target)])})
 
 
 def with_checksum(record: Json) -> Json:

@@ -70,6 +70,7 @@ class Source:
     agreement: float | None = None
     version: str | None = None
     is_classification: bool = False
+    checksum: str | None = None
 
     @property
     def doubted(self) -> bool:
@@ -98,7 +99,7 @@ class Manifest:
 
     `artifacts` holds files, by purpose. `fit` is decoded only when it is needed, so that mode
     paper and the loader work even if it is damaged. `selection` has the options by which the
-    sources were read, which only the loader knows.
+    sources were read, which only the loader knows. A staged release has never been live.
     """
 
     release: str
@@ -118,6 +119,7 @@ class Manifest:
     fit: Json | None = None
     tagger: str | None = None
     selection: Json | None = None
+    is_staged: bool = False
     format: int = FORMAT
     storage: int = STORAGE
 
@@ -188,7 +190,7 @@ class Manifest:
 
     @classmethod
     def live(cls, store: Reader) -> Self:
-        return cls.read(store, Pointer.require(store).live)
+        return cls.kept(store, None)
 
     @classmethod
     def kept(cls, store: Reader, release: str | None) -> Self:
@@ -215,7 +217,7 @@ def oldest_first(releases: dict[str, Json]) -> list[str]:
 
 @dataclass(frozen=True)
 class Pointer:
-    """`releases` holds every published release that is still kept, oldest first."""
+    """`releases` holds every kept release, oldest first. `live` is empty if all are staged."""
 
     live: str
     id: str
@@ -231,6 +233,7 @@ class Pointer:
             pointer = _read_record(cls, store, "live")
             if pointer is None:
                 names = oldest_first(releases)
+                names.sort(key=lambda name: not releases[name].get("is_staged"))
                 raise LostPointerError(
                     f"the record of the live release at {store.location} is missing or damaged; "
                     f"restore it with `loader rollback {names[-1]}`, or name another of its "
@@ -241,7 +244,7 @@ class Pointer:
     @classmethod
     def require(cls, store: Reader) -> Self:
         pointer = cls.read(store)
-        if pointer is None:
+        if pointer is None or not (pointer.live or pointer.releases):
             raise NoIndexError(
                 f"there is no index at {store.location}; build one with `loader ingest`, "
                 "or name another with --index or LINKER_INDEX"
@@ -254,6 +257,8 @@ class Pointer:
                 f"no release named {str(release)[:70]!r} is kept; "
                 f"use one of {', '.join(self.releases)}"
             )
+        if not (release or self.live):
+            raise NoIndexError(f"no release is live yet; run `loader publish {self.releases[-1]}`")
         return release or self.live
 
     def write(self, store: Writer) -> None:

@@ -30,7 +30,7 @@ _RECHECK_SECONDS = 2.0
 class Release:
     def __init__(self, store: Reader, manifest: Manifest, encoder: Encoder) -> None:
         self._store = store
-        self._encoder = encoder
+        self.encoder = encoder
         self._checked_at: dict[str, float] = {}
         self._table: NameTable | None = None
         self._opening = threading.Lock()
@@ -69,7 +69,7 @@ class Release:
 
     def encode(self, norms: Sequence[str], exact: bool = True) -> Vectors:
         """Vectors that need not be `exact` may come from a faster, quantised model."""
-        return (self._encoder if exact else approximate(self._encoder)).encode(norms)
+        return (self.encoder if exact else approximate(self.encoder)).encode(norms)
 
     def ids_of_norms(self, group: str, norms: Sequence[str]) -> list[tuple[str, int]]:
         """The normal form and the id of each point that Qdrant's index has under one of `norms`."""

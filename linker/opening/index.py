@@ -1,7 +1,7 @@
 """An open index. `Linker`, the commands, the service and the batch runner all work through it."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Self, TypeVar
 
@@ -76,14 +76,16 @@ class OpenIndex:
 
         return self.read(look_up, release)
 
-    def embed(self, text: str, release: str | None = None) -> Embedding:
-        checked([Mention(text)])
+    def embed(self, texts: Sequence[str], release: str | None = None) -> list[Embedding]:
+        checked(map(Mention, texts))
 
-        def embed(chosen: Release) -> Embedding:
-            norm = chosen.normaliser.norm(text)
-            vector = chosen.encode([norm])[0].tolist()
+        def embed(chosen: Release) -> list[Embedding]:
+            norms = list(map(chosen.normaliser.norm, texts))
             collections = {group: c.name for group, c in chosen.manifest.groups.items()}
-            return Embedding(text, norm, vector, chosen.name, collections)
+            return [
+                Embedding(text, norm, vector.tolist(), chosen.name, dict(collections))
+                for text, norm, vector in zip(texts, norms, chosen.encode(norms), strict=True)
+            ]
 
         return self.read(embed, release)
 

@@ -56,6 +56,7 @@ class OpenOptions:
     llm_timeout: float | None = None
     in_service: bool = False
     pin: Pin | None = None
+    encoder_lender: str | None = None
 
     @classmethod
     def of(

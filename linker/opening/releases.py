@@ -12,6 +12,7 @@ from linker.annotating.assertion.cues import Cues
 from linker.annotating.flow import AnnotatingPipeline
 from linker.corrections.matching import FollowedCorrections
 from linker.encoder.lazy import LazyEncoder
+from linker.encoder.lending import BorrowedEncoder
 from linker.errors import InputError, StoreError, UnavailableError
 from linker.index.manifest import Manifest, Pointer
 from linker.index.release import Release
@@ -128,7 +129,8 @@ class OpenReleases:
         alike = (encoder for encoder in self._encoders if encoder.spec == manifest.encoder)
         encoder = next(alike, None) or LazyEncoder(manifest.encoder, self._options.encoder)
         self._encoders += [] if encoder in self._encoders else [encoder]
-        release = Release(self.store, manifest, encoder)
+        lender = self._options.encoder_lender
+        release = Release(self.store, manifest, BorrowedEncoder(lender) if lender else encoder)
         linking = Pipeline(release, self._options.mode, rewriter=self._rewriter)
         return OpenRelease(release, linking, AnnotatingPipeline(linking, self._cues))
 

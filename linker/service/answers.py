@@ -15,6 +15,7 @@ from linker.service.schemas import (
     AnnotateBody,
     BatchResult,
     Concepts,
+    EmbedBody,
     FindBody,
     Findings,
     FoundConcept,
@@ -49,6 +50,11 @@ def annotations(body: AnnotateBody, index: OpenIndex) -> bytes:
 
 def sheet(body: SheetBody, index: OpenIndex) -> bytes:
     return msgspec.json.encode(code_sheet(body, index))
+
+
+def embeddings(body: EmbedBody, index: OpenIndex) -> bytes:
+    results = index.embed(body.texts or [body.text or ""], body.release)
+    return msgspec.json.encode({"results": results} if body.texts else results[0])
 
 
 def descendants(cui: str, release: str | None, index: OpenIndex) -> bytes | None:

@@ -160,11 +160,13 @@ def _api(batcher: Batcher, metrics: Metrics) -> APIRouter:
         work = partial(answers.concepts, code, release)
         return await _answer(batcher.call(work))
 
-    @router.post("/v1/embed", responses=posted)
-    async def embed(body: schemas.EmbedBody) -> Embedding:
-        """A text's exact key and vector, and the collections that they are valid for."""
-        work = partial(OpenIndex.embed, text=body.text, release=body.release)
-        return await _answer(batcher.call(work, body.text))
+    @router.post("/v1/embed", responses=posted, response_model=Embedding | schemas.Embeddings)
+    async def embed(body: schemas.EmbedBody) -> Response:
+        """The exact key and the vector of a `text`, or `results` for `texts`, from one release."""
+        if (body.text is None) == (body.texts is None):
+            raise InputError("give either text or texts")
+        cost = sum(1 + len(text) / 50 for text in body.texts or [body.text or ""])
+        return _json(await _answer(batcher.call_long(partial(answers.embeddings, body), cost)))
 
     @router.get("/metrics", response_class=PlainTextResponse)
     async def prometheus() -> PlainTextResponse:

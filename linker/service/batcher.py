@@ -78,9 +78,8 @@ class Batcher:
         cost = texts * (1 + options.top_k / 50) + contexts / 2000
         return self._submit(_Job(Linking(mentions, options, answer), cost))
 
-    def call(self, work: Callable[[OpenIndex], T], text: str = "") -> Future[T]:
-        """`text` is what the call will normalise, if anything."""
-        return self._submit(_Job(work, 1 + len(text) / 50))
+    def call(self, work: Callable[[OpenIndex], T]) -> Future[T]:
+        return self._submit(_Job(work, 1))
 
     def call_long(self, work: Callable[[OpenIndex], T], mentions: float = _BATCH_COST) -> Future[T]:
         """For work that is about as much as linking so many `mentions`."""

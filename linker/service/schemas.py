@@ -10,7 +10,7 @@ from pydantic import Base64Bytes, BaseModel, ConfigDict, Field
 from linker.annotating.flow import AnnotateOptions
 from linker.errors import InputError
 from linker.linking.options import LinkOptions
-from linker.types import MAX_TOP_K, Concept, Mention, Result
+from linker.types import MAX_TOP_K, Concept, Embedding, Mention, Result
 
 MAX_BODY_BYTES = 2 << 20
 MAX_BATCH = 1000
@@ -138,8 +138,13 @@ class SheetBody(LinkOptionsBody):
 
 
 class EmbedBody(_Body):
-    text: Text
+    text: Text | None = None
+    texts: list[Text] | None = Field(None, min_length=1, max_length=MAX_BATCH)
     release: ReleaseName = None
+
+
+class Embeddings(BaseModel):
+    results: list[Embedding]
 
 
 class Concepts(BaseModel):

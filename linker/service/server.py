@@ -96,4 +96,4 @@ def _warm_up(index: OpenIndex) -> None:
     """It leaves out the step of rewrites, so that no language model is asked about these texts."""
     mentions = list(map(Mention, _NEW_MENTIONS))
     index.run(lambda opened: Call(opened.linking, LinkOptions(), None).link_unless_recent(mentions))
-    index.embed(_NEW_MENTIONS[0])
+    index.embed(_NEW_MENTIONS[:1])

@@ -177,6 +177,9 @@ class Writer(Inspector, Protocol):
     def point_collection_aliases(self, collections: Mapping[str, str | None]) -> None:
         """Aim each group's stable alias at a collection; None removes the alias."""
 
+    def usual_layout(self) -> Layout:
+        """For a new index. On a cluster it survives the loss of a node. It needs the lock."""
+
     def collection_name(self, suffix: str) -> str: ...
 
     def free_bytes(self) -> float:
@@ -185,7 +188,7 @@ class Writer(Inspector, Protocol):
     def create(self, collection: str, config: CollectionConfig) -> None: ...
 
     def clone(self, source: str, collection: str) -> bool:
-        """Create a collection as a copy of another, or return False if that is not cheap here."""
+        """Create a collection as a copy of another, or return False if that cannot be done here."""
 
     def upsert(self, collection: str, points: Sequence[Point]) -> None:
         """Write points. They survive a crash once this returns."""

@@ -17,10 +17,11 @@ import traceback
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection, Pipe
+from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
 from linker.errors import LinkerError, StoreError
@@ -171,6 +172,15 @@ def collect_seldom() -> None:
 
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+def affordable_workers(bytes_each: int) -> int:
+    """One for each core, as far as they fit in a third of the memory, or of a container's share."""
+    memory = [12 << 30]  # where the system does not say
+    with suppress(AttributeError, ValueError, OSError):
+        memory = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
+        memory.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return max(min(usable_cores(), min(memory) // 3 // bytes_each), 1)
 
 
 @contextmanager

@@ -1,23 +1,21 @@
 """From a draft to a release that is in the store, though not yet published."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from linker.index.manifest import Manifest
-from linker.store.protocol import Writer
-from loader.building import selections
-from loader.building.artifacts.drafts import Draft
+from linker.index.schema import FILTER_FIELDS, FOLDER_INDEXES, SERVER_INDEXES
+from linker.store.protocol import CollectionConfig, Writer
 from loader.building.artifacts.storing import store_artifacts
 from loader.building.indexing.builder import Builder
 from loader.building.indexing.changes import Plan
-from loader.building.indexing.vectors import StoredVectors
-from loader.building.settings import ChosenEncoder, IngestSettings
+from loader.building.indexing.vectors import VectorSources
 from loader.workspace import Workspace
 
 
 @dataclass(frozen=True)
 class BuiltRelease:
-    """The manifest still lacks a name, id, time and parent. The counts are of normal forms."""
+    """The manifest still lacks a name, a time and a parent. The counts are of normal forms."""
 
     manifest: Manifest
     embedded: int
@@ -27,37 +25,23 @@ class BuiltRelease:
 def build_release(
     store: Writer,
     work: Workspace,
-    draft: Draft,
+    draft: Manifest,
     plans: Sequence[Plan],
-    settings: IngestSettings,
-    model: ChosenEncoder,
-    vectors: StoredVectors,
+    vectors: VectorSources,
     reusable: Sequence[Manifest],
+    rebuild: bool = False,
 ) -> BuiltRelease:
-    """Only what `vectors` lacks is embedded. Artifacts may be shared with `reusable` releases."""
-    spec, encoder = model
-    config = settings.config(store, spec, draft.filters)
-    builder = Builder(store, work, spec, config, settings.options.rebuild)
-    with builder.building(plans, vectors, encoder, draft.norm_hashes) as finish:
-        artifacts = store_artifacts(store, draft.folder, settings.layout, reusable)
+    """The artifacts are files in the scratch folder, or are shared with `reusable` releases."""
+    builder = Builder(store, work, draft.encoder, _config(store, draft), rebuild)
+    with builder.building(plans, vectors) as finish:
+        artifacts = store_artifacts(store, work.scratch, draft.layout, reusable)
         collections = finish()
-    manifest = Manifest(
-        release="",
-        id="",
-        created="",
-        parent=None,
-        engine=store.engine,
-        encoder=spec,
-        preprocess=settings.normaliser.name,
-        preprocess_version=settings.normaliser.version,
-        groups=collections.groups,
-        sources=draft.sources,
-        ontology_ids=settings.selection.own_ids,
-        layout=settings.layout,
-        filters=draft.filters,
-        artifacts=artifacts,
-        fit=settings.inherited_fit(spec),
-        tagger=settings.inherited_tagger(spec),
-        selection=selections.stored(settings.selection),
-    )
+    manifest = replace(draft, engine=store.engine, groups=collections.groups, artifacts=artifacts)
     return BuiltRelease(manifest, collections.embedded, collections.reused)
+
+
+def _config(store: Writer, draft: Manifest) -> CollectionConfig:
+    """An index costs time for every point even if it is empty, so a folder has few."""
+    in_folder = FOLDER_INDEXES | {field: False for field in FILTER_FIELDS if draft.filters[field]}
+    indexed = SERVER_INDEXES if store.has_direct_readers else in_folder
+    return CollectionConfig(draft.encoder.dim, indexed, draft.layout)

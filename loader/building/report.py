@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from linker.index.manifest import Manifest, Source
 from loader.building.artifacts.drafts import Draft
+from loader.building.checking import Check
 from loader.building.indexing.changes import Change, Plan
 
 
@@ -25,6 +26,9 @@ class IngestReport:
     embedded: int = 0
     reused: int = 0
     published: bool = False
+    staged: bool = False
+    check: Check | None = None
+    corrections_copied: int = 0
     unapplied_corrections: list[str] = field(default_factory=list)
 
 

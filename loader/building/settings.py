@@ -11,11 +11,13 @@ from linker.encoder.files import describe
 from linker.encoder.lazy import LazyEncoder
 from linker.encoder.presets import DEFAULT_PRESET, EncoderSpec, Pooling
 from linker.errors import InputError
-from linker.index.manifest import FilterCounts, Manifest
-from linker.index.schema import FILTER_FIELDS, FOLDER_INDEXES, SERVER_INDEXES
-from linker.store.protocol import CollectionConfig, Inspector, Json, Layout
+from linker.index.manifest import Manifest
+from linker.store.protocol import Inspector, Json, Layout, Writer
+from linker.tables.reading.mentions import Gold
 from linker.text.stored.normalisers import DEFAULT_NORMALISER, Normaliser, newest_normaliser
-from loader.building.selections import carried_over
+from loader.building.artifacts.drafts import Draft, Reading
+from loader.building.checking import gold_for_check
+from loader.building.selections import carried_over, stored
 from loader.building.staging.trust import given_trust
 from loader.releases.records import live_manifest
 from loader.sources.opening import open_sources
@@ -47,6 +49,9 @@ class Options:
     dry_run: bool = False
     force: bool = False
     rebuild: bool = False
+    publish: bool = True
+    check: Sequence[Path] = ()
+    check_texts: Path | None = None
 
 
 class IngestSettings:
@@ -58,8 +63,6 @@ class IngestSettings:
         self.selection = with_terminologies(options.selection, (s.kind for s in sources))
         self.trust = given_trust(sources, options.trust, live.sources if live else [])
         self.normaliser = self._normaliser()
-        before = live.layout if live else Layout()
-        self.layout = Layout(options.shards or before.shards, options.replicas or before.replicas)
 
     @classmethod
     def of(cls, store: Inspector, paths: Sequence[Path], options: Options) -> Self:
@@ -67,6 +70,10 @@ class IngestSettings:
         live = live_manifest(store, or_newest=options.rebuild)
         selection = carried_over(options.selection, options.explicit, live)
         return cls(replace(options, selection=selection), live, open_sources(paths, selection))
+
+    @property
+    def reading(self) -> Reading:
+        return Reading(self.sources, self.selection, self.normaliser, self.trust)
 
     def model(self) -> ChosenEncoder:
         options, live = self.options, self.live
@@ -80,15 +87,35 @@ class IngestSettings:
         )
         return spec, LazyEncoder(spec, spec.name)
 
-    def config(
-        self, store: Inspector, spec: EncoderSpec, filters: FilterCounts
-    ) -> CollectionConfig:
-        """An index costs time for every point even if it is empty, so a folder has few."""
-        in_folder = FOLDER_INDEXES | {field: False for field in FILTER_FIELDS if filters[field]}
-        indexed = SERVER_INDEXES if store.has_direct_readers else in_folder
-        return CollectionConfig(spec.dim, indexed, self.layout)
+    def gold(self) -> list[Gold]:
+        """The mentions of `--check`."""
+        options, prefixes = self.options, self.selection.terminologies
+        prefix = prefixes[0] if len(prefixes) == 1 else None
+        return gold_for_check(options.check, options.check_texts, self.selection.own_ids, prefix)
 
-    def inherited_fit(self, spec: EncoderSpec) -> Json | None:
+    def draft_manifest(self, store: Writer, draft: Draft, spec: EncoderSpec) -> Manifest:
+        """It still lacks its name, its collections and its artifacts."""
+        return Manifest(
+            release="",
+            id="",
+            created="",
+            parent=None,
+            engine=store.engine,
+            encoder=spec,
+            preprocess=self.normaliser.name,
+            preprocess_version=self.normaliser.version,
+            groups={},
+            sources=draft.sources,
+            ontology_ids=self.selection.own_ids,
+            layout=layout_of(store, self.options, self.live),
+            filters=draft.filters,
+            artifacts={},
+            fit=self._inherited_fit(spec),
+            tagger=self._inherited_tagger(spec),
+            selection=stored(self.selection),
+        )
+
+    def _inherited_fit(self, spec: EncoderSpec) -> Json | None:
         live = self.live
         if live is None or live.fit is None:
             return None
@@ -99,7 +126,7 @@ class IngestSettings:
         )
         return None
 
-    def inherited_tagger(self, spec: EncoderSpec) -> str | None:
+    def _inherited_tagger(self, spec: EncoderSpec) -> str | None:
         live = self.live
         return live.tagger if live and live.encoder.space == spec.space else None
 
@@ -112,3 +139,8 @@ class IngestSettings:
                 f"--preprocess-version takes {normaliser.version}"
             )
         return normaliser
+
+
+def layout_of(store: Writer, options: Options, live: Manifest | None) -> Layout:
+    before = live.layout if live else store.usual_layout()
+    return Layout(options.shards or before.shards, options.replicas or before.replicas)

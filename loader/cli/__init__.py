@@ -3,10 +3,12 @@
 import click
 
 from linker.cli.conventions import Commands
-from loader.cli import corrections, diff, ingest, releases, training, upgrade
+from loader.cli import copy, corrections, diff, ingest, releases, training, upgrade
 
 _COMMANDS = [
     ingest.ingest_command,
+    releases.publish_command,
+    copy.copy_command,
     releases.status,
     releases.releases_command,
     diff.diff_command,

@@ -11,8 +11,8 @@ from linker.store.protocol import Writer
 _PATIENCE_SECONDS = 180.0  # long enough for a server to restart
 
 
-def opened(index: str | None) -> closing[Writer]:
-    return closing(open_writer(index, patience=_PATIENCE_SECONDS))
+def opened(index: str | None, api_key: str | None = None) -> closing[Writer]:
+    return closing(open_writer(index, api_key, patience=_PATIENCE_SECONDS))
 
 
 def show(as_json: bool, data: object, text: str) -> None:

@@ -26,8 +26,15 @@ def ingested(report: IngestReport, dry_run: bool) -> str:
             f"published {report.release}: {report.names} names; {report.embedded} strings "
             f"embedded, {report.reused} reused"
         )
+    elif report.staged:
+        outcome = (
+            f"staged {report.release}: {report.names} names; {report.embedded} strings embedded; "
+            f"`loader publish {report.release}` makes it live"
+        )
     else:
         outcome = f"nothing changed: {report.release} stays live"
+    if report.corrections_copied:
+        outcome += f"\ncopied {report.corrections_copied} corrections"
     groups = table([("group", "names", "added", "removed", "changed"), *rows])
     return "\n".join([groups, *agreement(report.sources), outcome])
 
@@ -68,7 +75,13 @@ def _source(source: Source) -> str:
 
 def releases(rows: Sequence[dict[str, Any]]) -> str:
     lines = [
-        ("*" * r["live"], r["release"], r["created"], r["names"], "yes" if r["fit"] else "no")
+        (
+            "*" * r["live"] + "staged" * r["staged"],
+            r["release"],
+            r["created"],
+            r["names"],
+            "yes" if r["fit"] else "no",
+        )
         for r in rows
     ]
     return table([("", "release", "published", "names", "fit"), *lines])

@@ -166,6 +166,23 @@ source_options = options(
         help="[default: medical]",
     ),
 )
+building_options = options(
+    click.option("--shards", type=click.IntRange(1), help="Shards a collection, on a cluster."),
+    click.option(
+        "--replicas",
+        type=click.IntRange(1),
+        help="Copies of each shard.  [default: one on each node, up to 3]",
+    ),
+    click.option("--no-publish", is_flag=True, help="Leave the release staged, for `publish`."),
+    click.option(
+        "--check",
+        type=PATH,
+        metavar="GOLD",
+        multiple=True,
+        help="Publish only if Acc@1 on these mentions does not fall.",
+    ),
+    click.option("--check-texts", type=PATH, help="A folder of their DOCUMENT_ID.txt files."),
+)
 release_option = click.option("--release", metavar="NAME", help="[default: the date and a number]")
 
 

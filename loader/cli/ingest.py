@@ -8,21 +8,27 @@ import click
 
 from linker.cli.conventions import index_option, json_option, options
 from loader.cli import display
+from loader.cli.config import config_option
 from loader.cli.conventions import opened, show
-from loader.cli.flags import explicit_options, release_option, selection_from, source_options
+from loader.cli.flags import (
+    building_options,
+    explicit_options,
+    release_option,
+    selection_from,
+    source_options,
+)
 from loader.sources.opening import source_name
 
 
 @click.command("ingest")
-@options(source_options, release_option)
+@options(config_option, source_options, release_option)
 @click.option(
     "--preprocess-version",
     type=click.IntRange(1),
     metavar="N",
     help="Fail unless the normaliser has this version.",
 )
-@click.option("--shards", type=click.IntRange(1), help="Shards a collection, on a cluster.")
-@click.option("--replicas", type=click.IntRange(1), help="Copies of each shard, on a cluster.")
+@building_options
 @click.option("--dry-run", is_flag=True, help="Show what would change, and write nothing.")
 @click.option(
     "--drop",
@@ -37,7 +43,7 @@ from loader.sources.opening import source_name
 @click.option("--rebuild", is_flag=True, help="Build every collection anew, reusing only vectors.")
 @options(json_option, index_option)
 def ingest_command(
-    sources: tuple[Path, ...], index: str | None, as_json: bool, **settings: Any
+    sources: tuple[Path, ...], index: str | None, as_json: bool, no_publish: bool, **settings: Any
 ) -> None:
     """Publish SOURCES as the whole new release.
 
@@ -49,6 +55,7 @@ def ingest_command(
     from loader.building.settings import Options
 
     selection = selection_from(settings)
+    chosen = Options(selection, explicit_options(), publish=not no_publish, **settings)
     with opened(index) as store:
-        report = ingest(store, sources, Options(selection, explicit_options(), **settings))
+        report = ingest(store, sources, chosen)
     show(as_json, asdict(report), display.ingested(report, settings["dry_run"]))

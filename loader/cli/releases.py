@@ -14,8 +14,8 @@ from loader.cli import display
 from loader.cli.conventions import opened, show
 from loader.corrections import log_faults
 from loader.releases import removal
-from loader.releases.records import collection_records, kept, stale_aliases, unpublished
-from loader.releases.rollback import roll_back
+from loader.releases.records import collection_records, kept, staged, stale_aliases, unpublished
+from loader.releases.rollback import publish, roll_back
 from loader.releases.verify import check_artifact, check_collection
 
 log = logging.getLogger(__name__)
@@ -33,6 +33,8 @@ def status(index: str | None, as_json: bool) -> None:
             "encoder": {k: v for k, v in asdict(live.encoder).items() if k != "tuned_on"},
             "preprocess": live.preprocess,
             "sources": [asdict(source) for source in live.sources],
+            "options": live.selection,
+            "layout": asdict(live.layout),
             "format": live.format,
             "unpublished": unpublished(store),
             "stale_aliases": sorted(stale_aliases(store, live)),
@@ -46,7 +48,10 @@ def releases_command(index: str | None, as_json: bool) -> None:
     """List the releases that are kept, oldest first."""
     with opened(index) as store:
         live = Pointer.require(store).live
-        rows = [_summary(m) | {"live": m.release == live} for m in kept(store)]
+        waiting = staged(store)
+        rows = [
+            _summary(m) | {"live": m.release == live, "staged": m in waiting} for m in kept(store)
+        ]
     show(as_json, rows, display.releases(rows))
 
 
@@ -63,16 +68,30 @@ def rollback(release: str | None, index: str | None, as_json: bool) -> None:
     show(as_json, _summary(live), f"{live.release} is live")
 
 
+@click.command("publish")
+@click.argument("release")
+@click.option("--force", is_flag=True, help="Even if another was published since it was built.")
+@options(json_option, index_option)
+def publish_command(release: str, force: bool, index: str | None, as_json: bool) -> None:
+    """Make RELEASE live, which --no-publish or a failed --check has left staged."""
+    with opened(index) as store:
+        live = publish(store, release, force)
+    show(as_json, _summary(live), f"{live.release} is live")
+
+
 @click.command()
 @click.option(
     "--keep", type=click.IntRange(0), default=1, show_default=True, help="Releases beside the live."
 )
+@click.option("--drop", multiple=True, metavar="RELEASE", help="Remove this staged release too.")
 @click.option("--dry-run", is_flag=True, help="Show what would go, and remove nothing.")
 @options(json_option, index_option)
-def prune(keep: int, dry_run: bool, index: str | None, as_json: bool) -> None:
+def prune(
+    keep: int, drop: tuple[str, ...], dry_run: bool, index: str | None, as_json: bool
+) -> None:
     """Remove old releases, and what interrupted runs left behind."""
     with opened(index) as store:
-        gone = removal.prune(store, keep, dry_run)
+        gone = removal.prune(store, keep, dry_run, drop)
     rows = [
         ("would remove" if dry_run else "removed", ", ".join(gone.releases) or "no release"),
         ("", f"{len(gone.collections)} collections"),

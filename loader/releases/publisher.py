@@ -25,7 +25,9 @@ def differs(draft: Manifest, live: Manifest) -> bool:
         annotations = (s for s in manifest.sources if s.kind == "annotations")
         trust = {source.name: (source.trust, source.trust_given) for source in annotations}
         versions = {(s.kind, s.version) for s in manifest.sources if s.version}
-        bare = replace(manifest, release="", id="", created="", parent=None, sources=[])
+        bare = replace(
+            manifest, release="", id="", created="", parent=None, sources=[], is_staged=False
+        )
         # Releases up to 0.5 stored no selection, and gain it with their next real change.
         return bare if live.selection else replace(bare, selection=None), trust, versions
 
@@ -45,27 +47,59 @@ class Publisher:
         self._still_locked = still_locked
 
     def check_free(self, name: str | None) -> None:
-        if name and name.lower() in self._names():
+        if name and not self.is_free(name):
             raise InputError(
                 f"a release named {name} exists and cannot change; choose another name"
             )
 
     def publish(self, draft: Manifest, name: str | None) -> Manifest:
-        """By default a release is named by the date and a number."""
+        manifest = self._written(replace(draft, is_staged=False), name)
+        self.go_live(manifest, [*self._releases(), manifest.release])
+        return manifest
+
+    def stage(self, draft: Manifest, name: str | None) -> Manifest:
+        """Keep a release that readers may name, but that is not live."""
+        manifest = self._written(replace(draft, is_staged=True), name)
+        live = Pointer.read(self._store) or Pointer("", "")
+        replace(live, releases=[*live.releases, manifest.release]).write(self._store)
+        return manifest
+
+    def promote(self, manifest: Manifest) -> Manifest:
+        """Make a kept release live. The parent of a staged one is the release that it replaces."""
+        pointer = Pointer.require(self._store)
+        if not manifest.is_staged:
+            self.go_live(manifest, pointer.releases)
+            return manifest
+        if pointer.live != manifest.release:
+            self.write_manifest(manifest := replace(manifest, parent=pointer.live or None))
+        others = [name for name in pointer.releases if name != manifest.release]
+        self.go_live(manifest, [*others, manifest.release])
+        # Until now a kill would have left it staged, and so safe from a prune.
+        (manifest := replace(manifest, is_staged=False)).write(self._store)
+        return manifest
+
+    def is_free(self, name: str) -> bool:
+        """Case is ignored, as some file systems ignore it."""
+        return name.lower() not in map(str.lower, self._releases())
+
+    def _written(self, draft: Manifest, name: str | None) -> Manifest:
+        """By default a release is named by the date and a number. A copy brings its id."""
         self.check_free(name)
-        pointer, now = Pointer.read(self._store), datetime.now(UTC)
+        if (pointer := Pointer.read(self._store)) is None:
+            # A manifest without a pointer would mean that the pointer is lost.
+            (pointer := Pointer("", "")).write(self._store)
+        now = datetime.now(UTC)
         today = f"{now:%Y-%m-%d}."
-        numbers = [taken.removeprefix(today) for taken in self._names() if taken.startswith(today)]
+        numbers = [n.removeprefix(today) for n in self._releases() if n.startswith(today)]
         number = max((int(n) for n in numbers if n.isdecimal()), default=0) + 1
         manifest = replace(
             draft,
             release=name or f"{today}{number}",
-            id=token_hex(8),
+            id=draft.id or token_hex(8),
             created=now.isoformat(timespec="seconds"),
-            parent=pointer.live if pointer else None,
+            parent=pointer.live or None,
         )
         self.write_manifest(manifest)
-        self.go_live(manifest, [*(pointer.releases if pointer else []), manifest.release])
         return manifest
 
     def write_manifest(self, manifest: Manifest) -> None:
@@ -109,10 +143,9 @@ class Publisher:
                     self._store.check(live.groups[group].name, live.groups[group].points)
                 self._store.point_collection_aliases(changes)
 
-    def _names(self) -> set[str]:
-        """In lower case, since some file systems ignore case."""
+    def _releases(self) -> list[str]:
         pointer = Pointer.read(self._store)
-        return {name.lower() for name in pointer.releases} if pointer else set()
+        return pointer.releases if pointer else []
 
 
 @contextmanager

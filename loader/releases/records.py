@@ -56,15 +56,21 @@ def kept(store: Inspector) -> list[Manifest]:
     return readable(store, pointer.releases) if pointer else []
 
 
+def staged(store: Inspector) -> list[Manifest]:
+    """The releases that wait for `loader publish`."""
+    pointer = Pointer.read(store)
+    return [m for m in kept(store) if m.is_staged and pointer and m.release != pointer.live]
+
+
 def live_manifest(store: Inspector, or_newest: bool = False) -> Manifest | None:
     """With `or_newest`, the newest readable manifest stands in for a damaged one."""
     pointer = Pointer.read(store)
     try:
-        return Manifest.read(store, pointer.live) if pointer else None
+        return Manifest.read(store, pointer.live) if pointer and pointer.live else None
     except DamagedError:
         if not or_newest:
             raise
-        return next(reversed(kept(store)), None)
+        return next((m for m in reversed(kept(store)) if not m.is_staged), None)
 
 
 def superseded(store: Inspector) -> set[str]:

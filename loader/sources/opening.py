@@ -11,7 +11,7 @@ from linker.tables import streams
 from linker.tables.reading.roles import read_table
 from linker.tables.reading.standoff import is_brat
 from loader.sources import aliases, athena, meddra, obo, rf2, tables, umls, umls_files
-from loader.sources.downloads import members_of
+from loader.sources.downloads import Member, members_of
 from loader.sources.records import Kind, OpenSource, Selection, with_terminologies
 
 _TERMINOLOGIES: dict[Kind, tuple[str, ModuleType]] = {
@@ -36,7 +36,8 @@ def open_sources(paths: Sequence[Path], selection: Selection) -> list[OpenSource
         starting_here = [kind for kind in kinds if releases[kind][0] == path]
         sources += [_open_release(kind, releases[kind], selection) for kind in starting_here]
         if not kinds:
-            sources.append(_open_file(path, selection))
+            source = _open_file(path, selection)
+            sources.append(replace(source, files=_files_of_table(path)))
     sources = list(_with_distinct_names(sources))
     _check_options(paths, sources, selection)
     return sources
@@ -67,13 +68,14 @@ def _is_umls(path: Path) -> bool:
 def _open_release(kind: Kind, paths: Sequence[Path], selection: Selection) -> OpenSource:
     if kind == "umls":
         files = umls_files.RrfFiles(paths)
+        records = umls.read(files, selection)
         return OpenSource(
-            "UMLS", paths[0], kind, umls.read(files, selection), version=files.version()
+            "UMLS", paths[0], kind, records, version=files.version(), files=files.members
         )
     name, reader = _TERMINOLOGIES[kind]
     members = {member.where: member for path in paths for member in members_of(path)}
     version, records = reader.read(list(members.values()), selection)
-    return OpenSource(name, paths[0], kind, records, version=version)
+    return OpenSource(name, paths[0], kind, records, version=version, files=[*members.values()])
 
 
 def _open_file(path: Path, selection: Selection) -> OpenSource:
@@ -89,6 +91,14 @@ def _open_file(path: Path, selection: Selection) -> OpenSource:
     prefix = selection.prefixes.get(name) or selection.prefixes.get("")
     records = tables.read_vocabulary(table, selection, name, prefix)
     return OpenSource(name, path, "vocabulary", records, table.named)
+
+
+def _files_of_table(path: Path) -> list[Member]:
+    """BRAT's annotations come with their texts."""
+    if path.is_dir():
+        return members_of(path)
+    paths = [path, path.with_suffix(".txt")] if is_brat(path) else [path]
+    return [Member.of_file(file) for file in paths if file.exists()]
 
 
 def _with_distinct_names(sources: Sequence[OpenSource]) -> Iterator[OpenSource]:

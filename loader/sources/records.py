@@ -1,7 +1,8 @@
 """What every source yields, and the options that choose among its rows."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -11,6 +12,8 @@ from linker.index.terms import Heading, Levels, Term
 from linker.tables.cells import FileOptions
 from linker.tables.reading.roles import AS_FOUND
 from linker.types import MAX_NAME_LENGTH
+from loader.sources import checksums
+from loader.sources.downloads import Member
 
 Kind = Literal["vocabulary", "annotations", "aliases", "umls", "obo", "meddra", "rf2", "athena"]
 
@@ -114,6 +117,11 @@ class OpenSource:
     records: Iterator[Record]
     named_roles: frozenset[str] = frozenset()
     version: str | None = None
+    files: Sequence[Member] = ()
+
+    @cached_property
+    def checksum(self) -> str | None:
+        return checksums.checksum(self.files) if self.files else None
 
 
 def too_long(where: str) -> InputError:

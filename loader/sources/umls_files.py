@@ -57,6 +57,10 @@ class RrfFiles:
         for table in _FIRST_ROWS:
             self._check(table)
 
+    @property
+    def members(self) -> list[Member]:
+        return [part.file for parts in self._parts.values() for part in parts]
+
     def version(self) -> str | None:
         """Such as 2026AA. Only MRDOC tells it."""
         rows = (line for line in self.lines("MRDOC") if line.startswith(_VERSION_ROW))

@@ -10,7 +10,7 @@ from linker.store.protocol import Writer
 from loader.building.artifacts.drafts import draft_artifacts
 from loader.building.artifacts.storing import earlier_forms
 from loader.building.indexing.changes import compare
-from loader.building.indexing.vectors import StoredVectors
+from loader.building.indexing.vectors import StoredVectors, VectorSources
 from loader.building.indexing.writing import drafted_table
 from loader.building.release import build_release
 from loader.building.settings import IngestSettings, Options
@@ -65,14 +65,14 @@ class Converter:
             with as_sources(read_facts(store, old), old.sources) as sources:
                 settings = IngestSettings(_options_of(old), None, sources)
                 forms = earlier_forms(store, previous, settings.normaliser, work.scratch)
-                draft = draft_artifacts(work.scratch, sources, settings, forms)
+                draft = draft_artifacts(work.scratch, settings.reading, forms)
             plans = compare(store, drafted_table(draft.folder), previous)
-            model = old.encoder, LazyEncoder(old.encoder, self._encoder_copy)
             with_vectors = self._collections_with_vectors(old)
-            vectors = StoredVectors(store, dict.fromkeys(with_vectors, True))
-            built = build_release(
-                store, work, draft, plans, settings, model, vectors, self._releases
-            )
+            stored = StoredVectors(store, dict.fromkeys(with_vectors, True))
+            encoder = LazyEncoder(old.encoder, self._encoder_copy)
+            vectors = VectorSources(stored, encoder, draft.norm_hashes)
+            manifest = settings.draft_manifest(store, draft, old.encoder)
+            built = build_release(store, work, manifest, plans, vectors, self._releases)
         for name in (*with_vectors, *built.manifest.collection_names):
             store.unload(name)
         self.embedded += built.embedded

@@ -32,6 +32,7 @@ from support import (
 from linker import Linker
 from linker.errors import StoreError, UnavailableError
 from linker.store import open_writer
+from linker.store.server.lease import Lease
 from linker.text.stored.normalisers import newest_normaliser
 from loader.building.flow import ingest
 from loader.building.settings import Options
@@ -159,7 +160,9 @@ def test_a_second_loader_is_refused_while_the_first_lives(location, update):
 def test_a_loader_that_lost_its_lease_cannot_publish(location, update, short_lease):
     start(location, update)
     with opened(location) as store, locked(store) as publisher:
-        store.write("lease", {"owner": "other", "holder": "elsewhere", "beat": "1"})
+        other = Lease(store)
+        wait_until(lambda: [other._withdraw(*claim) for claim in other._claims().items()] == [])
+        store.write("lease", {"holder": "elsewhere"})
         with pytest.raises(StoreError, match="elsewhere"):
             publisher.go_live(live_manifest(store), ["old"])
 

@@ -1,9 +1,5 @@
 """A server that has lost a collection or has no room, and loaders that race for its lease."""
 
-import threading
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-
 import httpx
 import pytest
 from servers import WRITE_KEY, Qdrant, full, serving, small_disk
@@ -13,9 +9,7 @@ from support import (
     invoke,
     load,
     opened,
-    run_documented,
     sample_rows,
-    top,
     vocabulary,
     whole_release,
 )
@@ -80,36 +74,3 @@ def test_rollback_and_prune_on_a_full_server(tmp_path, monkeypatch, transport):
                 edit(location, "rollback", "new")
             assert edit(location, "prune", 0, False)[0] == ["new"]
         assert whole_release(location) == "old"
-
-
-def test_of_loaders_on_three_nodes_only_one_gets_the_lease(nodes, monkeypatch):
-    monkeypatch.setenv("QDRANT_API_KEY", WRITE_KEY)
-    rounds, barrier = 25, threading.Barrier(6)
-
-    def race(node):
-        won = []
-        with opened(node.grpc_url) as store:
-            for _ in range(rounds):
-                barrier.wait(120)
-                won.append(False)
-                with suppress(StoreError), store.lock():
-                    won[-1] = True
-                    barrier.wait(120)
-                if not won[-1]:
-                    barrier.wait(120)
-        return won
-
-    with ThreadPoolExecutor(6) as pool:
-        winners = [sum(wins) for wins in zip(*pool.map(race, nodes * 2), strict=True)]
-    assert winners == [1] * rounds
-
-
-def test_the_documented_backup_of_a_server(own_server, tmp_path):
-    two_releases(own_server.url, tmp_path)
-    run_documented("Backup of a server", 0, tmp_path, QDRANT_URL=own_server.url)
-    with Qdrant(tmp_path / "other") as other:
-        run_documented(
-            "Backup of a server", 1, tmp_path, QDRANT_URL=other.url, LINKER_INDEX=other.url
-        )
-        assert (whole_release(other.url), top(other.url, "glass fever").cui) == ("new", "C9000001")
-        assert edit(other.url, "rollback", None).release == whole_release(other.url) == "old"

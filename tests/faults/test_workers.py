@@ -29,16 +29,16 @@ ROWS = sample_rows()
 
 def test_a_killed_worker_is_reported_and_the_rerun_finishes(location, tmp_path, enlarge):
     def then_kill(*arguments):
-        run(*arguments)
+        yield from run(*arguments)
         for worker in workers():
             worker.kill()
 
-    run = StepRunner.run
+    run = StepRunner.map
     load(location, SAMPLE, release="old")
     enlarge()
     update = vocabulary(tmp_path / "update.tsv", [*ROWS, GLASS_FEVER])
     with (
-        patch.object(StepRunner, "run", then_kill),
+        patch.object(StepRunner, "map", then_kill),
         pytest.raises(StoreError, match=r"died .* again to resume"),
     ):
         load(location, update)

@@ -112,7 +112,7 @@ def test_a_release_is_ingested_and_linked(location, request):
     assert top(location, "инфаркта миокарда", "DISO").cui == "C0027051"
     if on_cluster:
         with opened(location) as store:
-            params = store._connection.client.get_collection(
+            params = store.connection.client.get_collection(
                 store.collection_aliases()["DISO"]
             ).config.params
         assert (params.shard_number, params.replication_factor) == (3, 2)

@@ -191,7 +191,7 @@ def test_a_release_read_as_sources_merges_into_the_same_release(tmp_path):
         (tmp_path / name).mkdir()
         trust = {"source0": 1.0, "source2": 0.1, "source4": 1.0}
         settings = IngestSettings(Options(trust=trust), None, sources)
-        draft = draft_artifacts(tmp_path / name, sources, settings, {})
+        draft = draft_artifacts(tmp_path / name, settings.reading, {})
         return draft.sources, drafted_table(draft.folder)
 
     described, table = drafted("original", crowded_sources(random.Random(0)))

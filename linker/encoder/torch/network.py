@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 import torch
 import transformers
+from numpy.typing import NDArray
 from safetensors.torch import load_file
 
 from linker.encoder.files import cannot_load, recipe_of, weight_files
@@ -94,11 +95,16 @@ class Network:
         filled = np.arange(padded_length(lengths.max(), self.device)) < lengths[:, None]
         ids = np.full(filled.shape, self.pad, dtype=np.int64)
         ids[filled] = np.concatenate(rows)
-        mask = torch.from_numpy(filled).to(self.device)
-        output = self.model(
-            input_ids=torch.from_numpy(ids).to(self.device), attention_mask=mask.long()
-        )
+        mask = self._on_device(filled)
+        output = self.model(input_ids=self._on_device(ids), attention_mask=mask.long())
         return self.pooled(output.last_hidden_state, mask)
+
+    def _on_device(self, array: NDArray[Any]) -> torch.Tensor:
+        """From pinned memory, a copy to CUDA does not wait for the batch before it."""
+        tensor = torch.from_numpy(array)
+        if self.device.type != "cuda":
+            return tensor.to(self.device)
+        return tensor.pin_memory().to(self.device, non_blocking=True)
 
     def pooled(self, states: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
         """Unit vectors from the transformer's output. `mask` is false for padding."""

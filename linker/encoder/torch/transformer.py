@@ -20,12 +20,14 @@ from linker.encoder.torch.devices import (
     precision_name,
 )
 from linker.encoder.torch.network import Network, padded_length
+from linker.system.workers import map_lazily
 from linker.types import Vectors
 
 log = logging.getLogger(__name__)
 
 # Padded tokens in one batch. Small batches stay in a CPU's cache; a GPU needs large ones.
 _TOKEN_BUDGETS = {"cpu": 1024, "mps": 8192, "cuda": 32768}
+_TEXTS_IN_A_SLICE = 2048
 
 
 class TransformerEncoder:
@@ -61,8 +63,23 @@ class TransformerEncoder:
         return encode_distinct(texts, self._spec, self._fill)
 
     def _fill(self, texts: list[str], vectors: Vectors) -> None:
+        """A thread tokenises the next slice of a long call while the devices work on this one."""
+        size = _TEXTS_IN_A_SLICE * len(self._replicas)
+        if len(texts) <= size:
+            return self._fill_slice(self._token_ids(texts), vectors)
+        order = sorted(range(len(texts)), key=lambda i: -len(texts[i]))
+        slices = [order[start : start + size] for start in range(0, len(order), size)]
+        with ThreadPoolExecutor(1) as thread:
+            ahead = map_lazily(thread, self._token_ids, ([texts[i] for i in s] for s in slices), 1)
+            for positions, rows in zip(slices, ahead, strict=True):
+                self._fill_slice(rows, filled := vectors[positions])
+                vectors[positions] = filled
+
+    def _token_ids(self, texts: list[str]) -> list[list[int]]:
         with self._tokenizing:
-            rows = self._replicas[0].token_ids(texts)
+            return self._replicas[0].token_ids(texts)
+
+    def _fill_slice(self, rows: list[list[int]], vectors: Vectors) -> None:
         batches = deque(self._batches(rows))
         if not self._threads:
             self._drain(self._replicas[0], batches, rows, vectors)
@@ -93,26 +110,33 @@ class TransformerEncoder:
     def _drain(
         self, network: Network, batches: deque[list[int]], rows: list[list[int]], vectors: Vectors
     ) -> None:
-        """Take batches from the shared queue until it is empty. One that is too large is halved."""
+        """Take batches from the shared queue until it is empty. One that is too large is halved.
+
+        Results stay on the device until the end, since fetching one would wait for its batch.
+        """
+        done: list[tuple[list[int], torch.Tensor]] = []
         while True:
             try:
                 batch = batches.popleft()
             except IndexError:
-                return
+                break
             tokens = len(batch) * self._width(rows[batch[0]])
             is_over_budget = tokens > self._budget and len(batch) > 1
-            if is_over_budget or not self._run(network, batch, rows, vectors):
+            if is_over_budget or (output := self._run(network, batch, rows)) is None:
                 half = len(batch) // 2
                 batches.extendleft([batch[half:], batch[:half]])
+            else:
+                done.append((batch, output))
+        for batch, output in done:
+            vectors[batch] = output.cpu().numpy()
 
     def _run(
-        self, network: Network, batch: list[int], rows: list[list[int]], vectors: Vectors
-    ) -> bool:
-        """Encode one batch. Out of memory, lower the budget and return False."""
+        self, network: Network, batch: list[int], rows: list[list[int]]
+    ) -> torch.Tensor | None:
+        """Start one batch. Out of memory, lower the budget and return None."""
         try:
             with torch.inference_mode():
-                vectors[batch] = network.embed([rows[i] for i in batch]).cpu().numpy()
-            return True
+                return network.embed([rows[i] for i in batch])
         except RuntimeError as error:
             if not is_out_of_memory(error, network.device):
                 raise
@@ -121,4 +145,4 @@ class TransformerEncoder:
         torch.cuda.empty_cache()
         self._budget = min(self._budget, len(batch) * self._width(rows[batch[0]]) // 2)
         log.warning("out of memory on %s; now %d tokens a batch", network.device, self._budget)
-        return False
+        return None

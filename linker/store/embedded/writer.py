@@ -34,6 +34,9 @@ class EmbeddedWriter(EmbeddedReader):
     def opener(self) -> Callable[[], Writer]:
         return partial(EmbeddedWriter, self.root)
 
+    def usual_layout(self) -> Layout:
+        return Layout()
+
     def collection_name(self, suffix: str) -> str:
         return suffix
 

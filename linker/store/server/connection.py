@@ -6,7 +6,7 @@ import re
 import time
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import astuple
 from typing import Any, NamedTuple, Self, TypeVar
 from urllib.parse import urlsplit
@@ -29,7 +29,7 @@ _NO_ANSWER = 0
 _GRPC_STATUSES = {
     "UNAVAILABLE": _NO_ANSWER, "CANCELLED": _NO_ANSWER, "DEADLINE_EXCEEDED": 408,
     "UNAUTHENTICATED": 401, "PERMISSION_DENIED": 403, "NOT_FOUND": 404, "ALREADY_EXISTS": 409,
-    "RESOURCE_EXHAUSTED": 429, "INTERNAL": 500, "UNKNOWN": 500,
+    "RESOURCE_EXHAUSTED": 429, "INTERNAL": 500, "UNKNOWN": 500, "FAILED_PRECONDITION": 500,
 }  # fmt: skip
 _NO_SPACE = "No space left"
 _FULL_TRAILER = "qdrant-insufficient-storage"
@@ -70,14 +70,16 @@ class Connection:
         self.client = client
         self.address = address
         self.namespace = namespace
+        self.meta = f"{namespace}__meta"
         self._has_answered = False
+        self._nodes: int | None = None
 
     def __reduce__(self) -> tuple[object, ...]:
         """In another process it connects anew, and knows whether the server has ever answered."""
         return Connection.open, astuple(self.address), {"_has_answered": self._has_answered}
 
     @classmethod
-    def open(cls, location: str, key: str | None, patience: float) -> Self:
+    def open(cls, location: str, key: str | None, patience: float, timeout: int = 30) -> Self:
         """`http(s)://` is REST and `grpc(s)://` gRPC; `#name` picks one of a server's indexes."""
         if "@" in location or "?" in location:
             raise InputError("the index URL takes no password or query; set QDRANT_API_KEY instead")
@@ -111,7 +113,7 @@ class Connection:
                 https=secure,
                 prefix=url.path.strip("/") or None,
                 api_key=key,
-                timeout=max(int(patience), 30),
+                timeout=max(int(patience), timeout),
                 check_compatibility=False,
                 cloud_inference=True,  # only skips the client's slow search for texts to embed
                 grpc_options={
@@ -139,6 +141,9 @@ class Connection:
             else:
                 self._has_answered = True
                 return answer
+            # A cluster answers 500 for as long as it waits for a node that is away.
+            if failure.status == 500 and self._may_be_cluster():
+                failure = failure._replace(status=503)
             if failure.status == 500:
                 internal_errors += 1
                 may_retry = internal_errors < _TRIES_AFTER_500
@@ -151,6 +156,26 @@ class Connection:
             pause = min(backoff, patience / 4, _LONGEST_PAUSE_SECONDS) + random.uniform(0, 0.1)
             time.sleep(max(pause, failure.retry_after))
             backoff *= 2
+
+    def nodes(self) -> int:
+        """How many nodes hold the index's records, which is up to three. 0 if there is no index."""
+        with tolerating(404):
+            return self._nodes or self.call(self._count_nodes)
+        return 0
+
+    def is_cluster(self) -> bool:
+        return self.nodes() > 1
+
+    def _count_nodes(self, client: QdrantClient) -> int:
+        info = client.collection_cluster_info(self.meta)
+        self._nodes = len(info.local_shards) + len(info.remote_shards)
+        return self._nodes
+
+    def _may_be_cluster(self) -> bool:
+        """It asks once, and never fails."""
+        with suppress(ApiException, QdrantException, grpc.RpcError):
+            return (self._nodes or self._count_nodes(self.client)) > 1
+        return False
 
     def scroll(self, collection: str, **options: Any) -> Iterator[list[models.Record]]:
         """Every page of the client's `scroll`."""

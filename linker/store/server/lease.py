@@ -1,4 +1,8 @@
-"""The lease that admits one loader at a time to an index on a server."""
+"""The lease that admits one loader at a time to an index on a server.
+
+A claim on it is a collection alias. A cluster orders the changes of aliases by consensus, so they
+work with any one node down. A conditional write of a point would need one particular node.
+"""
 
 import logging
 import os
@@ -8,12 +12,13 @@ import time
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from typing import Any
 
 from qdrant_client import models
 
 from linker.errors import StoreError
-from linker.store.protocol import Json
-from linker.store.server.records import Records, match
+from linker.store.server.connection import tolerating
+from linker.store.server.records import Records
 
 log = logging.getLogger(__name__)
 
@@ -21,72 +26,104 @@ LEASE_SECONDS = 15.0
 
 
 class Lease:
-    """The holder rewrites the lease with a new `beat` often, so an unchanged one has lapsed.
+    """Whoever makes a claim and then sees no other holds the lease.
 
-    Watching for change needs no agreement between the machines' clocks.
+    The holder renames its claim often, with a higher beat, so an unchanged one has lapsed. Watching
+    for change needs no agreement between the machines' clocks.
     """
 
     def __init__(self, records: Records) -> None:
         self._records = records
-        self._owner = uuid.uuid4().hex
-        self._is_ours = match("owner", self._owner)
-        # A majority read during our own renewal might find the copies in disagreement.
-        self._renewing = threading.RLock()
+        self._call = records.connection.call
+        self._prefix = f"{records.connection.namespace}__lock-"
+        self._owner, self._beat = uuid.uuid4().hex, 0
+        self._renewing = threading.Lock()
 
     @contextmanager
     def held(self) -> Iterator[Callable[[], None]]:
-        self._renew(match("beat", self._await_free_lease()))
-        self._require_ours()
         done = threading.Event()
         heartbeat = threading.Thread(target=self._keep_alive, args=(done,), daemon=True)
-        heartbeat.start()
         try:
-            yield self._check
+            self._acquire()
+            heartbeat.start()
+            holder = f"process {os.getpid()} on {socket.gethostname()}"
+            self._records.write("lease", {"holder": holder})
+            yield self._renew
         finally:
             done.set()
-            heartbeat.join(LEASE_SECONDS / 3)
             # A renewal that is stuck means that the server is away: let the lease lapse.
-            if not heartbeat.is_alive():
+            if self._renewing.acquire(timeout=LEASE_SECONDS / 3):
                 with suppress(StoreError):
-                    last_beat = {"beat": self._owner}
-                    self._records.write_if(self._is_ours, "lease", last_beat, **last_beat)
+                    self._withdraw(self._owner, self._beat)
+                self._renewing.release()
 
-    def _renew(self, condition: models.Filter) -> None:
-        fields = {"owner": self._owner, "beat": uuid.uuid4().hex}
-        lease = fields | {"holder": f"process {os.getpid()} on {socket.gethostname()}"}
-        with self._renewing:
-            self._records.write_if(condition, "lease", lease, **fields)
+    def _acquire(self) -> None:
+        """Of several claims the lowest stays, and waits for the others to go."""
+        first_seen: dict[str, tuple[int, float]] = {}
+        while True:
+            others = self._claims()
+            has_claimed = others.pop(self._owner, None) == self._beat
+            if not others and has_claimed:
+                return
+            if not others:
+                claim = models.CreateAlias(
+                    collection_name=self._records.meta,
+                    alias_name=self._name(self._owner, self._beat),
+                )
+                self._change(models.CreateAliasOperation(create_alias=claim))
+                continue
+            if has_claimed and min(others) < self._owner:
+                self._withdraw(self._owner, self._beat)
+                self._owner = uuid.uuid4().hex
+            if not first_seen:
+                log.info("checking whether the other loader (%s) is still alive", self._holder())
+            for owner, beat in others.items():
+                first_beat, since = first_seen.setdefault(owner, (beat, time.monotonic()))
+                if beat != first_beat:
+                    raise self._taken()
+                if time.monotonic() - since > LEASE_SECONDS:
+                    self._withdraw(owner, beat)
+            time.sleep(LEASE_SECONDS / 50)
 
-    def _check(self) -> None:
+    def _renew(self) -> None:
+        """Renaming fails if another loader has withdrawn our claim."""
         with self._renewing:
-            self._renew(self._is_ours)
-            self._require_ours()
+            old, new = (self._name(self._owner, self._beat + step) for step in (0, 1))
+            rename = models.RenameAlias(old_alias_name=old, new_alias_name=new)
+            # An earlier try may have succeeded, so the list of claims decides.
+            with tolerating(404):
+                self._change(models.RenameAliasOperation(rename_alias=rename))
+            if (beat := self._claims().get(self._owner)) is None:
+                raise self._taken()
+            self._beat = beat
 
     def _keep_alive(self, done: threading.Event) -> None:
         while not done.wait(LEASE_SECONDS / 10):
             with suppress(StoreError):
-                self._renew(self._is_ours)
+                self._renew()
 
-    def _await_free_lease(self) -> str:
-        """The last beat of a lease that was given back or has lapsed."""
-        first = lease = self._records.read("lease") or {}
-        deadline = time.monotonic() + LEASE_SECONDS
-        if "owner" in first:
-            log.info("checking whether the loader in %s is still alive", first["holder"])
-        while "owner" in lease and time.monotonic() < deadline:
-            time.sleep(LEASE_SECONDS / 50)
-            lease = self._records.read("lease") or {}
-            if "owner" in lease and lease != first:
-                raise self._taken(lease)
-        return str(lease.get("beat", "none"))
+    def _claims(self) -> dict[str, int]:
+        """Each claim's beat, by its owner."""
+        names = (a.alias_name for a in self._call(lambda client: client.get_aliases()).aliases)
+        claims = (n.removeprefix(self._prefix) for n in names if n.startswith(self._prefix))
+        return {owner: int(beat) for owner, beat in (claim.split("-") for claim in claims)}
 
-    def _require_ours(self) -> None:
-        lease = self._records.read("lease") or {}
-        if lease.get("owner") != self._owner:
-            raise self._taken(lease)
+    def _withdraw(self, owner: str, beat: int) -> None:
+        claim = models.DeleteAlias(alias_name=self._name(owner, beat))
+        with tolerating(404):
+            self._change(models.DeleteAliasOperation(delete_alias=claim))
 
-    def _taken(self, lease: Json) -> StoreError:
+    def _change(self, operation: Any) -> None:
+        self._call(lambda client: client.update_collection_aliases([operation]))
+
+    def _name(self, owner: str, beat: int) -> str:
+        return f"{self._prefix}{owner}-{beat}"
+
+    def _holder(self) -> str:
+        return str((self._records.read("lease") or {}).get("holder", "just started"))
+
+    def _taken(self) -> StoreError:
         return StoreError(
-            f"another loader ({lease.get('holder', 'now finished')}) is working on "
-            f"{self._records.location}; wait for it to finish, then run this again"
+            f"another loader ({self._holder()}) is working on {self._records.location}; wait for "
+            "it to finish, then run this again"
         )

@@ -107,7 +107,7 @@ class ServerReader(Records):
         """The server manages its own memory."""
 
     def close(self) -> None:
-        self._connection.client.close()
+        self.connection.client.close()
 
     def _count(self, collection: str, exact: bool) -> int:
         return self._call(lambda client: client.count(collection, exact=exact)).count
@@ -115,7 +115,7 @@ class ServerReader(Records):
     def _scroll(
         self, collection: str, filter_: models.Filter | None, fields: Sequence[str], vectors: bool
     ) -> Iterator[list[Point]]:
-        pages = self._connection.scroll(
+        pages = self.connection.scroll(
             collection,
             scroll_filter=filter_,
             limit=_READ_BATCH,

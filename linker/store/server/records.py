@@ -11,12 +11,14 @@ from typing import Any
 
 from qdrant_client import QdrantClient, models
 
-from linker.errors import FullError
+from linker.errors import FullError, UnavailableError
 from linker.store.protocol import Json
 from linker.store.server.connection import Connection, UnfinishedWriteError, tolerating
 
 _LIVE_ID = 0
-_IN_ORDER = models.WriteOrdering.STRONG
+_IN_ORDER = models.WriteOrdering.MEDIUM
+"""Through one leader, which is chosen among the nodes that are up."""
+_QUORUM_TRIES = 50
 _WITHOUT_VECTORS: dict[str, Any] = {
     "vectors_config": {},
     # One shard, with a copy on each of up to three nodes.
@@ -33,8 +35,8 @@ def _record_id(key: str) -> int | str:
     return _LIVE_ID if key == "live" else str(uuid.uuid5(uuid.NAMESPACE_URL, key))
 
 
-def match(field: str, value: str) -> models.Filter:
-    condition = models.FieldCondition(key=field, match=models.MatchValue(value=value))
+def _of_kind(kind: str) -> models.Filter:
+    condition = models.FieldCondition(key="kind", match=models.MatchValue(value=kind))
     return models.Filter(must=[condition])
 
 
@@ -50,26 +52,25 @@ class Records:
     On a cluster, writes go through one leader in order.
     """
 
-    _consistency: models.ReadConsistencyType | None = None
+    _needs_quorum = False
     """By default any node answers a read, so a linker survives the loss of the others."""
 
     def __init__(self, connection: Connection) -> None:
         self.address = connection.address
         self.location = connection.address.location
-        self._connection = connection
+        self.connection = connection
         self._call = connection.call
-        self._meta = f"{connection.namespace}__meta"
+        self.meta = connection.meta
         self._reserve = f"{connection.namespace}__reserve"
 
     def read(self, key: str) -> Json | None:
-        def retrieve(client: QdrantClient) -> list[models.Record]:
+        def retrieve(consistency: models.ReadConsistencyType | None) -> list[models.Record]:
             ids = [_record_id(key)]
-            return client.retrieve(self._meta, ids, ["json"], consistency=self._consistency)
+            return self._call(
+                lambda c: c.retrieve(self.meta, ids, ["json"], consistency=consistency)
+            )
 
-        points = []
-        with tolerating(404):
-            points = self._call(retrieve)
-        return _record(points[0]) if points else None
+        return next(map(_record, self._agreed(retrieve)), None)
 
     def records(self, kind: str) -> dict[str, Json]:
         return self._scroll_records(kind, ["key", "json"])
@@ -78,34 +79,24 @@ class Records:
         return list(self._scroll_records(kind, ["key"]))
 
     def count_records(self, kind: str) -> int:
-        return self._call(lambda client: client.count(self._meta, match("kind", kind))).count
+        return self._call(lambda client: client.count(self.meta, _of_kind(kind))).count
 
     def write(self, key: str, record: Json) -> None:
-        self.write_if(None, key, record)
-
-    def write_if(
-        self, condition: models.Filter | None, key: str, record: Json, **fields: str
-    ) -> None:
-        """A record that exists is replaced only if its `fields` meet the condition."""
         # As text, a record keeps its key order and its exact numbers over both transports.
         text = json.dumps(record, ensure_ascii=False)
-        payload = {"key": key, "kind": key.split("/")[0], "json": text, **fields}
+        payload = {"key": key, "kind": key.split("/")[0], "json": text}
         points = [models.PointStruct(id=_record_id(key), vector={}, payload=payload)]
-        self._update(
-            lambda client: client.upsert(
-                self._meta, points, ordering=_IN_ORDER, update_filter=condition
-            )
-        )
+        self._update(lambda client: client.upsert(self.meta, points, ordering=_IN_ORDER))
 
     def erase(self, key: str) -> None:
         selector = models.PointIdsList(points=[_record_id(key)])
-        self._update(lambda client: client.delete(self._meta, selector, ordering=_IN_ORDER))
+        self._update(lambda client: client.delete(self.meta, selector, ordering=_IN_ORDER))
 
     def _reserve_space(self) -> None:
         """Keep a collection of random bytes, enough that dropping it lets records be written."""
 
         def fill(client: QdrantClient) -> None:
-            wal = client.get_collection(self._meta).config.wal_config
+            wal = client.get_collection(self.meta).config.wal_config
             megabytes = 2 * (wal.wal_capacity_mb if wal and wal.wal_capacity_mb else 32) + 2
             if not client.collection_exists(self._reserve):
                 client.create_collection(self._reserve, **_WITHOUT_VECTORS)
@@ -118,19 +109,40 @@ class Records:
             self._call(fill)
 
     def _scroll_records(self, kind: str, fields: list[str]) -> dict[str, Json]:
-        pages = self._connection.scroll(
-            self._meta,
-            scroll_filter=match("kind", kind),
-            limit=100,
-            with_payload=fields,
-            consistency=self._consistency,
-        )
-        records = {}
-        with tolerating(404):
-            for point in chain.from_iterable(pages):
-                name = (point.payload or {})["key"].partition("/")[2]
-                records[name] = _record(point)
+        def scroll(consistency: models.ReadConsistencyType | None) -> list[models.Record]:
+            pages = self.connection.scroll(
+                self.meta,
+                scroll_filter=_of_kind(kind),
+                limit=100,
+                with_payload=fields,
+                consistency=consistency,
+            )
+            return list(chain.from_iterable(pages))
+
+        points = self._agreed(scroll)
+        records = {(p.payload or {})["key"].partition("/")[2]: _record(p) for p in points}
         return dict(sorted(records.items()))
+
+    def _agreed(
+        self, read: Callable[[models.ReadConsistencyType | None], list[models.Record]]
+    ) -> list[models.Record]:
+        """A quorum omits a record whose copies differ, so a plain read shows when to ask again.
+
+        Qdrant's `majority` would ask every node, and fail if one is down.
+        """
+        with tolerating(404):
+            if not (self._needs_quorum and self.connection.is_cluster()):
+                return read(None)
+            for _ in range(_QUORUM_TRIES):
+                agreed = read(models.ReadConsistencyType.QUORUM)
+                if {point.id for point in agreed} >= {point.id for point in read(None)}:
+                    return agreed
+                time.sleep(0.2)
+            raise UnavailableError(
+                f"the nodes of {self.location} disagree on the index's records; wait until its "
+                "replicas have recovered, and run this again"
+            )
+        return []
 
     def _update(self, request: Callable[[QdrantClient], models.UpdateResult]) -> None:
         """A full server refuses even the write that a rollback needs, but it drops collections."""
@@ -151,12 +163,11 @@ class Records:
 
     def _create_meta_collection(self) -> None:
         def create(client: QdrantClient) -> None:
-            if not client.collection_exists(self._meta):
+            if not client.collection_exists(self.meta):
                 # Two of the three copies confirm each write.
-                client.create_collection(self._meta, write_consistency_factor=2, **_WITHOUT_VECTORS)
-            if len(client.get_collection(self._meta).payload_schema) < 3:
-                for field in ("kind", "owner", "beat"):
-                    client.create_payload_index(self._meta, field, models.PayloadSchemaType.KEYWORD)
+                client.create_collection(self.meta, write_consistency_factor=2, **_WITHOUT_VECTORS)
+            if "kind" not in client.get_collection(self.meta).payload_schema:
+                client.create_payload_index(self.meta, "kind", models.PayloadSchemaType.KEYWORD)
 
         with tolerating(409):
             self._call(create)

@@ -14,6 +14,7 @@ from qdrant_client import QdrantClient, models
 from linker.errors import StoreError
 from linker.store import graph
 from linker.store.protocol import PAGE_BYTES, CollectionConfig, Layout, Point, Writer
+from linker.store.server import snapshots
 from linker.store.server.connection import tolerating
 from linker.store.server.lease import Lease
 from linker.store.server.messages import for_grpc, for_rest
@@ -30,10 +31,10 @@ _SETTLED_POLLS = 3
 
 class ServerWriter(ServerReader):
     has_direct_readers = True
-    _consistency = models.ReadConsistencyType.MAJORITY  # A loader must see the last write.
+    _needs_quorum = True  # A loader must see the last write.
 
     def opener(self) -> Callable[[], Writer]:
-        return partial(ServerWriter, self._connection)
+        return partial(ServerWriter, self.connection)
 
     def lock(self) -> AbstractContextManager[Callable[[], None]]:
         self._create_meta_collection()
@@ -42,8 +43,11 @@ class ServerWriter(ServerReader):
     def free_bytes(self) -> float:
         return math.inf
 
+    def usual_layout(self) -> Layout:
+        return Layout(replicas=max(self.connection.nodes(), 1))
+
     def collection_name(self, suffix: str) -> str:
-        return f"{self._connection.namespace}__{suffix}"
+        return f"{self.connection.namespace}__{suffix}"
 
     def create(self, collection: str, config: CollectionConfig) -> None:
         self._reserve_space()
@@ -56,7 +60,8 @@ class ServerWriter(ServerReader):
             self._call(partial(_index_field, collection, field, links))
 
     def clone(self, source: str, collection: str) -> bool:
-        return False
+        self._reserve_space()
+        return snapshots.clone(self.connection, source, collection)
 
     def write_artifact(self, name: str, file: BinaryIO, layout: Layout) -> None:
         """It becomes a collection without vectors, with a point for each page."""
@@ -71,6 +76,10 @@ class ServerWriter(ServerReader):
         self._upsert_in_batches(name, enumerate(pages), _page_points)
 
     def drop(self, collection: str) -> None:
+        """Snapshots outlive their collection, and a killed clone may have left one."""
+        with tolerating(404):
+            for snapshot in self._call(lambda client: client.list_snapshots(collection)):
+                self._call(partial(_delete_snapshot, collection, snapshot.name))
         self._call(lambda client: client.delete_collection(collection))
 
     def upsert(self, collection: str, points: Sequence[Point]) -> None:
@@ -130,7 +139,7 @@ class ServerWriter(ServerReader):
         return {
             alias.alias_name.removeprefix(prefix): alias.collection_name
             for alias in self._call(lambda client: client.get_aliases()).aliases
-            if alias.alias_name.startswith(prefix)
+            if alias.alias_name.startswith(prefix) and alias.collection_name != self.meta
         }
 
     def count(self, collection: str) -> int:
@@ -151,7 +160,7 @@ class ServerWriter(ServerReader):
             list(map_lazily(streams, upsert, batches, ahead=_STREAMS - 1))
 
     def _collection_alias(self, group: str) -> str:
-        return f"{self._connection.namespace}_{group}"
+        return f"{self.connection.namespace}_{group}"
 
 
 def _vector_settings(dim: int) -> dict[str, Any]:
@@ -178,7 +187,8 @@ def _storage_settings(layout: Layout) -> dict[str, Any]:
         "on_disk_payload": True,
         "shard_number": layout.shards,
         "replication_factor": layout.replicas,
-        "write_consistency_factor": layout.replicas,
+        # A copy that misses a write is marked as dead, and is recovered when its node is back.
+        "write_consistency_factor": max(layout.replicas - 1, 1),
     }
 
 
@@ -187,6 +197,10 @@ def _index_field(collection: str, field: str, links: bool, client: QdrantClient)
         type=models.KeywordIndexType.KEYWORD, on_disk=True, enable_hnsw=links
     )
     completed(client.create_payload_index(collection, field, index, wait=True))
+
+
+def _delete_snapshot(collection: str, name: str, client: QdrantClient) -> None:
+    client.delete_snapshot(collection, name)
 
 
 def _alias_change(collection_alias: str, collection: str | None) -> Any:

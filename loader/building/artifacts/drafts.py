@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from linker.index.gazetteer import GAZETTEER
 from linker.index.lexical import LEXICON
@@ -12,20 +13,20 @@ from linker.index.manifest import FilterCounts, Source
 from linker.index.name_table import NAME_TABLE
 from linker.index.terms import TERMS
 from linker.system.scratch import reporting_no_room
+from linker.text.stored.normalisers import Normaliser
 from linker.types import Ints
 from loader.building.artifacts.lexicon import write_lexicon
 from loader.building.artifacts.names import write_name_table
 from loader.building.artifacts.terms import write_terms
 from loader.building.lexicon.entries import learn_lexicon
-from loader.building.settings import IngestSettings
 from loader.building.staging.aliases import resolve_aliases
 from loader.building.staging.columns import connect
 from loader.building.staging.database import Staging
-from loader.building.staging.forms import FORMS, WORD_FORMS
+from loader.building.staging.forms import FORMS, WORD_FORMS, OnNorms
 from loader.building.staging.merging import Merged, gazetteer_hashes
 from loader.building.staging.trust import judge_sources
 from loader.building.staging.words import NumberedWords
-from loader.sources.records import OpenSource
+from loader.sources.records import OpenSource, Selection
 
 
 @dataclass(frozen=True)
@@ -41,19 +42,26 @@ class Draft:
     unresolved_targets: list[str]
 
 
+class Reading(NamedTuple):
+    """What to read, and how. `trust` has the levels that the user gave."""
+
+    sources: Sequence[OpenSource]
+    selection: Selection
+    normaliser: Normaliser
+    trust: Mapping[str, float]
+
+
 def draft_artifacts(
-    folder: Path,
-    sources: Sequence[OpenSource],
-    settings: IngestSettings,
-    earlier: Mapping[str, Path],
+    folder: Path, reading: Reading, earlier: Mapping[str, Path], on_norms: OnNorms | None = None
 ) -> Draft:
     """`earlier` holds the live release's tables of forms, if they still apply."""
+    sources, selection, normaliser, trust = reading
     with reporting_no_room(), connect(folder) as db:
         staging = Staging(db)
-        staging.load(sources, settings.selection, settings.normaliser, earlier.get(FORMS))
-        judged = judge_sources(staging, sources, settings.trust)
+        staging.load(sources, selection, normaliser, earlier.get(FORMS), on_norms)
+        judged = judge_sources(staging, sources, trust)
         doubted = [source.name for source in judged if source.doubted]
-        unresolved = resolve_aliases(staging, settings.normaliser, doubted)
+        unresolved = resolve_aliases(staging, normaliser, doubted)
         write_terms(folder / TERMS, staging)
         db.table(FORMS).write_parquet(str(folder / FORMS), compression="zstd")
         (folder / GAZETTEER).write_bytes(gazetteer_hashes(staging).astype("<u4").data)

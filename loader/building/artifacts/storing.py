@@ -49,8 +49,8 @@ def store_artifacts(
         for purpose, artifact in release.artifacts.items()
     }
     stored: dict[str, Artifact] = {}
-    optional = [TERMS] if (folder / TERMS).exists() else []
-    for purpose in (NAME_TABLE, LEXICON, GAZETTEER, FORMS, WORD_FORMS, *optional):
+    purposes = NAME_TABLE, LEXICON, GAZETTEER, FORMS, WORD_FORMS, TERMS
+    for purpose in (purpose for purpose in purposes if (folder / purpose).exists()):
         with (folder / purpose).open("rb") as file:
             checksums = checksums_of(file)
             # The tables of forms have their rows in no fixed order, and follow from the names.

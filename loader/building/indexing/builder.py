@@ -11,21 +11,21 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from msgspec.structs import replace
 
-from linker.encoder.backends import Encoder
 from linker.encoder.presets import EncoderSpec
 from linker.errors import StoreError, UnavailableError
 from linker.index.manifest import Collection
 from linker.store.protocol import CollectionConfig, Writer
-from linker.system.progress import progress
-from linker.system.workers import usable_cores
+from linker.system.progress import progress, timestamp
+from linker.system.workers import affordable_workers
 from linker.types import Ints
 from loader.building.indexing import writing
 from loader.building.indexing.changes import Plan
-from loader.building.indexing.vectors import Embedder, StoredVectors, VectorFile
+from loader.building.indexing.vectors import Embedder, VectorFile, VectorSources
 from loader.building.indexing.writing import StepRunner
 from loader.releases.records import CollectionRecord, collection_records
 from loader.releases.verify import check_collection
@@ -34,7 +34,7 @@ from loader.workspace import Workspace
 log = logging.getLogger(__name__)
 
 WORKER_FROM_POINTS = 20_000
-_MOST_WRITERS = 4
+_BYTES_FOR_A_WRITER = 512 << 20
 _MOST_CHANGED_IN_A_COPY = 0.2
 
 
@@ -57,7 +57,7 @@ class _Job:
 
 
 class Builder:
-    """Each large collection has a process of its own, and several are written at once."""
+    """Each large collection has processes of its own, and several are written at once."""
 
     def __init__(
         self,
@@ -78,7 +78,7 @@ class Builder:
 
     @contextmanager
     def building(
-        self, plans: Sequence[Plan], stored: StoredVectors, encoder: Encoder, norm_hashes: Ints
+        self, plans: Sequence[Plan], vectors: VectorSources
     ) -> Iterator[Callable[[], Built]]:
         """Starts the work, and yields a function that finishes it.
 
@@ -96,7 +96,7 @@ class Builder:
             # been stopped and its vectors have been cancelled.
             threads = ThreadPoolExecutor(self._writers([plan for plan, _ in started]))
             stack.callback(threads.shutdown, cancel_futures=True)
-            embedder = Embedder(self._vectors, encoder, stored, self._table, norm_hashes)
+            embedder = Embedder(self._vectors, self._table, vectors)
             stack.callback(embedder.close)
             small_jobs, large_jobs = [], []
             for plan, chunks in started:
@@ -104,14 +104,15 @@ class Builder:
                 if plan.points < WORKER_FROM_POINTS:
                     small_jobs.append(job)
                 else:
-                    runner = stack.enter_context(closing(StepRunner(self._store, True)))
+                    processes = self._processes(plan, plans)
+                    runner = stack.enter_context(closing(StepRunner(self._store, processes)))
                     large_jobs.append(threads.submit(self._make, runner, job))
 
             def finish() -> Built:
                 for done in as_completed(large_jobs):
                     done.result()
                 for job in small_jobs:
-                    self._make(StepRunner(self._store, False), job)
+                    self._make(StepRunner(self._store, 0), job)
                 groups = {plan.group: self._collection(names[plan.group], plan) for plan in plans}
                 return Built(groups, embedder.embedded, embedder.distinct - embedder.embedded)
 
@@ -120,7 +121,15 @@ class Builder:
     def _writers(self, plans: Sequence[Plan]) -> int:
         """How many collections to write at once: one, unless the disk has room for them all."""
         needed = sum(plan.points for plan in plans) * (7 * self._config.dim + 2048)
-        return min(usable_cores() + 1, _MOST_WRITERS) if self._store.free_bytes() >= needed else 1
+        return (
+            affordable_workers(_BYTES_FOR_A_WRITER) + 1 if self._store.free_bytes() >= needed else 1
+        )
+
+    def _processes(self, plan: Plan, plans: Sequence[Plan]) -> int:
+        """A folder's collection takes one writer. A server's gets its share of the cores."""
+        share = plan.points / sum(other.points for other in plans)
+        spare = affordable_workers(_BYTES_FOR_A_WRITER) if self._store.has_direct_readers else 1
+        return max(round(share * spare), 1)
 
     def _start(self, plan: Plan) -> tuple[str, list[Ints]]:
         """Make the collection, empty or as a copy. Returns its name, and the rows that it lacks."""
@@ -142,12 +151,13 @@ class Builder:
     def _make(self, runner: StepRunner, job: _Job) -> None:
         plan, total = job.plan, sum(len(rows) for rows, _ in job.chunks)
         with progress(f"embedding {plan.group}", "names", total) as bar:
-            for rows, places in job.chunks:
-                runner.run(
-                    writing.upsert, job.name, self._folder, rows, self._vectors, places.result()
-                )
-                bar.update(len(rows))
-        log.info("indexing %s: %d points", plan.group, plan.points)
+            upsert = partial(writing.upsert, name=job.name, folder=self._folder, file=self._vectors)
+            for count in runner.map(
+                upsert, ((rows, places.result()) for rows, places in job.chunks)
+            ):
+                bar.update(count)
+        is_long = plan.points >= WORKER_FROM_POINTS
+        log.info("%sindexing %s: %d points", timestamp() * is_long, plan.group, plan.points)
         if faults := runner.run(writing.finish, self._collection(job.name, plan), self._config):
             raise StoreError(
                 f"the new {plan.group} collection failed verification ({'; '.join(faults)}), so "

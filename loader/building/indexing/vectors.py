@@ -12,7 +12,7 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -24,7 +24,7 @@ from linker.index.name_table import NameTable
 from linker.store.protocol import Inspector, Reader
 from linker.system.scratch import reporting_no_room
 from linker.types import Ints, Vectors
-from loader.releases.records import collection_records, kept, unpublished
+from loader.releases.records import collection_records, kept, staged, unpublished
 from loader.releases.verify import is_unit
 
 log = logging.getLogger(__name__)
@@ -92,8 +92,8 @@ class StoredVectors:
     def for_ingest(
         cls, store: Inspector, spec: EncoderSpec, live: Manifest | None, rebuild: bool
     ) -> Self:
-        """Those of the live release and of interrupted runs, and for a repair all kept ones."""
-        older = reversed(kept(store)) if rebuild else ()
+        """Those of live and staged releases and of interrupted runs, and for a repair all."""
+        older = reversed(kept(store) if rebuild else staged(store))
         releases = [m for m in (live, *older) if m and m.encoder.space == spec.space]
         finished = {c.name: True for manifest in releases for c in manifest.collections}
         records = collection_records(store)
@@ -129,21 +129,24 @@ class StoredVectors:
         return vectors
 
 
+class VectorSources(NamedTuple):
+    """Only what `stored` lacks is encoded. `norm_hashes` has an item for each row of the table.
+
+    The last `encoded_early` records in the file of vectors are this run's own work.
+    """
+
+    stored: StoredVectors
+    encoder: Encoder
+    norm_hashes: Ints
+    encoded_early: int = 0
+
+
 class Embedder:
     """Gets each normal form's vector once, in the order in which rows are asked for."""
 
-    def __init__(
-        self,
-        file: VectorFile,
-        encoder: Encoder,
-        stored: StoredVectors,
-        table: NameTable,
-        norm_hashes: Ints,
-    ) -> None:
-        self.embedded = 0
+    def __init__(self, file: VectorFile, table: NameTable, sources: VectorSources) -> None:
         self._file = file
-        self._encoder = encoder
-        self._stored = stored
+        self._stored, self._encoder, norm_hashes, encoded_early = sources
         self._table = table
         self._hashes, self._norm_of_row = np.unique(norm_hashes, return_inverse=True)
         self.distinct = len(self._hashes)
@@ -154,6 +157,7 @@ class Embedder:
         wanted = self._hashes[nearest] == recovered
         self._places[nearest[wanted]] = np.flatnonzero(wanted)
         self._claimed = self._places >= 0
+        self.embedded = int((self._places >= len(recovered) - encoded_early).sum())
         self._looking, self._encoding = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
         self._appending = threading.Lock()
         self._last: Future[Ints] | None = None

@@ -1,6 +1,7 @@
 """The steps that write one collection, in the loader's process or in a worker of their own."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
@@ -19,22 +20,28 @@ from loader.releases.verify import check_collection
 
 P = ParamSpec("P")
 R = TypeVar("R")
+T = TypeVar("T")
 
 _worker_store: Writer
 
 
 class StepRunner:
-    """The engine holds the GIL, so a large collection is written from another process."""
+    """The engine holds the GIL, so a large collection is written from other `processes`."""
 
-    def __init__(self, store: Writer, in_worker: bool) -> None:
+    def __init__(self, store: Writer, processes: int) -> None:
         self._store = store
-        self._worker = Workers(1, _open_in_worker, store.opener()) if in_worker else None
+        self._worker = Workers(processes, _open_in_worker, store.opener()) if processes else None
 
     def run(self, step: Callable[Concatenate[Writer, P], R], *a: P.args, **k: P.kwargs) -> R:
         if self._worker is None:
             return step(self._store, *a, **k)
-        result: R = self._worker.call(_run_in_worker, step, a, k)
+        result: R = self._worker.call(partial(_run_in_worker, step, *a, **k))
         return result
+
+    def map(self, step: Callable[[Writer, T], R], items: Iterable[T]) -> Iterator[R]:
+        if self._worker is None:
+            return map(partial(step, self._store), items)
+        return self._worker.map(partial(_run_in_worker, step), items)
 
     def close(self) -> None:
         if self._worker:
@@ -46,7 +53,7 @@ def _open_in_worker(opener: Callable[[], Writer]) -> None:
     _worker_store = opener()
 
 
-def _run_in_worker(step: Callable[..., Any], arguments: Any, keywords: Any) -> Any:
+def _run_in_worker(step: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
     return step(_worker_store, *arguments, **keywords)
 
 
@@ -56,15 +63,17 @@ def drafted_table(folder: Path) -> NameTable:
 
 
 def upsert(
-    store: Writer, name: str, folder: Path, rows: Ints, file: VectorFile, places: Ints
-) -> None:
-    """Write rows of the name table in `folder`, with the vectors at these places of the file."""
+    store: Writer, chunk: tuple[Ints, Ints], name: str, folder: Path, file: VectorFile
+) -> int:
+    """Write rows of the name table in `folder`, with the vectors at their places in the file."""
+    rows, places = chunk
     payloads = Payloads(table := drafted_table(folder))
     if store.has_direct_readers:
         held = [point.payload for point in payloads.points(rows, DOCUMENTED_FIELDS)]
     else:
         held = payloads.searched(rows)
     store.upsert(name, list(map(Point, table.ids(rows).tolist(), held, file.read(places))))
+    return len(rows)
 
 
 def finish(store: Writer, collection: Collection, config: CollectionConfig) -> list[str]:

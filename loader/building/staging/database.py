@@ -114,9 +114,10 @@ class Staging:
         selection: Selection,
         normaliser: Normaliser,
         earlier_forms: Path | None = None,
+        on_norms: forms.OnNorms | None = None,
     ) -> None:
         """Read the rows, and give each name its normal form and its current concept."""
-        add_forms(self.db, normaliser, self._read(sources, selection), earlier_forms)
+        add_forms(self.db, normaliser, self._read(sources, selection), earlier_forms, on_norms)
         self.alias_sources = [source.name for source in sources if source.kind == "aliases"]
         for step in ("CREATE TABLE aliases AS", "DELETE"):
             self.db.execute(f"{step} FROM names WHERE source IN ?", [["", *self.alias_sources]])

@@ -19,7 +19,7 @@ import pyarrow
 from linker.index.columns import hashes_of
 from linker.index.name_table import NORM_MARK, keys_of_word, marks_hash
 from linker.system.progress import progress
-from linker.system.workers import Workers, usable_cores
+from linker.system.workers import Workers, affordable_workers
 from linker.text.stored.likeness import marks
 from linker.text.stored.normalisers import Normaliser
 from linker.text.stored.opposites import sides_of
@@ -28,12 +28,16 @@ from linker.text.stored.script import language
 from linker.text.stored.spelling import trigrams
 from linker.text.stored.splitters import MOST_WORDS, words_of
 from linker.text.stored.stems import headword
+from linker.types import Ints
 from loader.building.staging.columns import Column, Database, column, insert
 
 FORMS, WORD_FORMS = "forms1", "words1"
 BATCH = 8192
 BATCHES_WITHOUT_WORKERS = 5
-_MOST_WORKERS = 4  # each comes to hold nearly a gigabyte of words
+_BYTES_FOR_A_WORKER = 1 << 30  # It comes to hold that much of words.
+
+OnNorms = Callable[[pyarrow.ChunkedArray, Ints], None]
+"""It is given the normal forms of a large input and their hashes, as soon as they exist."""
 
 _TEXT, _TEXTS = pyarrow.string(), pyarrow.list_(pyarrow.string())
 _SCHEMAS = {
@@ -57,10 +61,14 @@ _SCHEMAS = {
 
 
 def add_forms(
-    db: Database, normaliser: Normaliser, read: Iterator[list[str]], earlier: Path | None
+    db: Database,
+    normaliser: Normaliser,
+    read: Iterator[list[str]],
+    earlier: Path | None,
+    on_norms: OnNorms | None,
 ) -> None:
     """Make the table `FORMS` for the texts that `read` puts into the table `names`, and yields."""
-    _add(db, FORMS, "names", partial(_forms, normaliser), read, earlier)
+    _add(db, FORMS, "names", partial(_forms, normaliser), read, earlier, on_norms)
 
 
 def add_word_forms(db: Database, words: pyarrow.Array, earlier: Path | None) -> None:
@@ -76,6 +84,7 @@ def _add(
     forms_of: Callable[[list[str]], pyarrow.Table],
     read: Iterator[list[str]],
     earlier: Path | None,
+    on_norms: OnNorms | None = None,
 ) -> None:
     """With no earlier forms every text is new, so the work begins while texts are still read."""
     db.from_arrow(pyarrow.schema(_SCHEMAS[table]).empty_table()).create(table)
@@ -89,10 +98,12 @@ def _add(
         )
         read = _batches(column(db, f"SELECT text {new}"))
     first = list(islice(read, BATCHES_WITHOUT_WORKERS + 1))
-    with closing(Workers(min(usable_cores(), _MOST_WORKERS))) as workers:
+    with closing(Workers(affordable_workers(_BYTES_FOR_A_WORKER))) as workers:
         is_long = len(first) > BATCHES_WITHOUT_WORKERS
         batches = chain(first, read)
         for rows in workers.map(forms_of, batches) if is_long else map(forms_of, batches):
+            if on_norms and is_long:
+                on_norms(rows["norm"], rows["norm_hash"].to_numpy())
             insert(db, table, rows)
     if not earlier:
         once = f"SELECT min(rowid) FROM {table} GROUP BY text"

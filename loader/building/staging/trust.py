@@ -7,6 +7,7 @@ is then judged against the vocabularies and the trusted sources before it.
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from itertools import groupby
 
 from linker.errors import InputError
@@ -48,7 +49,7 @@ def judge_sources(
         )
         if not judged[name].doubted:
             trusted.add(name)
-    return [
+    described = [
         judged.get(source.name)
         or Source(
             source.name,
@@ -59,6 +60,7 @@ def judge_sources(
         )
         for source in sources
     ]
+    return [replace(d, checksum=s.checksum) for d, s in zip(described, sources, strict=True)]
 
 
 def given_trust(

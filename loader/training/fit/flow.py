@@ -49,7 +49,7 @@ def fit(
         gold = read_gold(paths, texts, ontology_ids, files, prefix)
         examples = make_examples(release, gold)
         learned = learn_from(examples, Model.unfitted(release.manifest))
-        draft = replace(release.manifest, fit=asdict(learned.fit))
+        draft = replace(release.manifest, id="", fit=asdict(learned.fit))
         if tagger := learn_tagger(release, gold) if detection else None:
             draft = replace(draft, tagger=tagger.write(store))
         published = publisher.publish(draft, name)

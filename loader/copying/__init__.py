@@ -1,0 +1,1 @@
+"""`loader copy`: a release and the corrections, from one store to another."""
