@@ -60,6 +60,7 @@ nav:
       - how-to/choose-an-encoder.md
       - how-to/run-a-server.md
       - how-to/update-an-index.md
+      - how-to/promote-a-release.md
       - how-to/back-up-and-recover.md
       - how-to/upgrade.md
       - how-to/run-the-benchmarks.md

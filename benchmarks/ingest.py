@@ -1,16 +1,18 @@
-"""An ingest and a 5% update, with only the encoder replaced. Linux only.
+"""An ingest, an added alias, a 5% update and a copy, with only the encoder replaced. Linux only.
 
 python benchmarks/ingest.py DATA WORK --rows 400000 [--baseline CHECKOUT]
 python benchmarks/ingest.py DATA WORK --rows 1000000 --rrf
-python benchmarks/ingest.py DATA WORK --rows 400000 --server URL --steps ingest
+python benchmarks/ingest.py DATA WORK --rows 400000 --server URL --steps ingest alias update copy
 
 The index is left in WORK, under the name that is printed, for scale.py. With --baseline, the code
 in that checkout runs first, on the same files. With WITHOUT_GRAPHS=1 in the environment a server
 builds no graphs, which saves time where only the loader's own CPU time is wanted.
+A gRPC server is reached through a relay that counts bytes, so set QDRANT_REST_PORT.
 """
 
 import argparse
 import json
+import math
 import os
 import shutil
 import subprocess
@@ -18,10 +20,12 @@ import sys
 import time
 from contextlib import closing
 from dataclasses import asdict
+from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from memory import watching
+from relay import counting
 from rrf import write_release
 from synthetic import SPEC, SyntheticEncoder, Vocabulary, real_embeddings
 
@@ -31,6 +35,7 @@ from loader.building.flow import ingest
 from loader.building.settings import Options
 
 CHANGED = 0.05
+ALIASED = "C0000002"
 PACED_RATE = 20_000
 
 if os.environ.get("WITHOUT_GRAPHS"):
@@ -45,33 +50,80 @@ def source_of(args, changed=0.0):
     return source
 
 
-def run_once(data, work, index, source):
+def sources_of(args, step):
+    """Each step starts from the one before it, and only that of the ingest lacks the alias."""
+    vocabulary = source_of(args, CHANGED * (step == "update"))
+    if step == "ingest":
+        return [vocabulary]
+    (aliases := args.work / "aliases.tsv").write_text(f"alias\ttarget\nhouse name\t{ALIASED}\n")
+    return [vocabulary, aliases] if "alias" in args.steps else [vocabulary]
+
+
+def run_once(data, work, index, *sources):
     """In a process of its own."""
     collect_seldom()
-    encoder = SyntheticEncoder(real_embeddings(Path(data), Path(work)))
+    encoder = Timed(SyntheticEncoder(real_embeddings(Path(data), Path(work))))
     with closing(open_writer(index, patience=600)) as store:
-        report = ingest(store, [Path(source)], Options(), (SPEC, encoder))
-    print(json.dumps(asdict(report) | {"cpu": sum(os.times()[:4])}))
+        started = time.perf_counter()
+        report = ingest(store, list(map(Path, sources)), Options(), (SPEC, encoder))
+    times = {
+        "cpu": sum(os.times()[:4]),
+        "own cpu": sum(os.times()[:2]) - encoder.cpu,
+        "wait": encoder.first_call - started,
+    }
+    print(json.dumps(asdict(report) | times))
 
 
-def measure(args, index, changed, checkout=None):
-    """Returns the seconds by the clock, and those of CPU."""
+class Timed:
+    """`cpu` is the stand-in encoder's own, which is no work of the loader's."""
+
+    def __init__(self, encoder):
+        self.encoder, self.cpu, self.first_call = encoder, 0.0, math.inf
+
+    def encode(self, texts):
+        self.first_call, started = min(self.first_call, time.perf_counter()), time.thread_time()
+        vectors = self.encoder.encode(texts)
+        self.cpu += time.thread_time() - started
+        return vectors
+
+
+def measure(args, step, name, checkout=None):
     script = checkout / "benchmarks/ingest.py" if checkout else __file__
-    command = [sys.executable, script, "--once", args.data, args.work, index]
-    command.append(source_of(args, changed))
     environment = os.environ | ({"PYTHONPATH": str(checkout)} if checkout else {})
+    with counting(args.server) as (server, sent):
+        index = f"{server}#{name}" if server else args.work / name
+        command = [sys.executable, script, "--once", args.data, args.work, index]
+        report, figures = watched([*command, *sources_of(args, step)], args.work, environment)
+    figures |= {key: report[key] for key in ("cpu", "own cpu", "wait")}
+    figures |= {"MB sent": sum(sent) / 1e6} if server else {}
+    counts = {key: report[key] for key in ("names", "added", "removed", "embedded")}
+    print(f"{step} of {name}: {listed(figures)}; {counts}")
+    return figures
+
+
+def watched(command, work, environment=None):
+    """What the command prints as JSON, and its time, memory and disk."""
     started = time.perf_counter()
     process = subprocess.Popen(command, stdout=subprocess.PIPE, env=environment)
-    with watching(process.pid, args.work) as peaks:
+    with watching(process.pid, work) as peaks:
         report = json.loads(process.communicate()[0])
         seconds = time.perf_counter() - started
-    print(
-        f"{'update' if changed else 'ingest'} of {index}: {seconds:.1f} s, "
-        f"{seconds / args.rows * 1e6:.0f} µs a row, {report['cpu']:.1f} s of CPU, "
-        f"{peaks['memory']:.2f} GB anonymous, {peaks['disk']:.1f} GB more disk at the peak; "
-        + ", ".join(f"{key} {report[key]}" for key in ("names", "added", "removed", "embedded"))
-    )
-    return seconds, report["cpu"]
+    return report, {"seconds": seconds, "GB memory": peaks["memory"], "GB disk": peaks["disk"]}
+
+
+def listed(figures):
+    return ", ".join(f"{name} {value:.3f}" for name, value in figures.items())
+
+
+def measure_copies(args, name):
+    """From the server to a folder, from there to the server, and within the server."""
+    with TemporaryDirectory(dir=args.work) as folder:
+        names = (name, f"{name}-second", f"{name}-third")
+        first, *others = (f"{args.server}#{name}" for name in names)
+        for source, target in pairwise([first, f"{folder}/index", *others]):
+            command = [Path(sys.executable).with_name("loader"), "copy", source, target, "--json"]
+            report, figures = watched(command, args.work)
+            print(f"{source} to {target}: {listed(figures)}; embedded {report['embedded']}")
 
 
 class Paced:
@@ -112,8 +164,8 @@ def main():
     parser.add_argument("--rrf", action="store_true", help="a UMLS release in place of a table")
     parser.add_argument("--baseline", type=Path)
     parser.add_argument("--server", help="the URL of an empty Qdrant server")
-    steps = ["ingest", "update"]
-    parser.add_argument("--steps", nargs="+", choices=[*steps, "overlap"], default=steps)
+    steps = ["ingest", "alias", "update"]
+    parser.add_argument("--steps", nargs="+", choices=[*steps, "copy", "overlap"], default=steps)
     args = parser.parse_args()
     sys.stdout.reconfigure(line_buffering=True)
     args.work.mkdir(parents=True, exist_ok=True)
@@ -124,11 +176,13 @@ def main():
             name = f"{'baseline' if checkout else 'rrf' if args.rrf else 'synthetic'}-{args.rows}"
             if step == "ingest":
                 shutil.rmtree(args.work / name, ignore_errors=True)
-            index = f"{args.server}#{name}" if args.server else args.work / name
-            taken.append(measure(args, index, CHANGED * (step == "update"), checkout))
+            taken.append(measure(args, step, name, checkout))
         if args.baseline:
-            clock, cpu = (ours / theirs for theirs, ours in zip(*taken, strict=True))
-            print(f"{step}: {clock:.3f} of the baseline's time, {cpu:.3f} of its CPU time")
+            theirs, ours = taken
+            ratios = {key: ours[key] / theirs[key] for key in ours if theirs[key]}
+            print(f"{step}, against the baseline: {listed(ratios)}")
+    if "copy" in args.steps:
+        measure_copies(args, f"{'rrf' if args.rrf else 'synthetic'}-{args.rows}")
     if "overlap" in args.steps:
         measure_overlap(args)
 

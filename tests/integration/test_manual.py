@@ -22,7 +22,7 @@ import click
 import pytest
 from reuse import copy_index
 from servers import free_port
-from support import ROOT
+from support import ROOT, whole_release
 
 from linker.cli import main as linker_command
 from loader.cli import main as loader_command
@@ -130,6 +130,14 @@ def test_the_examples_print_what_the_page_shows(page, tmp_path, request):
         if step.shown is not None and not matches(step.shown, printed)
     ]
     assert not wrong, "\n".join(wrong)
+
+
+@pytest.mark.parametrize("location", ["grpc"], indirect=True)
+def test_the_guide_to_production_runs_on_servers(location, tmp_path, monkeypatch):
+    monkeypatch.setenv("STAGING", f"{location}-staging")
+    monkeypatch.setenv("PRODUCTION", location)
+    run_steps(steps_of(ROOT / "docs/how-to/promote-a-release.md"), tmp_path)
+    assert whole_release(location) == "2026AA"
 
 
 @pytest.mark.parametrize("page", list(filter(blocks_of, PAGES)), ids=name_of)
