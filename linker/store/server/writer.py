@@ -88,7 +88,8 @@ class ServerWriter(ServerReader):
 
     def delete(self, collection: str, ids: Sequence[int]) -> None:
         selector = models.PointIdsList(points=list(ids))
-        self._call(lambda client: completed(client.delete(collection, selector, wait=True)))
+        if ids:  # The server refuses an empty request.
+            self._call(lambda client: completed(client.delete(collection, selector, wait=True)))
 
     def finish(self, collection: str, config: CollectionConfig) -> None:
         indexing = models.OptimizersConfigDiff(indexing_threshold=graph.INDEXING_THRESHOLD_KB)
