@@ -61,7 +61,8 @@ def rate(work, texts):
 
 def flagged_spans(detector, contents):
     texts = list(map(Text, contents))
-    found = zip(map(reading_of, texts), detector.find(texts), strict=True)
+    readings = list(map(reading_of, texts))
+    found = zip(readings, detector.find(texts, readings), strict=True)
     return [reading.of(*span[:3]) for reading, spans in found for span in spans]
 
 

@@ -8,7 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from linker.errors import InputError, LinkerError
-from linker.types import Candidate, Concept, Embedding, Mention, Result
+from linker.types import Candidate, Concept, Embedding, Mention, Result, Value
 
 if TYPE_CHECKING:
     from linker.api import Linker
@@ -24,6 +24,7 @@ __all__ = [
     "LinkerError",
     "Mention",
     "Result",
+    "Value",
 ]
 
 

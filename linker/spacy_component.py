@@ -11,23 +11,21 @@ from spacy.language import Language
 from spacy.tokens import Span
 from spacy.util import filter_spans
 
-from linker.annotating.assertion.reading import Assertion
 from linker.annotating.flow import DEFAULT_MIN_CONFIDENCE
 from linker.api import Linker
 from linker.errors import InputError
 from linker.tables.reading.standoff import USUAL_LABELS
 from linker.terminology.umls import parse_group
+from linker.text.assertion.reading import Assertion
 from linker.text.spans import parse_spans
 from linker.types import Mention, Result
 
 _SHARED_PLACE = "#mention"
-_COPIED = ("confidence", *Assertion._fields)
+_COPIED = ("confidence", "nested", *Assertion._fields)
 
 
 class Component:
     """With `find` unset, it links a document's entities if an earlier step has looked for any."""
-
-    _cues: str | None = None  # A pipeline that version 0.4 pickled has no such attribute.
 
     def __init__(
         self,

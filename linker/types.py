@@ -45,7 +45,7 @@ class Candidate:
 
     `similarity` is that name's cosine to the mention. `score` orders the candidates of one result
     and means nothing across results. Neither is a probability. `found_by` lists what found any of
-    the concept's names: `look-up`, `vector`, `spelling`, `gloss`, `alias` or `rewrite`.
+    the concept's names: `look-up`, `vector`, `spelling`, `gloss`, `compound`, `alias` or `rewrite`.
 
     `codes` are the current ones, by source, that of its preferred term first. For a source that
     has levels, `term_types` gives each code's, such as MedDRA's `PT` or `LLT`. `chosen_code` is
@@ -68,21 +68,35 @@ class Candidate:
 
 
 @dataclass(frozen=True, slots=True)
+class Value:
+    """The concept that completes another in OMOP, as `Positive` completes `Urine nitrite test`."""
+
+    cui: str
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
 class Result:
     """Distinct concepts for one mention, best first. An abstained result keeps its candidates.
 
-    `lang` is the mention's language, by its script. `confidence` is the probability that the
-    first candidate is right; it is None in mode paper, and on an older release that has had
-    neither an update nor a fit. `gloss` is a Russian mention in English, word for word.
+    `lang` is the mention's language, by its script. `confidence` is the probability that the first
+    candidate is right; it is None in mode paper, and on an older release that has had neither an
+    update nor a fit. `gloss` is a Russian mention in English, word for word.
 
-    A `corrected` result has the user's own decision first, or no candidates if that was "none".
-    It also says by whom and when that was `decided`. A mention that lists several things, and is no
+    A `corrected` result has the user's own decision first, or no candidates if that was "none". It
+    also says by whom and when that was `decided`. A mention that lists several things, and is no
     name itself, has their results in `parts`. So has one that was given several concepts.
 
     With `context` and `spans`, the flags from `negated` on say what the text says of the mention,
     and `section` under which heading it stands. Otherwise they are None. It is `present` unless it
     is negated, uncertain, hypothetical or about another person. `rewrite` is the phrase through
     which it was linked, if a language model or a file of rewrites gave one.
+
+    `review_reason` names the rule of the policy for `auto` that it fails. Its confidence is then
+    0.75 at most. `values` go with the first concept, by Athena's `Maps to value`.
+
+    A drug in a text has a `drug_status`, and may have `dosing`. `cues` gives the words that set
+    each flag. A mention that `annotate` found inside a longer one is `nested`.
     """
 
     text: str
@@ -108,6 +122,12 @@ class Result:
     present: bool | None = None
     section: str | None = None
     rewrite: str | None = None
+    review_reason: str | None = None
+    values: tuple[Value, ...] = ()
+    drug_status: str | None = None
+    dosing: str | None = None
+    cues: str | None = None
+    nested: bool | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,26 +1,26 @@
 """The flow of annotating: find the mentions, link them, and read what the text says of each."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, partial
 from itertools import islice
 from typing import Any
 
 import msgspec
 
-from linker.annotating.assertion.cues import Cues
-from linker.annotating.assertion.reading import Reading
 from linker.annotating.context import reading_of
-from linker.annotating.detection.detector import Detector, longest_only
+from linker.annotating.detection.detector import Detector
+from linker.annotating.notes import AnnotatedNote
 from linker.corrections.matching import Corrections
-from linker.linking.documents import Document, Span, Text
+from linker.linking.documents import Document, Text
 from linker.linking.flow import Call, Pipeline, link_in_batches
 from linker.linking.options import LinkOptions
 from linker.linking.ranking.acronyms import doubting_acronyms
 from linker.linking.ranking.scores import Ranking
 from linker.linking.retrieval.queries import Query
 from linker.system.caches import SharedCache
-from linker.terminology.umls import parse_group
+from linker.terminology.umls import GROUP_TITLES, parse_group
+from linker.text.assertion.cues import Cues
 from linker.types import Candidate, Result
 
 DEFAULT_MIN_CONFIDENCE = 0.3
@@ -55,34 +55,32 @@ class AnnotatingPipeline:
         if options.min_confidence is None and self._linking.mode == "best":
             options = replace(options, min_confidence=DEFAULT_MIN_CONFIDENCE)
         call = Call(self._linking, options, corrections)
-        parsed = list(map(Text, texts))
-        spans = self._detect(parsed, options, corrections)
-        documents = list(_documents(parsed, spans))
-        reading = lru_cache(1)(partial(reading_of, cues=self._cues))
-        results = link_in_batches(documents, partial(self._link_batch, call, reading))
+        notes = self._detect(texts, options, corrections)
+        documents = list(_documents(notes))
+        results = link_in_batches(documents, partial(self._link_batch, call))
         if self._linking.rewriter:
             mentions = [replace(m, context=d.text.content) for d in documents for m in d.mentions]
             results = call.with_rewrites(mentions, results)
         judged = iter(options.abstention.apply(results))
-        return [list(islice(judged, len(of_text))) for of_text in spans]
+        return [note.mentions(islice(judged, len(note.linked))) for note in notes]
 
     def _detect(
-        self, texts: Sequence[Text], options: AnnotateOptions, corrections: Corrections | None
-    ) -> list[list[Span]]:
-        detected = self._detector.find(texts, tuple(options.types or ()), corrections)
-        return list(map(longest_only, detected)) if options.longest else detected
+        self, texts: Sequence[str], options: AnnotateOptions, corrections: Corrections | None
+    ) -> list[AnnotatedNote]:
+        parsed, groups = list(map(Text.of, texts)), tuple(options.types or GROUP_TITLES)
+        readings = [reading_of(text, self._cues) for text in parsed]
+        spans = self._detector.find(parsed, readings, groups, corrections)
+        notes = zip(texts, parsed, readings, spans, strict=True)
+        return [AnnotatedNote(*note, groups, options.longest) for note in notes]
 
-    def _link_batch(
-        self, call: Call, reading: Callable[[Text], Reading], documents: Sequence[Document]
-    ) -> list[Result]:
+    def _link_batch(self, call: Call, documents: Sequence[Document]) -> list[Result]:
         batch = call.rank(documents, partial(self._describe_unless_recent, call))
         results = call.results(batch.ranking)
         if self._linking.mode == "best":
             results = doubting_acronyms(results, batch.ranking, batch.queries.document_of_mention)
         if len(results) >= _MOST_MENTIONS_IN_VIEW:
             results = _sharing_candidates(results)
-        linked = iter(batch.pieces.put_together(results))
-        return [result for d in documents for result in _in_text(d, reading(d.text), linked)]
+        return call.judged(batch, results)
 
     def _describe_unless_recent(self, call: Call, queries: Sequence[Query]) -> Ranking:
         """Notes repeat their terms, and only the last ranking of a term depends on its note."""
@@ -96,30 +94,21 @@ class AnnotatingPipeline:
 
     @cached_property
     def _detector(self) -> Detector:
-        return Detector(self._linking.release)
+        return Detector(self._linking.release, self._cues)
 
 
 def _size_in_bytes(ranking: Ranking) -> int:
     return 4000 + ranking.described.features.nbytes
 
 
-def _documents(texts: Sequence[Text], spans: Sequence[Sequence[Span]]) -> Iterator[Document]:
+def _documents(notes: Sequence[AnnotatedNote]) -> Iterator[Document]:
     """A very long text is linked in stretches, since ranking takes memory for each mention."""
     position = 0
-    for text, of_text in zip(texts, spans, strict=True):
-        for start in range(0, len(of_text), _MOST_MENTIONS_IN_VIEW):
-            stretch = of_text[start : start + _MOST_MENTIONS_IN_VIEW]
-            yield Document.detected(text, stretch, position)
+    for note in notes:
+        for start in range(0, len(note.linked), _MOST_MENTIONS_IN_VIEW):
+            stretch = note.linked[start : start + _MOST_MENTIONS_IN_VIEW]
+            yield Document.detected(note.text, stretch, position)
             position += len(stretch)
-
-
-def _in_text(document: Document, reading: Reading, results: Iterable[Result]) -> Iterator[Result]:
-    """Takes a result for each mention, and adds its words, its spans and its assertion."""
-    for mention, spans, result in zip(document.mentions, document.spans, results, strict=False):
-        [(start, end)] = spans
-        assertion = reading.of(start, end, result.type)._asdict()
-        words = document.text.content[start:end]
-        yield replace(result, text=words, spans=mention.spans, **assertion)
 
 
 def _sharing_candidates(results: Sequence[Result]) -> list[Result]:

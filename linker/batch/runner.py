@@ -48,7 +48,6 @@ class Runner:
 
     def __init__(self, pinned: OpenOptions, workers: int | None) -> None:
         self.index = OpenIndex.open(pinned)
-        self.cues = self.index.cues
         self._workers = workers
 
     def __enter__(self) -> Self:

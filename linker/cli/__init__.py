@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from linker.cli import annotate, evaluate, link, query, serve
+from linker.cli import annotate, cohort, evaluate, link, query, serve
 from linker.cli.conventions import Commands
 from linker.store.page_cache import keep_cached
 
@@ -47,6 +47,7 @@ def _exit_at_once(status: int) -> None:
         link.link,
         link.recheck,
         annotate.annotate,
+        cohort.cohort_command,
         evaluate.evaluate,
         query.concept,
         serve.serve,

@@ -157,6 +157,7 @@ def link(
     if len(vocabulary) > LONGEST_VOCABULARY:
         raise InputError(f"--source-vocabulary takes up to {LONGEST_VOCABULARY} characters")
     mapping = MappingFile(omop, vocabulary, given.columns.get("code")) if omop else None
+    report = replace(report, split=True) if omop else report  # OMOP's files have a row a concept.
     if review:
         given.check_output(review, _REVIEW_SUFFIXES, opening)
         if review.resolve() == output.resolve():

@@ -7,13 +7,11 @@ from dataclasses import dataclass, fields, replace
 from functools import partial
 from typing import Any, Literal, Protocol, TypeVar
 
-from linker.annotating.assertion.cues import Cues, built_in_cues
-from linker.annotating.assertion.reading import denies_its_finding
 from linker.coding.codes import CodeCells
 from linker.index.filters import listed
 from linker.index.release import Release
 from linker.linking.options import LinkOptions
-from linker.linking.ranking.drugs import is_drug_by_likeness
+from linker.linking.policy.rules import SEVERAL_EVENTS, reason_for_review
 from linker.tables.reading.columns import plain
 from linker.terminology.concepts import shown_name
 from linker.terminology.levels import levels_of
@@ -27,6 +25,7 @@ PREFIX = "linked_"
 COLUMNS: dict[str, type] = {
     "cui": str, "name": str, "match": str, "confidence": float, "status": str, "parts": str,
 }  # fmt: skip
+_VALUE = ("value_cui", "value_name")
 _AUDIT = ("release", "decided_by", "decided_at")
 
 T = TypeVar("T")
@@ -54,8 +53,6 @@ def report_and_options(given: Mapping[str, Any]) -> tuple[Report, LinkOptions]:
 class TermLinker(Protocol):
     """An open index, or a runner that links with one in several processes."""
 
-    cues: Cues | None
-
     def link(self, mentions: Sequence[Mention], options: LinkOptions) -> list[Result]: ...
 
     def read(self, work: Callable[[Release], T], release: str | None = None) -> T: ...
@@ -65,7 +62,7 @@ class TermLinker(Protocol):
 class Answer:
     """`cells` fill the added columns. `parts` has an answer for each thing that the term lists.
 
-    `reason` says why it needs review, whatever its confidence.
+    `reason` says why it needs review.
     """
 
     status: Status
@@ -94,7 +91,9 @@ class Coder:
         self.levels = [self.read(partial(levels_of, source=s)) for s in _distinct(report.levels)]
         levels = [f"{scheme.source}_{level}" for scheme in self.levels for level in scheme.names]
         named = (title for level in levels for title in (level, f"{level}_name"))
-        added = [*self.sources, *named, *_AUDIT * report.audit]
+        self._has_values = self.read(lambda release: release.terms.has_values)
+        added = [*self.sources, *named, *_VALUE * self._has_values, *_AUDIT * report.audit]
+        added.append("review_reason")
         self._columns = COLUMNS | dict.fromkeys(added, str)
         self.code_columns = {t: [*self._columns].index(t) for t in (*self.sources, *levels)}
         self.blank = Answer("none", ["none" if t == "status" else None for t in self._columns])
@@ -130,49 +129,49 @@ class Coder:
         """One for each row that the term's row becomes."""
         return answer.parts if self.report.split and answer.parts else [answer]
 
-    def warn(self, answers: Iterable[Answer]) -> None:
+    def warn(self) -> None:
         """Of what a person must know before counting the rows."""
         for gap, count in self._gaps.items():
             log.warning("for %d terms, %s", count, gap)
-        several = sum(bool(a.parts and a.result and a.result.corrected) for a in answers)
-        if several and not self.report.split:
-            log.warning(
-                "%d terms were given several concepts, of which `parts` lists all and the other "
-                "columns the first; add --split to give each its own row",
-                several,
-            )
 
-    def _answer(self, result: Result, code_cells: CodeCells, is_part: bool = False) -> Answer:
-        """A part is `auto` only once a person has decided its term."""
-        first = result.candidates[0] if result.candidates else None
-        parts = [self._answer(part, code_cells, is_part=True) for part in result.parts]
-        codes, is_event = code_cells.of(first, result.text)
-        sure = result.confidence is not None and result.confidence >= self._least
-        sure = sure and is_event and not result.abstained and (result.corrected or not is_part)
-        reason = self._reason(result)
-        status: Status = (
-            "auto" if sure and not reason and all(p.status == "auto" for p in parts) else "review"
+    def _answer(self, result: Result, code_cells: CodeCells) -> Answer:
+        """A cell's parts are `auto` together or not at all, since one may qualify another."""
+        parts = [self._row(part, code_cells, _listing([part])) for part in result.parts]
+        if failing := next((part for part in parts if part.status == "review"), None):
+            reason = "another part of the cell needs review"
+            parts = [_in_review(part, part.reason or reason) for part in parts]
+        answer = replace(self._row(result, code_cells, _listing(result.parts)), parts=parts)
+        if not parts:
+            return answer
+        if not self.report.split:
+            return _in_review(answer, result.review_reason or SEVERAL_EVENTS)
+        return replace(
+            answer, status="review" if failing else "auto", reason=failing and failing.reason
         )
+
+    def _row(self, result: Result, code_cells: CodeCells, listing: str | None) -> Answer:
+        first = result.candidates[0] if result.candidates else None
+        codes, fault_of_codes = code_cells.of(first, result.text)
+        reason = reason_for_review(result, self._least) or fault_of_codes
+        status: Status = "review" if reason else "auto"
         cells: list[str | float | None] = [None] * 4
         if first:
             cells = [first.cui, name_of(first, result), first.match, result.confidence]
         elif result.corrected:
-            status, cells[2] = "none", "correction"
+            status, reason, cells[2] = "none", None, "correction"
+        values = zip(*((value.cui, value.name) for value in result.values), strict=True)
+        value = (["; ".join(column) for column in values] or [None, None]) * self._has_values
         audit = [result.release, result.decided_by, result.decided_at] * self.report.audit
-        listing = _listing([result] if is_part else result.parts)
-        return Answer(status, [*cells, status, listing, *codes, *audit], result, parts, reason)
+        cells += [status, listing, *codes, *value, *audit, reason]
+        return Answer(status, cells, result, (), reason)
 
-    def _reason(self, result: Result) -> str | None:
-        """A vocabulary's own name, such as `no appetite`, does not count as a denial."""
-        if result.corrected or not result.candidates:
-            return None
-        cues = self._linker.cues or built_in_cues()
-        is_a_name = result.candidates[0].match != "search"
-        if not is_a_name and denies_its_finding(result.text, cues):
-            return "the text denies the finding (negated)"
-        if result.rewrite:
-            return "it was linked through a rewrite"
-        return "the drug is only spelt alike" if is_drug_by_likeness(result) else None
+
+def _in_review(answer: Answer, reason: str) -> Answer:
+    if answer.status == "none":
+        return answer
+    cells = [*answer.cells[:-1], reason]
+    cells[[*COLUMNS].index("status")] = "review"
+    return replace(answer, status="review", cells=cells, reason=reason)
 
 
 def _distinct(sources: Iterable[str] | None) -> list[str]:

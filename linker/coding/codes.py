@@ -5,9 +5,12 @@ from collections.abc import Sequence
 
 from linker.index.release import Release
 from linker.index.terms import Levels
+from linker.linking.policy.rules import GROUPING, SUBCODES
+from linker.terminology.hierarchy import has_subcodes
 from linker.terminology.levels import MEDDRA, MEDDRA_TERM_TYPES, Leveller, LevelPath
 from linker.types import Candidate
 
+_SEVERAL_CODES = "the concept has several codes in {}, and the term does not choose one"
 _NO_TERM = "the concept has no current {} term, so it needs review; --source {} avoids that"
 _NO_PT = (
     "the release does not tell the PT of the MedDRA term, so it needs review; update it by "
@@ -30,35 +33,43 @@ class CodeCells:
         lang: str,
         gaps: Counter[str],
     ) -> None:
-        self._groupings = release.terms.groupings
+        self._release = release
         self._sources = [source.upper() for source in sources]
         self._levellers = [Leveller(release, scheme, lang) for scheme in levels]
         self._meddra = Leveller(release, MEDDRA)
         self._gaps = gaps
 
-    def of(self, concept: Candidate | None, text: str) -> tuple[list[str | None], bool]:
-        """Also says whether the concept may stand in a report as the code of an event."""
+    def of(self, concept: Candidate | None, text: str) -> tuple[list[str | None], str | None]:
+        """Also says why the codes cannot be filed as they are, if they cannot."""
         cells: list[str | None] = []
-        is_event, gaps = bool(concept and concept.cui not in self._groupings), set()
+        gaps: set[str] = set()
+        faults = [GROUPING] if concept and concept.cui in self._release.terms.groupings else []
         for source in self._sources:
             codes, levels = _codes(concept, source)
             if concept and codes and source.startswith(MEDDRA.source):
                 level = MEDDRA_TERM_TYPES.get(levels[0], levels[0])
                 place = _place(self._meddra, concept, text)
                 if "PT" in place.path or (level in MEDDRA.names and level != "PT"):
-                    codes = [place.path["PT"].code] if "PT" in place.path else []
-                    is_event &= bool(codes)
+                    codes = [place.path["PT"].code, *place.rivals] if "PT" in place.path else []
+                    faults += [] if codes else [_NO_PT if level == "LLT" else GROUPING]
                     gaps |= {_NO_PT} if level == "LLT" and not codes else set()
+            if concept and codes:
+                faults += [_SEVERAL_CODES.format(source)] * (len(codes) > 1)
+                is_category = source.startswith("ICD") and has_subcodes(
+                    self._release, concept.cui, source
+                )
+                faults += [SUBCODES] * is_category
             cells.append("; ".join(codes) or None)
         for leveller in self._levellers:
             place = _place(leveller, concept, text) if concept else LevelPath({})
             for term in map(place.path.get, leveller.levels.names):
                 cells += [term.code, term.text] if term else [None, None]
             gap = _gap(leveller.levels, place) if concept else None
-            is_event &= not place.is_grouping and gap in (None, _NO_PATH)
+            faults += [GROUPING] * place.is_grouping + ([gap] if gap and gap != _NO_PATH else [])
+            faults += [_SEVERAL_CODES.format(leveller.levels.source)] * bool(place.rivals)
             gaps |= {gap} if gap else set()
         self._gaps.update(sorted(gaps))
-        return cells, is_event
+        return cells, next(iter(faults), None)
 
 
 def _place(leveller: Leveller, concept: Candidate, text: str) -> LevelPath:
@@ -74,6 +85,9 @@ def _codes(concept: Candidate | None, source: str) -> tuple[list[str], list[str]
     for name, codes in concept.codes.items() if concept else ():
         if concept and name.upper() == source:
             levels = [concept.term_types.get(name, {}).get(code, "") for code in codes]
+            chosen_source, _, chosen = (concept.chosen_code or "").partition(":")
+            if chosen_source.upper() == source and not source.startswith(MEDDRA.source):
+                return [chosen], levels
             return [c for c, level in zip(codes, levels, strict=True) if level == levels[0]], levels
     return [], []
 

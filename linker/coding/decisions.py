@@ -21,6 +21,7 @@ BETWEEN = " | "
 _NUMBER = re.compile(r"([+-]?[0-9]{1,20})(?:[.,]0*)?")
 _SHORTEST_CODE = 4
 _USAGI_TARGETS = ("", "MAPS_TO", "EVENT")
+_USAGI_VALUES = ("MAPS_TO_VALUE", "VALUE")
 
 
 class Decision(NamedTuple):
@@ -108,15 +109,21 @@ def _open_usagi(path: Path, options: FileOptions) -> Sheet | None:
 
 
 def _approved(sheet: Sheet) -> Iterator[Decision]:
-    """The rows of one source code are one decision. A value or a unit is no part of it."""
+    """The rows of one source code are one decision. A unit is no part of it."""
     decisions: dict[tuple[str, str], Decision] = {}
+    values: dict[tuple[str, str], str] = {}
     for where, cells, _ in _rows(sheet):
         status, kind = (cells.get(t, "").upper() for t in ("mappingstatus", "mappingtype"))
+        text, target = cells.get("sourcename", ""), cells.get("conceptid", "").removesuffix(".0")
+        key, choice = (
+            (cells.get("sourcecode", ""), text),
+            NONE if target == "0" else f"OMOP:{target}",
+        )
+        if status == "APPROVED" and kind in _USAGI_VALUES and choice != NONE:
+            values[key] = f"{values.get(key, '')} = {choice}"
         if status != "APPROVED" or kind not in _USAGI_TARGETS:
             continue
-        text, target = cells.get("sourcename", ""), cells.get("conceptid", "").removesuffix(".0")
-        choice = NONE if target == "0" else f"OMOP:{target}"
-        if earlier := decisions.get(key := (cells.get("sourcecode", ""), text)):
+        if earlier := decisions.get(key):
             choices = [item for item in (earlier.choice, choice) if item != NONE]
             decisions[key] = earlier._replace(choice="; ".join(choices) or NONE)
         else:
@@ -124,7 +131,9 @@ def _approved(sheet: Sheet) -> Iterator[Decision]:
             decisions[key] = Decision(
                 where, text, None, choice, cells.get("comment", ""), None, who, when
             )
-    return iter(decisions.values())
+    for key, decision in decisions.items():
+        choices = (item + values.get(key, "") for item in decision.choice.split("; "))
+        yield decision if decision.choice == NONE else decision._replace(choice="; ".join(choices))
 
 
 def _time(milliseconds: str) -> str:

@@ -28,7 +28,7 @@ def code_frame(coder: Coder, frame: Any, column: str, group: str | None) -> Any:
     terms.read(rows)
     answers = coder.answers(terms.mentions)
     terms.remarks.warn("the table")
-    coder.warn(answers.values())
+    coder.warn()
     added = [coder.rows(answers[terms.of_row(row)]) for row in rows]
     cells = [answer.cells for answers_of_row in added for answer in answers_of_row]
     if len(cells) > len(rows):

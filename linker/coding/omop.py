@@ -1,6 +1,7 @@
 """A coded sheet as OMOP's users take it: Usagi's file, or the table SOURCE_TO_CONCEPT_MAP."""
 
 import hashlib
+import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -18,8 +19,11 @@ from linker.tables.writing.grids import write_csv
 from linker.terminology.concepts import shown_name
 from linker.types import Result
 
+log = logging.getLogger(__name__)
+
 FORMATS = ("usagi", "source-to-concept-map")
 LONGEST_VOCABULARY = 20
+_VALUE = "MAPS_TO_VALUE"
 _LONGEST_CODE = 50
 _LONGEST_DESCRIPTION = 255
 _ALWAYS_VALID = ("1970-01-01", "2099-12-31", "")
@@ -60,6 +64,7 @@ class _Target(NamedTuple):
     domain: str = ""
     vocabulary: str = "None"
     score: float = 0.0
+    mapping: str = "MAPS_TO"
 
 
 def check_is_athena(release: Release) -> None:
@@ -75,6 +80,12 @@ def write_mapping(file: IO[bytes], coded: CodedSheet, mapping: MappingFile) -> N
     sources = _source_codes(coded, mapping.code_header)
     targets = coded.coder.read(partial(_targets, [source.answer for source in sources]))
     is_usagi = mapping.format == "usagi"
+    if not is_usagi and (valued := sum(map(_has_value, targets))):
+        log.warning(
+            "%d terms need a value, which this table cannot hold, so they are mapped to concept 0; "
+            "--format usagi holds it",
+            valued,
+        )
     write_csv(file, [_USAGI if is_usagi else _MAP])
     rows_of = _usagi if is_usagi else partial(_map, name=mapping.source_vocabulary)
     write_csv(file, (row for rows in map(rows_of, sources, targets) for row in rows))
@@ -125,10 +136,16 @@ def _targets(answers: Sequence[Answer], release: Release) -> list[list[_Target]]
             for term in (term for term in terms if term.domain):
                 name = _one_line(shown_name(first.preferred, first.name))
                 yield _Target(term.code, name, term.domain, term.vocabulary, result.confidence or 0)
+        for value in result.values:
+            domains = (term.domain for term in release.terms.of_concepts([value.cui])[value.cui])
+            id_, domain = value.cui.partition(":")[2], next(filter(None, domains), "")
+            yield _Target(id_, _one_line(value.name), domain, "", result.confidence or 0, _VALUE)
 
     def targets(result: Result) -> list[_Target]:
         return list(
-            {to.id: to for part in result.parts or [result] for to in target(part)}.values()
+            {
+                (to.id, to.mapping): to for part in result.parts or [result] for to in target(part)
+            }.values()
         )
 
     return [targets(answer.result) if answer.result else [] for answer in answers]
@@ -146,15 +163,20 @@ def _usagi(source: _SourceCode, targets: Sequence[_Target]) -> Iterator[Sequence
     for to in targets or [_Target()]:
         yield (
             *(source.code, guarded(source.text), source.frequency, "", f"{to.score:.2f}", status),
-            *("UNREVIEWED", who, time, to.id, guarded(to.name), to.domain, "MAPS_TO", ""),
+            *("UNREVIEWED", who, time, to.id, guarded(to.name), to.domain, to.mapping, ""),
             *(who or "<auto>", time, ""),
         )
 
 
+def _has_value(targets: Sequence[_Target]) -> bool:
+    return any(target.mapping == _VALUE for target in targets)
+
+
 def _map(source: _SourceCode, targets: Sequence[_Target], name: str) -> Iterator[Sequence[object]]:
-    """The table has no place for doubt, so a term that needs review has no match."""
+    """The table has no place for doubt or for a value, so a term with either has no match."""
     if len(source.code) > _LONGEST_CODE:
         raise InputError(f"{source.where}: the code is over {_LONGEST_CODE} characters; shorten it")
     description = guarded(source.text)[:_LONGEST_DESCRIPTION]
-    for to in (source.answer.status == "auto" and targets) or [_Target()]:
+    is_whole = source.answer.status == "auto" and not _has_value(targets)
+    for to in (is_whole and targets) or [_Target()]:
         yield source.code, 0, name, description, to.id, to.vocabulary, *_ALWAYS_VALID

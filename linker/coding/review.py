@@ -11,8 +11,7 @@ from typing import IO, NamedTuple
 
 from linker.coding.answers import Answer, Coder, name_of, parts_cell
 from linker.coding.decisions import BETWEEN, Decision, open_review, review_rows
-from linker.corrections.choices import PARTS, choices_of
-from linker.corrections.log import Choice
+from linker.corrections.choices import PARTS, choice_of_first, choices_of, written
 from linker.errors import InputError
 from linker.index.release import Release
 from linker.tables.cells import as_text
@@ -55,7 +54,13 @@ class Work(NamedTuple):
 def queue_of(
     rows: Counter[Mention | None], answers: Mapping[Mention | None, Answer], status: str = "review"
 ) -> list[Doubt]:
-    doubtful = {m: a.result for m, a in answers.items() if m and a.status == status and a.result}
+    """A term that was decided as several concepts needs only `--split`, and is left out."""
+    doubtful = {
+        mention: answer.result
+        for mention, answer in answers.items()
+        if mention and answer.result and answer.status == status
+        if not (status == "review" and answer.result.corrected and answer.parts)
+    }
     spellings: Counter[str] = Counter()
     for mention in doubtful:
         spellings[mention.text] += rows[mention]
@@ -122,9 +127,9 @@ def _mention(decision: Decision) -> Mention | None:
 def _is_answer(decision: str, result: Result, release: Release) -> bool:
     if decision.lower() == PARTS:
         return bool(result.parts)
-    given = [c for part in result.parts or [result] for c in part.candidates[:1]]
+    given = [choice_of_first(part) for part in result.parts or [result] if part.candidates]
     try:
-        return choices_of(release, decision) == [Choice(c.cui, c.chosen_code or "") for c in given]
+        return choices_of(release, decision) in (given, [c._replace(values="") for c in given])
     except InputError:
         return False
 
@@ -176,4 +181,6 @@ def _described(candidate: Candidate, result: Result, sources: Sequence[str]) -> 
     distinct = {name.lower(): name for name in reversed(names) if name}.values()
     wanted = {source.upper() for source in sources}
     codes = [f"{s}:{listed[0]}" for s, listed in candidate.codes.items() if s.upper() in wanted]
-    return BETWEEN.join([candidate.cui, *sorted(distinct, key=names.index), *codes])
+    is_valued = result.values and candidate is result.candidates[0]
+    decision = written([choice_of_first(result)]) if is_valued else candidate.cui
+    return BETWEEN.join([decision, *sorted(distinct, key=names.index), *codes])

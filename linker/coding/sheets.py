@@ -58,7 +58,7 @@ class CodedSheet:
         return dict(counts)
 
     def write(self, file: IO[bytes], suffix: str) -> None:
-        self.coder.warn(self.answers.values())
+        self.coder.warn()
         cells = {m: [row.cells for row in self.coder.rows(a)] for m, a in self.answers.items()}
         columns, rows = self.coder.columns(self.sheet.header), sum(self.counts().values())
         check_output_kind(self.sheet, suffix, rows, self.terms.width + len(columns))

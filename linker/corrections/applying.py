@@ -22,6 +22,8 @@ class Asked(Protocol):
     @property
     def long_text(self) -> str: ...
     @property
+    def is_defined(self) -> bool: ...
+    @property
     def group(self) -> str | None: ...
 
 
@@ -41,15 +43,23 @@ def corrected(
         if correction and all(choice in concepts for choice in correction.choices):
             kept = [c for c in correction.choices if only.keeps(concepts[c], release.table)]
             if kept or not correction.cui:
-                results[row] = decided(results[row], correction.choosing(kept), concepts, top_k)
+                chosen = correction.choosing(kept)
+                results[row] = decided(results[row], chosen, release, concepts, top_k)
     return results
 
 
 def decided(
-    result: Result, correction: Correction, concepts: Mapping[Choice, IndexedConcept], top_k: int
+    result: Result,
+    correction: Correction,
+    release: Release,
+    concepts: Mapping[Choice, IndexedConcept],
+    top_k: int,
 ) -> Result:
     """The result that a correction gives. With several concepts, each also has a part."""
-    choices, result = correction.choices, replace(result, corrected=True, parts=())
+    # Confirming the concept of a name that Athena gives a value keeps that value.
+    matched = {c.cui: result.values for c in result.candidates[:1] if c.match != "search"}
+    choices = correction.choices
+    result = replace(result, corrected=True, parts=(), review_reason=None, values=())
     result = replace(result, decided_by=correction.who or None, decided_at=correction.when or None)
     if not choices:
         return replace(result, candidates=(), confidence=0.0, abstained=True)
@@ -59,15 +69,17 @@ def decided(
         concept = concepts[choice]
         text = choice.part or (concept.name_in(result.lang) if choices[1:] else correction.text)
         chosen = _candidate(text, choice, concept, score)
-        parts.append(replace(result, text=text, candidates=(chosen,), gloss=None))
+        values = release.terms.named_values(choice.values.split()) or matched.get(concept.cui, ())
+        parts.append(replace(result, text=text, candidates=(chosen,), gloss=None, values=values))
     first = parts[0].candidates[0]
     candidates = (first, *(c for c in result.candidates if c.cui != first.cui))[:top_k]
+    result = replace(result, values=parts[0].values)
     return replace(result, candidates=candidates, parts=tuple(parts) if parts[1:] else ())
 
 
 def _find(corrections: Corrections, query: Asked) -> Correction | None:
-    """A correction of the long form comes before one of the abbreviation."""
-    texts = filter(None, (query.long_text, query.text))
+    """A correction of an abbreviation does not apply where the document defines it."""
+    texts = filter(None, (query.long_text, "" if query.is_defined else query.text))
     return next(filter(None, (corrections.find(t, query.group) for t in texts)), None)
 
 

@@ -1,5 +1,6 @@
 """What a person's decision names: concepts, by their ids, codes or exact names."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 from linker.corrections.log import Choice
@@ -11,6 +12,7 @@ from linker.types import Result
 
 NONE = "none"
 PARTS = "parts"
+_VALUED = re.compile(r"([^\s=]+)((?: ?= ?OMOP:[0-9]{1,18})+)", re.IGNORECASE)
 
 
 def choices_of(release: Release, decision: str) -> list[Choice]:
@@ -40,7 +42,12 @@ def choices_of_parts(release: Release, parts: Iterable[tuple[str, str]]) -> list
 
 def written(choices: Sequence[Choice]) -> str:
     """The text of a decision that `choices_of` reads as these choices."""
-    return "; ".join(choice.code or choice.cui for choice in choices) or NONE
+    return "; ".join(" = ".join([c.code or c.cui, *c.values.split()]) for c in choices) or NONE
+
+
+def choice_of_first(result: Result) -> Choice:
+    first, values = result.candidates[0], " ".join(value.cui for value in result.values)
+    return Choice(first.cui, first.chosen_code or "", values=values)
 
 
 def followed(release: Release, choices: Iterable[Choice]) -> dict[Choice, IndexedConcept]:
@@ -54,6 +61,9 @@ def followed(release: Release, choices: Iterable[Choice]) -> dict[Choice, Indexe
 
 
 def _choice(release: Release, text: str) -> Choice:
+    if valued := _VALUED.fullmatch(text):
+        values = " ".join(f"OMOP:{id_}" for id_ in re.findall("[0-9]+", valued[2]))
+        return _choice(release, valued[1])._replace(values=values)
     text = with_prefix(text, release.manifest.only_prefix)
     try:
         cui = one_concept(release, text)

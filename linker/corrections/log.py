@@ -29,12 +29,14 @@ _READ_SINGLY = 20
 class Choice(NamedTuple):
     """A concept that a person chose, the `code` by which they chose it, and the `part` it is for.
 
-    The code is kept only where it says more than the concept does, as that of an LLT.
+    The code is kept only where it says more than the concept does, as that of an LLT. `values`
+    holds the ids of OMOP's values, with a space between them.
     """
 
     cui: str
     code: str = ""
     part: str = ""
+    values: str = ""
 
 
 @dataclass(frozen=True)
@@ -42,8 +44,8 @@ class Correction:
     """A `cui` of None says that the term has no concept. A `type` of None stands for every type.
 
     It ends the corrections whose ids are in `replaces`, and `replaced` holds what they decided.
-    One that is an `undo` does nothing else. `more` holds any concepts after the first, and `codes`
-    and `parts` have an item for each concept, or none at all. `norm` is for direct readers.
+    One that is an `undo` does nothing else. `more` holds any concepts after the first, and `codes`,
+    `parts` and `values` have an item for each concept, or none. `norm` is for direct readers.
     """
 
     id: str
@@ -59,11 +61,12 @@ class Correction:
     more: list[str] = field(default_factory=list)
     codes: list[str] = field(default_factory=list)
     parts: list[str] = field(default_factory=list)
+    values: list[str] = field(default_factory=list)
     norm: str = ""
 
     @property
     def choices(self) -> list[Choice]:
-        columns = [self.cui, *self.more] if self.cui else [], self.codes, self.parts
+        columns = [self.cui, *self.more] if self.cui else [], self.codes, self.parts, self.values
         return [Choice(*row) for row in zip_longest(*columns, fillvalue="")]
 
     def choosing(self, choices: Sequence[Choice]) -> "Correction":
@@ -73,6 +76,7 @@ class Correction:
             more=[choice.cui for choice in choices[1:]],
             codes=[c.code for c in choices] if any(c.code for c in choices) else [],
             parts=[c.part for c in choices] if any(c.part for c in choices) else [],
+            values=[c.values for c in choices] if any(c.values for c in choices) else [],
         )
 
 

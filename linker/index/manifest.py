@@ -100,6 +100,7 @@ class Manifest:
     `artifacts` holds files, by purpose. `fit` is decoded only when it is needed, so that mode
     paper and the loader work even if it is damaged. `selection` has the options by which the
     sources were read, which only the loader knows. A staged release has never been live.
+    `encoder_trust` says, by language, how well the encoder knows lay phrases.
     """
 
     release: str
@@ -120,6 +121,7 @@ class Manifest:
     tagger: str | None = None
     selection: Json | None = None
     is_staged: bool = False
+    encoder_trust: dict[str, float] | None = None
     format: int = FORMAT
     storage: int = STORAGE
 
@@ -135,6 +137,10 @@ class Manifest:
     def collection_names(self) -> set[str]:
         """On a server an artifact is a collection too, so they are named and dropped alike."""
         return {c.name for c in self.collections} | {a.name for a in self.artifacts.values()}
+
+    @property
+    def has_annotations(self) -> bool:
+        return any(source.kind == "annotations" for source in self.sources)
 
     @property
     def doubted_sources(self) -> frozenset[str]:

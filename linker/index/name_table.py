@@ -9,7 +9,7 @@ import threading
 import zlib
 from array import array
 from collections.abc import Iterable, Mapping, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import msgspec
@@ -210,6 +210,13 @@ class NameTable:
         _, rows = self.file.hash_index("retired_cuis").find(hashes_of(cuis))
         fates = map(_FATE.decode, self.file.lists("retired").records(rows))
         return {fate.cui: fate for fate in fates}
+
+    @cached_property
+    def has_hierarchy(self) -> bool:
+        """This may read every concept's details, so ask only if a concept has no children."""
+        count, details = len(self._concepts.offsets.values) - 1, self.file.lists("details")
+        pages = np.split(np.arange(count), range(10_000, count, 10_000))
+        return any(b'"children":{' in b"".join(details.records(page)) for page in pages)
 
     def descendants(self, cuis: Iterable[str]) -> set[str]:
         """With `cuis` themselves, along every path of every source. A cycle does no harm."""

@@ -13,6 +13,7 @@ import numpy as np
 
 from linker.index.columns import ColumnFile, hashes_of
 from linker.index.schema import code_key
+from linker.types import Value
 
 TERMS = "terms1"
 _PAGE = 10_000
@@ -24,6 +25,7 @@ class Term(msgspec.Struct, array_like=True, gc=False):
     `above` has a code for each higher level of the primary path, where the source tells it. A name
     that has no `level` comes from past coding, not from the source. An OMOP concept has a
     `domain` and a `vocabulary`, and `together` lists the concepts that jointly carry a meaning.
+    `values` are the concepts that a name maps to as values. Each has a term with its name.
     """
 
     source: str
@@ -37,6 +39,7 @@ class Term(msgspec.Struct, array_like=True, gc=False):
     domain: str = ""
     vocabulary: str = ""
     together: list[str] = []
+    values: list[str] = []
 
     @property
     def key(self) -> str:
@@ -64,7 +67,10 @@ _TERM = msgspec.json.Decoder(Term)
 
 
 class TermTable:
-    """`groupings` holds the concepts that are grouping terms and nothing else."""
+    """`groupings` holds the concepts that are grouping terms and nothing else.
+
+    `classifications` holds the prefixes of the ids of headings.
+    """
 
     def __init__(self, file: ColumnFile | None) -> None:
         about = file.about if file else {}
@@ -72,7 +78,9 @@ class TermTable:
         self.levels = {row[0].upper(): Levels(*row) for row in about.get("levels", ())}
         self.groupings = frozenset[str](about.get("groupings", ()))
         self.headings: dict[str, int] = about.get("headings", {})
+        self.classifications = {cui.partition(":")[0] for cui in self.headings}
         self.has_joint_meanings: bool = about.get("joint", False)
+        self.has_values: bool = about.get("values", False)
 
     def of_concepts(self, cuis: Iterable[str]) -> dict[str, list[Term]]:
         return self._look_up("cui", cuis)
@@ -80,6 +88,13 @@ class TermTable:
     def of_codes(self, keys: Iterable[str]) -> dict[str, list[Term]]:
         """By `code_key`."""
         return self._look_up("code", keys)
+
+    def named_values(self, cuis: Iterable[str]) -> tuple[Value, ...]:
+        """A value need not be a concept of the release. Its name is empty if no term has it."""
+        return tuple(
+            Value(cui, next((term.text for term in terms if term.text and term.domain), ""))
+            for cui, terms in self.of_concepts(cuis).items()
+        )
 
     def __iter__(self) -> Iterator[Term]:
         if self._file:

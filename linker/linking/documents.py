@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import isnan
 from numbers import Real
-from typing import Any, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 from linker.errors import InputError
 from linker.terminology.umls import parse_group, parse_language
 from linker.text.abbreviations import definitions
+from linker.text.markup.reading import view_of
+from linker.text.markup.view import View
 from linker.text.sentences import Sentence, sentences
 from linker.text.spans import Spans, parse_spans
 from linker.text.stored.likeness import fingerprint
@@ -24,12 +26,14 @@ class Span(NamedTuple):
     """A mention that was found, with offsets in code points.
 
     It is linked as its `phrase`, if it has one: `neck pain` for the start of `neck and back pain`.
+    One that is no name has a `guess`, which says what it may be.
     """
 
     start: int
     end: int
     group: str
     phrase: str = ""
+    guess: Literal["", "finding", "drug"] = ""
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,13 @@ class Text:
     """A context and what is worked out from it, shared by every document that has it."""
 
     content: str
+    view: View | None = field(default=None, compare=False)
+
+    @classmethod
+    def of(cls, given: str) -> Self:
+        """`content` is then without any markup, and `view` leads back to the given offsets."""
+        view = view_of(given)
+        return cls(view.text() if view else given, view)
 
     @cached_property
     def sentences(self) -> list[Sentence]:
@@ -64,7 +75,7 @@ class Document:
         """The mentions' positions count from `first`."""
         mentions = [
             Mention(phrase or text.content[start:end], group, spans=f"{start}-{end}")
-            for start, end, group, phrase in spans
+            for start, end, group, phrase, _ in spans
         ]
         positions = list(range(first, first + len(spans)))
         return cls(text, mentions, positions, [(span[:2],) for span in spans])
@@ -72,7 +83,7 @@ class Document:
 
 def documents_of(mentions: Sequence[Mention]) -> list[Document]:
     """Group by id and context. A mention that has neither is a document of its own."""
-    texts = {content: Text(content or "") for content in {m.context for m in mentions}}
+    texts = {content: Text.of(content or "") for content in {m.context for m in mentions}}
     documents: dict[object, Document] = {}
     for position, mention in enumerate(mentions):
         key = (mention.document_id, mention.context)
@@ -121,15 +132,15 @@ def checked_texts(texts: Iterable[str]) -> list[str]:
 def _checked(mention: Mention) -> Mention:
     if not isinstance(mention, Mention):
         raise InputError(f"expected a Mention or a string, not {type(mention).__name__}")
-    for field in ("text", "type", "lang", "context", "document_id", "spans"):
-        value: Any = getattr(mention, field)
+    for name in ("text", "type", "lang", "context", "document_id", "spans"):
+        value: Any = getattr(mention, name)
         if value is None or type(value) is str:
             continue
         if isinstance(value, Real) and isnan(value):
-            missing: dict[str, Any] = {field: None}
+            missing: dict[str, Any] = {name: None}
             mention = replace(mention, **missing)
-        elif not isinstance(value, Hashable if field == "document_id" else str | None):
-            raise InputError(f"a mention's {field} is {type(value).__name__}; give a string")
+        elif not isinstance(value, Hashable if name == "document_id" else str | None):
+            raise InputError(f"a mention's {name} is {type(value).__name__}; give a string")
     if not mention.text or not mention.text.strip():
         raise InputError("a mention is empty; give it a text or leave it out")
     if len(mention.text) > MAX_NAME_LENGTH:

@@ -12,7 +12,7 @@ from linker.linking.documents import Document, documents_of, in_batches
 from linker.linking.modes import BestSteps, PaperSteps
 from linker.linking.options import LinkOptions
 from linker.linking.pieces import Pieces
-from linker.linking.ranking.drugs import doubting_drugs
+from linker.linking.policy.rules import REWRITTEN, Policy, doubted
 from linker.linking.ranking.joint import with_joint_concepts
 from linker.linking.ranking.model import Model
 from linker.linking.ranking.results import results_of
@@ -23,6 +23,7 @@ from linker.linking.rewriting.rewriter import Rewriter
 from linker.linking.rewriting.weighing import CANDIDATES_WEIGHED, is_doubtful, weighed
 from linker.system.progress import progress
 from linker.terminology.hierarchy import filter_of
+from linker.text.assertion.cues import Cues
 from linker.types import Mention, Mode, Result
 
 QUERIES_AT_ONCE = 256
@@ -38,11 +39,13 @@ class Pipeline:
         mode: Mode,
         model: Model | None = None,
         rewriter: Rewriter | None = None,
+        cues: Cues | None = None,
     ) -> None:
         self.release = release
         self.mode = mode
         self.rewriter = rewriter
         self.steps = BestSteps(release, model) if mode == "best" else PaperSteps(release)
+        self.policy = Policy(release, cues)
         self.recent = RecentResults()
 
     def link(
@@ -83,7 +86,7 @@ class Call:
 
     def link_batch(self, documents: Sequence[Document]) -> list[Result]:
         batch = self.rank(documents, self.describe)
-        return batch.pieces.put_together(self.results(batch.ranking))
+        return self.judged(batch, self.results(batch.ranking))
 
     def rank(
         self, documents: Sequence[Document], describe: Callable[[list[Query]], Ranking]
@@ -114,12 +117,19 @@ class Call:
         results = results_of(ranking.top(self.top_k), confidence, self._steps.searcher)
         if self._pipeline.mode == "paper":
             return results
-        results = doubting_drugs(results)
         results = with_joint_concepts(results, release)
         if self.corrections:
             queries = ranking.query.tolist()
             results = corrected(results, queries, self.corrections, release, self.only, self.top_k)
         return results
+
+    def judged(self, batch: RankedBatch, results: Sequence[Result]) -> list[Result]:
+        """One result for each mention, with its pieces in it and the policy's verdict on it."""
+        whole = batch.pieces.put_together(results)
+        if self._pipeline.mode == "paper":
+            return whole
+        long_texts = [query.long_text for query in batch.ranking.query[: len(whole)]]
+        return self._pipeline.policy.judged(whole, long_texts)
 
     def with_rewrites(self, mentions: Sequence[Mention], results: list[Result]) -> list[Result]:
         """The rewrite of each doubtful mention is linked too, and the two results are weighed."""
@@ -140,7 +150,10 @@ class Call:
         uncorrected = Call(self._pipeline, self._options, corrections=None)
         of_rewrites = uncorrected.link_unless_recent(list(rewritten.values()))
         for position, of_rewrite in zip(rewritten, of_rewrites, strict=True):
-            results[position] = weighed(results[position], of_rewrite)
+            result = weighed(results[position], of_rewrite)
+            results[position] = doubted(
+                result, REWRITTEN if result.rewrite else result.review_reason
+            )
         return [_cut(result, self._options.top_k) for result in results]
 
     def link_unless_recent(self, mentions: Sequence[Mention]) -> list[Result]:

@@ -6,6 +6,7 @@ from linker.index.filters import Filter
 from linker.index.release import Release
 from linker.linking.documents import Document
 from linker.linking.ranking.model import Model
+from linker.linking.ranking.precedence import with_precedence
 from linker.linking.ranking.scores import (
     ENTROPY_CONCEPTS,
     Ranking,
@@ -14,7 +15,12 @@ from linker.linking.ranking.scores import (
     with_features,
 )
 from linker.linking.retrieval.candidates import Candidates, Matches
-from linker.linking.retrieval.lookup import equal_norms, same_meanings, with_shortenings_read
+from linker.linking.retrieval.lookup import (
+    equal_norms,
+    same_meanings,
+    with_shortenings_read,
+    with_suggestions,
+)
 from linker.linking.retrieval.queries import Queries, Query
 from linker.linking.retrieval.searcher import Searcher
 
@@ -56,7 +62,9 @@ class BestSteps:
 
     def look_up(self, queries: Sequence[Query], only: Filter, quick: bool = False) -> Matches:
         matches = same_meanings(self.release, queries, only, settle=quick)
-        return with_shortenings_read(self.release, matches, only)
+        return with_suggestions(
+            self.release, with_shortenings_read(self.release, matches, only), only
+        )
 
     def search(self, matches: Matches, top_k: int, only: Filter) -> Candidates:
         return self.searcher.search(matches, top_k, only)
@@ -65,4 +73,5 @@ class BestSteps:
         return with_features(candidates, self.model.skipped)
 
     def rank(self, queries: Queries, described: Ranking) -> Ranking:
-        return in_context(queries, described, self.model.weights)
+        ranking = in_context(queries, described, self.model.weights)
+        return with_precedence(ranking, self.release.manifest)

@@ -9,9 +9,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from linker.linking.policy.drugs import closer_products
 from linker.linking.retrieval.queries import Queries, Query
 from linker.text.dosing import doses, shorter_forms
 from linker.text.lists import parts_of
+from linker.text.products import product_of
 from linker.text.stored.normalisers import Normaliser
 from linker.types import Candidate, Flags, Result
 
@@ -86,7 +88,10 @@ def _best_form(forms: _Forms, results: Sequence[Result]) -> Result:
         best = drugs[-1]
     if best is None:
         return whole
-    candidates = (replace(c, match="variant") if c.match == "exact" else c for c in best.candidates)
+    candidates = [replace(c, match="variant") if c.match == "exact" else c for c in best.candidates]
+    if candidates:
+        closer = closer_products(whole.text, candidates[0], whole.candidates)
+        candidates = list({c.cui: c for c in (candidates[0], *closer, *candidates)}.values())
     return replace(best, text=whole.text, norm=whole.norm, candidates=tuple(candidates))
 
 
@@ -109,7 +114,12 @@ def _has_a_dose(whole: Result, bare: Result) -> bool:
 
 
 def _without_other_doses(bare: Result, whole: Result) -> Result:
-    kept = tuple(candidate for candidate in bare.candidates if _agrees(candidate, whole))
+    """Another strength of the drug is still a better answer than another drug."""
+    ingredients = product_of(whole.text).words
+    same_drug = [c for c in bare.candidates if ingredients <= product_of(c.name).words]
+    agreeing = [candidate for candidate in bare.candidates if _agrees(candidate, whole)]
+    ordered = [*(c for c in same_drug if c in agreeing), *same_drug, *agreeing]
+    kept = tuple({candidate.cui: candidate for candidate in ordered}.values())
     if bare.confidence is not None and kept[:1] != bare.candidates[:1]:
         # The confidence was that of the candidate that has gone.
         bare = replace(bare, confidence=min(bare.confidence, round(1 - bare.confidence, 4)))

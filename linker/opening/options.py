@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import NamedTuple, Self
 from urllib.parse import urlsplit
 
-from linker.annotating.assertion.cues import Cues, cues_with
 from linker.corrections.matching import FollowedCorrections
 from linker.encoder.presets import PRESETS
 from linker.errors import InputError
@@ -17,6 +16,7 @@ from linker.linking.rewriting.rewriter import Rewriter
 from linker.store import open_reader
 from linker.store.protocol import Reader
 from linker.tables import charsets
+from linker.text.assertion.cues import Cues, cues_with
 from linker.types import Mode
 
 File = str | os.PathLike[str] | None

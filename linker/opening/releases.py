@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TypeVar
 
-from linker.annotating.assertion.cues import Cues
 from linker.annotating.flow import AnnotatingPipeline
 from linker.corrections.matching import FollowedCorrections
 from linker.encoder.lazy import LazyEncoder
@@ -19,6 +18,7 @@ from linker.index.release import Release
 from linker.linking.flow import Pipeline
 from linker.opening.options import OpenOptions
 from linker.store.protocol import Reader
+from linker.text.assertion.cues import Cues
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -131,7 +131,7 @@ class OpenReleases:
         self._encoders += [] if encoder in self._encoders else [encoder]
         lender = self._options.encoder_lender
         release = Release(self.store, manifest, BorrowedEncoder(lender) if lender else encoder)
-        linking = Pipeline(release, self._options.mode, rewriter=self._rewriter)
+        linking = Pipeline(release, self._options.mode, rewriter=self._rewriter, cues=self._cues)
         return OpenRelease(release, linking, AnnotatingPipeline(linking, self._cues))
 
     def _unload(self, old: OpenRelease) -> None:

@@ -133,7 +133,7 @@ def _decide(
         when = (decision.when or datetime.now(UTC)).isoformat(timespec="seconds")
         if doubt:
             correction = Correction("", doubt.text, None, None, body.who, when).choosing(choices)
-            result = decided(doubt.result, correction, followed(release, choices), 1)
+            result = decided(doubt.result, correction, release, followed(release, choices), 1)
             coded.answers |= dict.fromkeys(doubt.mentions, coded.coder.answers_to([result])[0])
         return decision.text, decision.type, written(choices), decision.note, body.who, when
 

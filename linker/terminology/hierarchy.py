@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from linker.errors import InputError
 from linker.index.filters import Filter, known_values, listed
 from linker.index.name_table import of_all_sources
 from linker.index.release import Release
@@ -12,7 +13,22 @@ _LONGEST_PATH = 30
 
 
 def descendants(release: Release, identifier: str) -> set[str]:
-    return release.table.descendants([one_concept(release, identifier)])
+    branch = release.table.descendants([one_concept(release, identifier)])
+    if len(branch) == 1 and not release.table.has_hierarchy:
+        raise InputError(
+            f"release {release.name} has no hierarchy, so it cannot tell what is a kind of "
+            f"{identifier[:40]}; ingest UMLS with MRREL.RRF, or give your table a `parent` column"
+        )
+    return branch
+
+
+def has_subcodes(release: Release, cui: str, source: str | None = None) -> bool:
+    """Whether a heading of a classification has others under it. `source` names one in UMLS."""
+    if not (source or cui.partition(":")[0] in release.terms.classifications):
+        return False
+    details = release.table.details(release.table.concept_numbers([cui]))
+    sources = {name.upper() for detail in details for name in detail.children or ()}
+    return source in sources if source else bool(sources)
 
 
 def filter_of(

@@ -17,10 +17,14 @@ MEDDRA_TERM_TYPES = {"LLT": "LLT", "OL": "LLT", "PT": "PT", "HT": "HLT", "HG": "
 
 
 class LevelPath(NamedTuple):
-    """`path` has a term for each level that is known, lowest first. It may be empty."""
+    """`path` has a term for each level that is known, lowest first. It may be empty.
+
+    `rivals` are the codes of the concept's other PTs, if nothing chose among them.
+    """
 
     path: dict[str, Term]
     is_grouping: bool = False
+    rivals: Sequence[str] = ()
 
 
 def levels_of(release: Release, source: str) -> Levels:
@@ -48,8 +52,11 @@ class Leveller:
         """`chosen` is a code that a person named, and `names` are what matched, best first."""
         terms = self._terms.of_concepts([cui])[cui]
         of_source = [term for term in terms if term.source == self.levels.source]
-        if not (term := self._best(of_source, names, chosen)):
+        listed = self._main_first(of_source)
+        named_term = self._meant(listed, of_source, names, chosen)
+        if not (term := named_term or next(iter(listed), None)):
             return LevelPath({})
+        preferred = {t.code for t in listed if t.level == "PT" and t.current and not named_term}
         codes = {**term.above, term.level: term.code}
         if self.levels.source == MEDDRA.source and "PT" in codes:
             # Every PT is an LLT too, which stands in for one that is not current.
@@ -57,25 +64,34 @@ class Leveller:
         elif not term.current:
             return LevelPath({})
         named = {level: self._named(codes.get(level), level) for level in self.levels.names}
-        path = {level: named_term for level, named_term in named.items() if named_term}
-        return LevelPath(path, term.level in self.levels.groupings)
+        path = {level: of_level for level, of_level in named.items() if of_level}
+        return LevelPath(path, term.level in self.levels.groupings, sorted(preferred - {term.code}))
 
-    def _best(self, terms: Sequence[Term], names: Sequence[str], chosen: str | None) -> Term | None:
-        """The term that was chosen, or else one that a matched name means, or else the main one."""
+    def _main_first(self, terms: Sequence[Term]) -> list[Term]:
+        """The concept's main term is its PT, or the term that has its id."""
         listed = [term for term in terms if term.level]
         listed = [term for term in listed if term.level not in self.levels.groupings] or listed
-        # The concept's main term comes first: its PT, or the term that has its id.
         listed.sort(key=lambda t: (not t.current, t.level != "PT", t.key != t.cui.upper(), t.code))
-        current = {term.code: term for term in reversed(listed) if term.current}
+        return listed
+
+    def _meant(
+        self,
+        listed: Sequence[Term],
+        terms: Sequence[Term],
+        names: Sequence[str],
+        chosen: str | None,
+    ) -> Term | None:
+        """The term that was chosen, or else one that a matched name means."""
         if chosen:
-            return next((t for t in listed if t.key == chosen.upper()), next(iter(listed), None))
+            return next((term for term in listed if term.key == chosen.upper()), None)
+        current = {term.code: term for term in reversed(listed) if term.current}
         named = [*listed, *(term for term in terms if not term.level)]
         for name in names:
             for same in (str.__eq__, _same_letters, same_meaning):
                 for term in named:
                     if term.code in current and same(name, term.text):
                         return current[term.code]
-        return next(iter(listed), None)
+        return None
 
     def _named(self, code: str | None, level: str) -> Term | None:
         terms = self._of_code(code) if code else []

@@ -17,18 +17,18 @@ _WRAPPED_FROM = 50
 """A line of so many characters may have been broken only because it was full."""
 _LOOK_BACK = 24
 
-_ANSWER = r"(?i:yes|no|none|y|n|neg(?:ative)?|pos(?:itive)?|denies|denied|да|нет|отр(?:ицает)?)"
+ANSWER = r"(?i:yes|no|none|y|n|neg(?:ative)?|pos(?:itive)?|denies|denied|да|нет|отр(?:ицает)?)"
 _STOP = re.compile(r"[.!?…]+[\"»”]?")
 _LAST_WORD = re.compile(r"(\d ?)?(?<![^\W\d_])([^\W\d_]+)$")
 _NEXT_WORD = re.compile(r"([\s¶]*)[\"«“(]?([^\W_]+)(\.?)")
-_ANSWERED = re.compile(rf"[ \t]*{_ANSWER}\b(?![ ][a-zа-яё])")
+_ANSWERED = re.compile(rf"[ \t]*{ANSWER}\b(?![ ][a-zа-яё])")
 _LINE_BREAK = re.compile(r"(?:\r\n?|[\n\v\f\x85\u2028\u2029])\s*")
 _BULLET = re.compile(r"[•·▪●◦*]\s*|[-–—]+(?!\d)\s*|\(?(?:\d{1,2}|[a-zа-я])\)\s*|\d{1,2}\.(?!\d)\s*")
 _INLINE_ITEM = re.compile(r"(?<=[\s:;])(?:\d{1,2}\)|•)(?=\s*[^\W\d])")
 _WIDE_GAP = re.compile(r"(?<![ \t])(?: ?\t|  [ \t])[ \t]*+(?=[A-ZА-ЯЁ])")
 _LABEL = re.compile(r"[^\W\d][^:.,;\n]{0,40}(?::(?!\d)|\s[-–—]\s)")
 _AFTER_ANSWER = re.compile(
-    rf"(?::|\s[-–—])[ \t]*{_ANSWER}(?:[ \t]{{2,}}|[ \t](?=[A-ZА-ЯЁ][a-zа-яё]|[^\W\d]+:))"
+    rf"(?::|\s[-–—])[ \t]*{ANSWER}(?:[ \t]{{2,}}|[ \t](?=[A-ZА-ЯЁ][a-zа-яё]|[^\W\d]+:))"
     rf"(?={_LABEL.pattern})"
 )
 _NEXT_FIELD = re.compile(

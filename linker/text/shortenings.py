@@ -15,6 +15,16 @@ _SHORTENINGS = frozenset(
     """.split()  # noqa: SIM905
 )
 _SHORT_WORD = re.compile("arm|cut|ear|eye|flu|fog|gas|hip|hot|ill|jaw|leg|lip|pus|red|sad|tic|toe")
+_PAIRED = (
+    "(?:upper |lower )?(?:shoulder|arm|forearm|elbow|wrist|hand|thumb|finger|hip|thigh|knee|leg"
+    "|calf|ankle|foot|heel|toe|eye|ear|breast|lung|lobe|kidney|ovar|flank|chest|side|inguinal"
+    "|femur|femoral|tibia|humer|radi|extremit|limb|quadrant|ventric|atri|hemi)"
+)
+_SIDE = re.compile(
+    rf"(?<![\w/-])(?:[RrLl]t\b\.?(?!-)|\([RL]\)(?!-)|[RL]T?\.?(?= (?i:{_PAIRED}))"
+    r"|(?i:справа|слева)\b)"
+)
+_SIDES = {"r": "right", "l": "left", "справа": "правый", "слева": "левый"}
 
 
 def is_shortening(word: str) -> bool:
@@ -44,6 +54,11 @@ def with_acronyms_written_out(text: str) -> str:
     """Like `written_out`, and it also spells out the listed acronyms."""
     forms = _full_forms()
     return RUSSIAN_ACRONYM.sub(lambda match: forms.get(match[0], match[0]), written_out(text))
+
+
+def with_sides_written_out(text: str) -> str:
+    """`Rt shoulder` as `right shoulder`, and `справа` as the adjective that names have."""
+    return _SIDE.sub(lambda side: _SIDES[side[0].strip("(.)").lower().removesuffix("t")], text)
 
 
 def _in_full(match: re.Match[str]) -> str:

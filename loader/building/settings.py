@@ -52,6 +52,7 @@ class Options:
     publish: bool = True
     check: Sequence[Path] = ()
     check_texts: Path | None = None
+    conflicts: Path | None = None
 
 
 class IngestSettings:
@@ -73,7 +74,9 @@ class IngestSettings:
 
     @property
     def reading(self) -> Reading:
-        return Reading(self.sources, self.selection, self.normaliser, self.trust)
+        return Reading(
+            self.sources, self.selection, self.normaliser, self.trust, self.options.conflicts
+        )
 
     def model(self) -> ChosenEncoder:
         options, live = self.options, self.live

@@ -6,7 +6,9 @@ from typing import Any
 
 import click
 
-from linker.cli.conventions import index_option, json_option, options
+from linker.cli.conventions import PATH, index_option, json_option, options
+from linker.cli.flags import check_output
+from linker.tables.writing.grids import check_suffix
 from loader.cli import display
 from loader.cli.config import config_option
 from loader.cli.conventions import opened, show
@@ -41,6 +43,7 @@ from loader.sources.opening import source_name
     "--force", is_flag=True, help="Go on despite unreadable rows, or what it would remove."
 )
 @click.option("--rebuild", is_flag=True, help="Build every collection anew, reusing only vectors.")
+@click.option("--conflicts", type=PATH, help="List the annotations that disagree, as a table.")
 @options(json_option, index_option)
 def ingest_command(
     sources: tuple[Path, ...], index: str | None, as_json: bool, no_publish: bool, **settings: Any
@@ -54,6 +57,9 @@ def ingest_command(
     from loader.building.flow import ingest
     from loader.building.settings import Options
 
+    if conflicts := settings["conflicts"]:
+        check_suffix(conflicts, (".csv", ".tsv", ".xlsx"))
+        check_output(conflicts, [*sources, *settings["check"]], None, index, None)
     selection = selection_from(settings)
     chosen = Options(selection, explicit_options(), publish=not no_publish, **settings)
     with opened(index) as store:

@@ -1,4 +1,4 @@
-"""A download from OHDSI's Athena. Every name leads to standard concepts."""
+"""A download from OHDSI's Athena. Every name leads to standard concepts or a class of drugs."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -17,7 +17,7 @@ from linker.text.stored.script import language
 from linker.types import Flags, Ints
 from loader.sources.batches import BatchReader, ints, is_one_of, rows
 from loader.sources.downloads import Member
-from loader.sources.records import Name, Record, Relation, Retirement, Selection, Skip
+from loader.sources.records import Grouping, Name, Record, Relation, Retirement, Selection, Skip
 
 SOURCE = PREFIXES["athena"]
 _CONCEPTS, _RELATIONSHIPS = "concept.csv", "concept_relationship.csv"
@@ -32,6 +32,7 @@ _GROUP_OF_OBSERVATION = {
     "Morph Abnormality": "DISO", "Procedure": "PROC", "Substance": "CHEM", "Organism": "LIVB",
 }  # fmt: skip
 _OTHER_GROUP = "CONC"
+_IS_A = ("Is a", "RxNorm - ATC", "RxNorm - ATC pr lat")
 _VALID = "", "NULL", "\\N"
 _LONGEST_CHAIN = 8
 _BATCH = 32_768
@@ -65,13 +66,16 @@ class _Download:
     ) -> None:
         self._files, self._selection, self._reader = files, selection, reader
         self._languages: dict[int, str] = {}
+        self._values: dict[int, list[str]] = {}
 
     def records(self) -> Iterator[Record]:
         self._read_concepts()
-        *mappings, is_a = self._read_relationships("Maps to", "Concept replaced by", "Is a")
+        kinds = ["Maps to"], ["Concept replaced by"], ["Maps to value"], _IS_A
+        *mappings, values, is_a = self._read_relationships(*kinds)
         owners, targets = self._targets(*mappings)
         yield from self._retirements(owners, targets)
         self._choose(owners, targets)
+        yield from self._value_terms(values)
         for batch in self._reader.batches(self._files[_CONCEPTS], ["concept_id"], ["concept_name"]):
             yield from self._names(batch, "concept_name")
         if synonyms := self._files.get(_SYNONYMS):
@@ -79,6 +83,10 @@ class _Download:
             for batch in self._reader.batches(synonyms, numbers, ["concept_synonym_name"]):
                 yield from self._names(batch, "concept_synonym_name")
         is_kept = self._is_standard & (self._runs.sizes > 0)
+        is_a = self._through_mapped_classes(is_a)
+        classes = np.flatnonzero(self._is_class & (self._runs.sizes > 0) & self._leads_to_itself)
+        yield from (Grouping(f"{SOURCE}:{id_}") for id_ in self._ids[classes].tolist())
+        is_kept[classes] = True
         for child, parent in self._id_pairs(is_a[:, is_kept[is_a].all(axis=0)]):
             yield Relation(child, parent, SOURCE)
         yield from self._reader.skipped
@@ -101,6 +109,9 @@ class _Download:
                 ),
                 "code": batch["concept_code"],
                 "is_valid": is_valid,
+                "is_class": is_valid
+                & is_one_of(batch, "standard_concept", "C", "c")
+                & is_one_of(batch, "domain_id", "Drug"),
                 "is_standard": is_standard & (ints(batch, "concept_id") != 0),
             }
             batches.append(pyarrow.record_batch(facts))
@@ -110,6 +121,7 @@ class _Download:
         self._facts = pyarrow.Table.from_batches(batches).sort_by("id").combine_chunks()
         self._ids, self._kind = ints(self._facts, "id"), ints(self._facts, "kind")
         self._is_standard: Flags = np.asarray(self._facts["is_standard"])
+        self._is_class: Flags = np.asarray(self._facts["is_class"])
         self._kinds = [(_group(domain, class_), domain, source) for domain, class_, source in known]
 
     def _note_languages(self, batch: pyarrow.RecordBatch) -> None:
@@ -124,7 +136,7 @@ class _Download:
         positions = np.searchsorted(self._ids, ids).clip(max=len(self._ids) - 1)
         return positions, self._ids[positions] == ids
 
-    def _read_relationships(self, *kinds: str) -> list[Ints]:
+    def _read_relationships(self, *kinds: Sequence[str]) -> list[Ints]:
         """For each kind of relationship, its pairs of concepts as two rows."""
         pieces_by_kind = [[np.empty((2, 0), np.int64)] for _ in kinds]
         numbers, texts = ["concept_id_1", "concept_id_2"], ["relationship_id", "invalid_reason"]
@@ -135,7 +147,7 @@ class _Download:
             wanted = is_one_of(batch, "invalid_reason", *_VALID) & (ids[0] != ids[1])
             for kind, pieces in zip(kinds, pieces_by_kind, strict=True):
                 positions, known = self._positions(
-                    ids[:, wanted & is_one_of(batch, texts[0], kind)]
+                    ids[:, wanted & is_one_of(batch, texts[0], *kind)]
                 )
                 pieces.append(positions[:, known.all(axis=0)])
         if not has_rows:
@@ -146,12 +158,14 @@ class _Download:
 
     def _targets(self, maps: Ints, replacements: Ints) -> tuple[Ints, Ints]:
         """Pairs of a concept and a standard one that it leads to, in order of the first."""
-        count, standard = len(self._ids), np.flatnonzero(self._is_standard)
+        count = len(self._ids)
         steps = np.concatenate([maps, replacements[:, ~np.isin(replacements[0], maps[0])]], axis=1)
         steps = steps[:, ~self._is_standard[steps[0]]]
         steps = steps[:, np.argsort(steps[0], kind="stable")]
         runs, (owners, targets) = Runs.of(steps[0], count), steps
-        pairs = [standard * count + standard]
+        # A class of drugs that maps to no drug is a concept of its own, so that it can be a parent.
+        self._leads_to_itself = self._is_standard | (self._is_class & (runs.sizes == 0))
+        pairs = [np.flatnonzero(self._leads_to_itself) * (count + 1)]
         for _ in range(_LONGEST_CHAIN):
             arrived = self._is_standard[targets]
             pairs.append(owners[arrived] * count + targets[arrived])
@@ -164,7 +178,7 @@ class _Download:
         """Only a vocabulary that has standard concepts can have lost one."""
         with_standard = {self._kinds[kind][2] for kind in np.unique(self._kind[self._is_standard])}
         could_be = np.array([source in with_standard for *_, source in self._kinds])[self._kind]
-        is_former = could_be & ~self._is_standard
+        is_former = could_be & ~self._leads_to_itself
         sizes, pairs = np.bincount(owners, minlength=len(self._ids)), np.stack([owners, targets])
         for relation, wanted in (("SY", sizes == 1), ("RO", sizes > 1)):
             for cui, other in self._id_pairs(pairs[:, (is_former & wanted)[owners]]):
@@ -188,6 +202,32 @@ class _Download:
         kept &= in_group[targets]
         kept |= (owners == targets) & np.isin(targets, targets[kept])
         self._runs, self._kept_targets = Runs.of(owners[kept], len(self._ids)), targets[kept]
+
+    def _through_mapped_classes(self, is_a: Ints) -> Ints:
+        """ATC's lowest class maps to an ingredient, which takes its place as a child."""
+        mapped = self._is_class[is_a[0]] & ~self._leads_to_itself[is_a[0]]
+        runs, places = self._runs.take(is_a[0, mapped])
+        single = (
+            runs.sizes[runs.owner] == 1
+        )  # An ingredient is no member of its combination's class.
+        moved = np.stack([self._kept_targets[places], is_a[1, mapped][runs.owner]])[:, single]
+        return np.concatenate([is_a[:, ~mapped], moved], axis=1)
+
+    def _value_terms(self, pairs: Ints) -> Iterator[Term]:
+        """Notes each chosen concept's values. They may be of a domain that is not ingested."""
+        pairs = np.unique(pairs[:, self._runs.sizes[pairs[0]] > 0], axis=1)
+        for owner, value in self._ids[pairs].T.tolist():
+            self._values.setdefault(owner, []).append(f"{SOURCE}:{value}")
+        wanted, file = np.unique(self._ids[pairs[1]]), self._files[_CONCEPTS]
+        columns = ["concept_name", "domain_id", "vocabulary_id"]
+        reader = BatchReader(self._selection.files.encoding)  # Its bad rows are counted elsewhere.
+        for batch in reader.batches(file, ["concept_id"], columns) if len(wanted) else ():
+            chosen = batch.filter(np.isin(ints(batch, "concept_id"), wanted))
+            for id_, name, domain, source in rows(chosen, "concept_id", *columns):
+                cui = f"{SOURCE}:{id_}"
+                yield Term(
+                    SOURCE, str(id_), cui, text=name.strip(), domain=domain, vocabulary=source
+                )
 
     def _id_pairs(self, pairs: Ints) -> Iterator[tuple[str, str]]:
         for start in range(0, pairs.shape[1], _BATCH):
@@ -216,14 +256,15 @@ class _Download:
             lang = self._languages.get(lang_id) or language(text)
             cuis = [f"{SOURCE}:{target}" for target in ids[start : start + size]]
             codes = ((SOURCE, str(id_)),) * is_standard + ((source, code),) * bool(code)
-            preferred = is_standard and not is_synonym
-            if preferred:
+            preferred = cuis == [f"{SOURCE}:{id_}"] and not is_synonym
+            if preferred and is_standard:
                 yield Term(SOURCE, str(id_), cuis[0], domain=domain, vocabulary=source)
             for cui, target in zip(cuis, kinds[start : start + size], strict=True):
                 group = self._kinds[target][0]
                 yield Name(cui, group, text, lang, preferred, source, codes, obsolete=not is_valid)
-                if size > 1:
-                    yield Term(source, code, cui, text=text, together=cuis)
+                together, values = cuis if size > 1 else [], self._values.get(id_, [])
+                if together or values:
+                    yield Term(source, code, cui, text=text, together=together, values=values)
 
 
 def _group(domain: str, concept_class: str) -> str:

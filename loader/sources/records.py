@@ -66,7 +66,13 @@ class HeadingKind(NamedTuple):
     kind: Heading
 
 
-Record = HeadingKind | Name | Relation | Retirement | Term | Levels | Skip
+class Grouping(NamedTuple):
+    """A concept that only stands above others, as a class of drugs does."""
+
+    cui: str
+
+
+Record = Grouping | HeadingKind | Name | Relation | Retirement | Term | Levels | Skip
 
 
 @dataclass(frozen=True)

@@ -146,7 +146,7 @@ def test_a_staged_release_is_read_and_kept_until_it_is_published(location, tmp_p
 
 def test_the_first_release_can_be_staged(location):
     load(location, SAMPLE, release="a", publish=False)
-    assert "loader publish" in invoke("linker", "query", "x", "--index", location, status=1).stderr
+    assert "loader publish" in invoke("linker", "query", "x", "--index", location, status=2).stderr
     loader("publish", "a", index=location)
     assert top(location, "cough").cui == COUGH
 

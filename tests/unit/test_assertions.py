@@ -5,10 +5,10 @@ import csv
 import pytest
 
 from linker import InputError
-from linker.annotating.assertion.cues import FLAGS, built_in_cues, cues_with
-from linker.annotating.assertion.reading import denies_its_finding
 from linker.annotating.context import reading_of
 from linker.linking.documents import Text
+from linker.text.assertion.cues import FLAGS, built_in_cues, cues_with
+from linker.text.assertion.reading import flags_of_term
 from linker.text.spans import parse_spans
 
 DENIED = """
@@ -258,7 +258,9 @@ def test_a_wrong_file_of_cues_is_named(content):
 def test_which_cells_deny_their_finding():
     denied = "no cough", "кашля нет", "diarrhea: no", "patient denies fever", "без отеков"
     stated = "cough", "migraine without aura", "non-productive cough", "гастрит без обострения", ""
-    assert [t for t in (*denied, *stated) if denies_its_finding(t, built_in_cues())] == [*denied]
+    assert [t for t in (*denied, *stated) if "negated" in flags_of_term(t, built_in_cues())] == [
+        *denied
+    ]
 
 
 def rows(path):

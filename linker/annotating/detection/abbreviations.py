@@ -1,17 +1,12 @@
 """Mentions that are abbreviations, and what their own text tells of them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 
-from linker.annotating.detection.dictionary import Match
 from linker.annotating.detection.words import SplitText
 from linker.linking.documents import Span
-from linker.text.abbreviations import initials, short_key
-from linker.text.acronyms import is_plain_acronym
-from linker.text.stored.phrases import phrase_hash
+from linker.text.abbreviations import short_key
 
 _LONGEST_SHORT_FORM = 13
-_WELL_ATTESTED = 5
-"""The fewest annotated documents for an acronym to count as known."""
 
 
 def with_defined(words: SplitText, defined: Mapping[str, str], spans: Iterable[Span]) -> list[Span]:
@@ -40,22 +35,3 @@ def with_defined(words: SplitText, defined: Mapping[str, str], spans: Iterable[S
             ):
                 kept.append(Span(start, end, group))
     return kept
-
-
-def with_guessed(
-    spans: Sequence[Span], matches: Sequence[Match], defined: Mapping[str, str]
-) -> list[Span]:
-    """An acronym that the sources hardly know stands for the one mention that has its initials."""
-    doubtful = {
-        match.phrase
-        for match in matches
-        if is_plain_acronym(match.phrase)
-        and short_key(match.phrase) not in defined
-        and not any(s.listed or s.documents >= _WELL_ATTESTED for s in match.supports)
-    }
-    long_forms: dict[str, dict[int, Span]] = {}
-    for span in spans if doubtful else ():
-        if (short := initials(span.phrase)) in doubtful:
-            long_forms.setdefault(short, {}).setdefault(phrase_hash(span.phrase), span)
-    sole = {short: min(forms.values()) for short, forms in long_forms.items() if len(forms) == 1}
-    return [Span(*s[:2], *sole[s.phrase][2:]) if s.phrase in sole else s for s in spans]

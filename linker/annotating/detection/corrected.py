@@ -17,6 +17,11 @@ def with_corrections(
     words: SplitText, spans: Iterable[Span], corrections: Corrections, release: Release
 ) -> list[Span]:
     """Adds each corrected term of the text, and drops those that were corrected to no concept."""
+
+    def is_defined(phrase: str) -> bool:
+        """The note's own definition of an abbreviation outranks a correction."""
+        return short_key(phrase) in words.definitions
+
     by_offsets = {span[:2]: span for span in spans}
     likely = np.flatnonzero(
         positions_in(corrections.phrase_hashes, words.hashes_of(*words.stretches)) >= 0
@@ -24,15 +29,17 @@ def with_corrections(
     for first, last in zip(*(ends[likely].tolist() for ends in words.stretches), strict=True):
         for start, end, phrase in words.extents(first, last):
             correction = corrections.find(phrase, None)
-            if correction and correction.cui and not _misreads_acronym(correction.text, phrase):
+            is_misread = correction and _misreads_acronym(correction.text, phrase)
+            if correction and correction.cui and not (is_misread or is_defined(phrase)):
                 if concept := next(iter(followed(release, correction.choices).values()), None):
                     group = correction.type or concept.group
                     by_offsets[start, end] = Span(start, end, group, phrase)
                 break
 
     def has_no_concept(span: Span) -> bool:
-        correction = corrections.find(span.phrase or words.text[span.start : span.end], span.group)
-        return correction is not None and not correction.cui
+        written = words.text[span.start : span.end]
+        phrases = () if is_defined(written) else {span.phrase or written, written}
+        return any((c := corrections.find(phrase, span.group)) and not c.cui for phrase in phrases)
 
     return [span for span in by_offsets.values() if not has_no_concept(span)]
 

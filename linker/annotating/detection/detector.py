@@ -2,22 +2,28 @@
 
 from collections.abc import Collection, Container, Iterator, Sequence
 
-from linker.annotating.detection.abbreviations import with_defined, with_guessed
+from linker.annotating.detection.abbreviations import with_defined
 from linker.annotating.detection.coordination import conjuncts
 from linker.annotating.detection.corrected import with_corrections
 from linker.annotating.detection.dictionary import Dictionary, Match
+from linker.annotating.detection.guesses import findings_with_sites, unknown_drugs
 from linker.annotating.detection.ordinary import is_ordinary
+from linker.annotating.detection.shorthand import with_shorthand
+from linker.annotating.detection.small_words import is_misread
 from linker.annotating.detection.tagger import Tagger
 from linker.annotating.detection.words import SplitText
 from linker.corrections.matching import Corrections
 from linker.index.release import Release
 from linker.linking.documents import Span, Text
 from linker.terminology.umls import GROUP_TITLES
+from linker.text.assertion.cues import Cues, built_in_cues
+from linker.text.assertion.reading import Reading
 
 
 class Detector:
-    def __init__(self, release: Release) -> None:
+    def __init__(self, release: Release, cues: Cues | None = None) -> None:
         self._release = release
+        self._senses = (cues or built_in_cues()).shorthand
         self._dictionary = Dictionary(release)
         stored = release.tagger()
         self._tagger = Tagger(release, stored) if stored else None
@@ -25,25 +31,39 @@ class Detector:
     def find(
         self,
         texts: Sequence[Text],
+        readings: Sequence[Reading],
         groups: Collection[str] = (),
         corrections: Corrections | None = None,
     ) -> list[list[Span]]:
-        """Each text's mentions, nested ones included, in order. Outer ones come first."""
+        """Each text's mentions in order, the outer ones first. They may be of any group.
+
+        A name of several groups is given one of the wanted `groups`.
+        """
         wanted, split = set(groups or GROUP_TITLES), list(map(SplitText, texts))
         matches = self._dictionary.matches(split)
         tagger_groups = self._tagger.groups if self._tagger else []
         tagged = self._tagger.tag(split, matches) if self._tagger else ([] for _ in split)
         spans_by_text = []
-        for text, words, its_matches, its_tagged in zip(texts, split, matches, tagged, strict=True):
+        for words, reading, its_matches, its_tagged in zip(
+            split, readings, matches, tagged, strict=True
+        ):
             named = [s for s in _names(words, its_matches, wanted) if s.group not in tagger_groups]
             by_offsets = {span[:2]: span for span in (*named, *its_tagged)}
             by_offsets |= {s[:2]: s for s in self._sharing_words(words, [*by_offsets.values()])}
-            spans = with_defined(words, text.definitions, by_offsets.values())
-            spans = with_guessed(spans, its_matches, text.definitions)
+            spans = with_shorthand(
+                words, by_offsets.values(), self._senses, reading, self._dictionary
+            )
+            spans = with_defined(words, words.definitions, spans)
+            guesses = [*findings_with_sites(words, spans), *unknown_drugs(words, spans)]
+            untagged = set(self._release.groups) - set(tagger_groups)
+            spans = [
+                *{
+                    s[:2]: s for s in (*guesses, *spans) if not s.guess or s.group in untagged
+                }.values()
+            ]
             if corrections:
                 spans = with_corrections(words, spans, corrections, self._release)
-            kept = (span for span in spans if span.group in wanted)
-            spans_by_text.append(sorted(kept, key=lambda span: (span.start, -span.end)))
+            spans_by_text.append(sorted(spans, key=lambda span: (span.start, -span.end)))
         return spans_by_text
 
     def _sharing_words(self, words: SplitText, spans: Sequence[Span]) -> Iterator[Span]:
@@ -79,6 +99,8 @@ def _names(words: SplitText, matches: Sequence[Match], wanted: Container[str]) -
     for match in {(match.first, match.last): match for match in reversed(matches)}.values():
         best = max(match.supports, key=lambda support: (support.group in wanted, support))
         if ", " in match.phrase and _cuts_an_item(words, match, joined):
+            continue
+        if is_misread(words, match.first, match.last):
             continue
         is_usual = any(support.is_usual for support in match.supports)
         among_capitals = match.phrase.isupper() and words.is_among_capitals(match.first)

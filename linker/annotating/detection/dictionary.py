@@ -32,6 +32,7 @@ class Support(NamedTuple):
     group: str
     is_usual: bool = True
     has_comma: bool = False
+    is_alias: bool = False
 
 
 class Match(NamedTuple):
@@ -105,12 +106,14 @@ class Dictionary:
         ):
             if (documents or listed) and _is_spelling_of(phrases[index], name.spellings):
                 spelling = name.spellings[0].lower()
-                is_usual = (
-                    is_alias
-                    or documents > 1
-                    or any(spelling in p.lower() for p in concept.preferred.values())
+                names = (name.lower() for name in concept.preferred.values())
+                is_usual = is_alias or documents > 1 or any(_is_part(spelling, n) for n in names)
+                about = (
+                    table.groups[group],
+                    bool(is_usual),
+                    ", " in "".join(name.spellings),
+                    is_alias,
                 )
-                about = table.groups[group], bool(is_usual), ", " in "".join(name.spellings)
                 supports[index].append(Support(documents, listed > 0, preferred > 0, *about))
         return supports
 
@@ -120,6 +123,11 @@ def supports_of_runs(words: SplitText, matches: Iterable[Match]) -> dict[int, li
     ends = zip(*(column.tolist() for column in words.runs), strict=True)
     supports = {(match.first, match.last): match.supports for match in matches}
     return {run: supports[pair] for run, pair in enumerate(ends) if pair in supports}
+
+
+def _is_part(spelling: str, preferred: str) -> bool:
+    """`soft` is no usual name of `SOFT syndrome`."""
+    return spelling in preferred and preferred != f"{spelling} syndrome"
 
 
 def _is_spelling_of(phrase: str, names: Iterable[str]) -> bool:

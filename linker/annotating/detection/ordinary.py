@@ -5,6 +5,7 @@ from functools import cache, lru_cache
 from importlib.resources import files
 
 from linker.text.acronyms import is_plain_acronym
+from linker.text.frequency import frequency_of
 from linker.text.stored.phrases import phrase_hash, plain_word
 from linker.text.stored.russian import grammar, parses_of, possible_grammar
 from linker.text.stored.script import language
@@ -12,7 +13,7 @@ from linker.text.stored.splitters import WORD_WITH_MARKS
 
 # These are Zipf frequencies: 3 is once in a million words, and 6 once in a thousand.
 _NEVER_A_NAME = 5.55
-_NEEDS_SUPPORT = 4.7
+_NEEDS_SUPPORT = 4.0
 _WORD_IN_CAPITALS = 4.9
 _LIKELIEST_PARSE_DECIDES = 4.0
 _ADJECTIVE = re.compile("(?:н|ов)(?:ый|ая|ое|ые|ого|ую|ых|ыми)$|(?:ск|ющ)(?:ий|ая|ое|ие|ого|их)$")
@@ -27,7 +28,7 @@ def is_ordinary(phrase: str, is_supported: bool, among_capitals: bool) -> bool:
     if not WORD_WITH_MARKS.fullmatch(phrase):
         return False
     word = plain_word(phrase)
-    frequency = _frequency(word)
+    frequency = frequency_of(word)
     if is_plain_acronym(phrase):
         return among_capitals and frequency >= _WORD_IN_CAPITALS
     if frequency >= (_NEVER_A_NAME if is_supported else _NEEDS_SUPPORT):
@@ -43,22 +44,6 @@ def _may_be_a_noun(word: str, frequency: float) -> bool:
     if "ADJF" in likeliest:
         return any({"NOUN", "inan", "neut"} <= parse.tag.grammemes for parse in parses_of(word))
     return "NOUN" in (possible if frequency < _LIKELIEST_PARSE_DECIDES else likeliest)
-
-
-def _frequency(word: str) -> float:
-    return _frequent_words(language(word)).get(word, 0.0)
-
-
-@cache
-def _frequent_words(lang: str) -> dict[str, float]:
-    """wordfreq lists words in bands, each a hundredth of a power of ten rarer than the last."""
-    from wordfreq import get_frequency_list
-
-    bands = get_frequency_list("ru" if lang == "RUS" else "en", "small")
-    frequencies = (
-        (plain_word(w), 9 - at / 100) for at, band in enumerate(bands[:501]) for w in band
-    )
-    return dict(reversed(list(frequencies)))
 
 
 @cache

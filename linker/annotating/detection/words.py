@@ -29,7 +29,7 @@ class SplitText:
     """A word that is broken at a line's end is one word, and so is a shortening such as `ш/м`."""
 
     def __init__(self, text: Text) -> None:
-        self.text = text.content
+        self.text, self.definitions = text.content, text.definitions
         spans = [word.span() for word in WORD_OF_NOTE.finditer(self.text)]
         self.starts, self.ends = [start for start, _ in spans], [end for _, end in spans]
         starts = [sentence.start for sentence in text.sentences]
@@ -114,10 +114,16 @@ class SplitText:
     def within(self, span: Span) -> range:
         return range(bisect_left(self.starts, span.start), bisect_left(self.starts, span.end))
 
+    def around(self, at: int, reach: int) -> list[str]:
+        """A word's neighbours in its sentence."""
+        near = range(max(at - reach, 0), min(at + reach + 1, len(self.written)))
+        return [
+            self.written[n] for n in near if n != at and self._sentence[n] == self._sentence[at]
+        ]
+
     def is_among_capitals(self, at: int) -> bool:
         """Whether a word's neighbours are words in capitals too, and no list of acronyms."""
-        near = range(max(at - 3, 0), min(at + 4, len(self.written)))
-        neighbours = [self.written[n] for n in near if self._sentence[n] == self._sentence[at]]
+        neighbours = [self.written[at], *self.around(at, 3)]
         capitals = [word for word in neighbours if word.isupper()]
         is_wordy = len(capitals) > 2 or any(len(word) > 5 for word in capitals)
         return is_wordy and len(capitals) > sum(word.islower() for word in neighbours)

@@ -8,11 +8,11 @@ from importlib.resources import files
 from itertools import count
 from pathlib import Path
 
-from linker.annotating.assertion.cues import FLAGS
 from linker.annotating.formats.corpus import Note
 from linker.tables.writing.linked import as_json
 from linker.tables.writing.outputs import filling, replacing
 from linker.terminology.concepts import shown_name
+from linker.text.assertion.cues import FLAGS
 from linker.text.spans import parse_spans
 from linker.types import Result
 
@@ -24,7 +24,7 @@ LEGEND = (
     '<mark class="ANATOMY">anatomy</mark> <mark>other</mark> <mark class="negated">negated</mark> '
     '<mark class="uncertain">uncertain</mark> <mark class="hypothetical">hypothetical</mark> '
     '<mark class="historical">historical</mark> <mark class="other_person">another person</mark> '
-    '<mark class="unsure">concept unsure</mark> Point at a mention for its concept.</p>'
+    '<mark class="unsure">concept unsure</mark> Point at a mention for more.</p>'
 )
 _LONGEST_NAME_BYTES = 200
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
@@ -73,7 +73,11 @@ def _mark(result: Result) -> str:
     confidence = [] if result.confidence is None else [f"confidence {result.confidence:.2f}"]
     title = ", ".join([*concept, result.type or "", *confidence, *flags])
     title += f", section {result.section}" if result.section else ""
-    return f'<mark class="{" ".join([result.type or "", *flags])}" title="{escape(title)}">'
+    title += "".join(f", {detail}" for detail in (result.dosing, result.cues) if detail)
+    label = [shown_name(c.preferred, c.name, result.lang) for c in result.candidates[:1]]
+    name = ", ".join(filter(None, [*label[: not result.abstained], result.drug_status]))
+    classes = " ".join([result.type or "", *flags])
+    return f'<mark class="{classes}" title="{escape(title)}" data-name="{escape(name)}">'
 
 
 def _page(documents: Annotated) -> Iterator[str]:
@@ -138,6 +142,10 @@ def _brat_lines(results: Iterable[Result]) -> Iterator[str]:
             yield f"A{next(attribute_ids)}\t{flag.title().replace('_', '')} T{number}"
         if result.section:
             yield f"A{next(attribute_ids)}\tSection T{number} {result.section}"
+        if result.drug_status:
+            yield f"A{next(attribute_ids)}\tDrugStatus T{number} {result.drug_status}"
+        if details := "; ".join(filter(None, (result.cues, result.dosing))):
+            yield f"#{number}\tAnnotatorNotes T{number}\t{_one_line(details)}"
 
 
 def _flags(result: Result) -> list[str]:

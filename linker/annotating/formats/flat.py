@@ -7,11 +7,11 @@ from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
-from linker.annotating.assertion.cues import FLAGS
 from linker.errors import InputError
 from linker.tables.cells import guarded
 from linker.tables.writing.grids import write_csv
 from linker.tables.writing.outputs import replacing_bytes
+from linker.text.assertion.cues import FLAGS
 
 FLAT_SUFFIXES = (".parquet", ".csv")
 
@@ -22,6 +22,8 @@ _NOTE_NLP = [
     *("note_nlp_concept_id", "note_nlp_source_concept_id", "nlp_system", "nlp_date"),
     *("nlp_datetime", "term_exists", "term_temporal", "term_modifiers"),
 ]
+_MODIFIERS = ("section", "confidence", "drug_status", "value_cui", "dosing", "cues")
+_LONGEST_MODIFIERS = 2000
 
 
 def write_flat(output: Path, batches: Iterator[Any]) -> None:
@@ -59,14 +61,14 @@ def _note_nlp_rows(batches: Iterable[Any], shard: int, shards: int) -> Iterator[
         prefix, _, code = (mention["cui"] or "").partition(":")
         concept = code if prefix == "OMOP" and not mention["abstained"] else 0
         modifiers = [f"{flag}=true" for flag in FLAGS if mention[flag]]
-        modifiers += [f"{k}={mention[k]}" for k in ("section", "confidence") if mention[k]]
+        modifiers += [f"{k}={str(mention[k]).replace(';', ',')}" for k in _MODIFIERS if mention[k]]
         yield [
             *(next(ids), note_id(mention["document_id"]), 0, _cell(mention["snippet"])),
             *(mention["start"], _cell(mention["text"]), concept, 0),
             *(f"{program}, release {mention['release']}", now.date(), now),
             "Y" if mention["present"] else "N",
             "historical" if mention["historical"] else "",
-            ";".join(modifiers),
+            _cell(";".join(modifiers))[:_LONGEST_MODIFIERS],
         ]
 
 

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pyarrow
 
-from linker.annotating.assertion.reading import Assertion
 from linker.errors import InputError, brief
 from linker.tables.cells import Binary, Nested, as_id, as_text
 from linker.tables.reading.columns import first_of
 from linker.terminology.concepts import shown_name
+from linker.text.assertion.cues import FLAGS
 from linker.text.spans import parse_spans
 from linker.types import Result
 
@@ -28,10 +28,12 @@ _COLUMNS = {
     **dict.fromkeys(("text", "type", "cui", "name"), _TEXT),
     "confidence": pyarrow.float64(),
     "abstained": _FLAG,
-    **dict.fromkeys(Assertion._fields, _FLAG),
-    "section": _TEXT,
-    "release": _TEXT,
+    **dict.fromkeys((*FLAGS, "present"), _FLAG),
+    **dict.fromkeys(("section", "release", "drug_status", "dosing", "cues"), _TEXT),
+    "nested": _FLAG,
+    "value_cui": _TEXT,
 }
+_OF_RESULT = list(_COLUMNS)[list(_COLUMNS).index("confidence") : -1]
 
 
 class Documents(NamedTuple):
@@ -64,9 +66,9 @@ def mention_rows(
     for number, (document_id, text) in enumerate(zip(documents.ids, documents.texts, strict=True)):
         for result in results[number]:
             [(start, end)] = parse_spans(result.spans or "")
-            assertion = [getattr(result, name) for name in Assertion._fields]
             before = document_id, start, end, result.text
-            after = [result.confidence, result.abstained, *assertion, result.release]
+            after = [getattr(result, name) for name in _OF_RESULT]
+            after.append("; ".join(value.cui for value in result.values) or None)
             if snippets:
                 after.append(text[max(start - _SNIPPET_REACH, 0) : end + _SNIPPET_REACH])
             for concept in _concepts(result):

@@ -19,15 +19,20 @@ _COLUMNS = [feature.name for feature in FEATURES]
 def doubting_acronyms(results: list[Result], ranking: Ranking, documents: Ints) -> list[Result]:
     """Abstain on an acronym, unless the text names its concept in words or the sources agree on it.
 
-    They agree if a vocabulary lists the acronym, or if several annotated documents gave it mostly
-    this concept. Abstain too if the text has two concepts with the acronym's initials.
+    They agree if it is an alias or the concept's own name, or if several annotated documents gave
+    it mostly this concept. Vocabularies list short acronyms for many rare syndromes, so that counts
+    only for a longer or a Russian one. Abstain too if the text has two concepts with its initials.
     """
     features = dict(zip(_COLUMNS, ranking.first_features.T, strict=True))
     annotated = np.expm1(features["name_documents"]).round()
     # A short acronym has more senses, so it needs one document more.
     needed = [_FEWEST_DOCUMENTS - (len(result.text) > 3) for result in results]
     agreed = (annotated >= needed) & (features["name_share"] >= _LEAST_SHARE)
-    supported = agreed | (features["is_listed"] > 0) | (features["in_document"] > 0.5)
+    is_telling = np.array([len(r.text) > 3 or not r.text.isascii() for r in results], bool)
+    supported = (
+        agreed | ((features["is_listed"] > 0) & is_telling) | (features["in_document"] > 0.5)
+    )
+    supported |= features["alias"] + features["name_preferred"] > 0
     senses = defaultdict[tuple[int, str], set[str]](set)
     for document, result in zip(documents.tolist(), results, strict=True):
         if result.candidates and " " in result.text:

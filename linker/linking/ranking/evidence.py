@@ -195,6 +195,16 @@ class Evidence:
     def nearness(self) -> Floats:
         return np.where(self.matched, 1.0, self.most(self.nearness_hits[0] + 1) - 1)
 
+    def nearness_among(self, hits: Flags) -> Floats:
+        """Of the candidate's nearest name among these hits, and 0 at the least."""
+        return self.most(self.nearness_hits[0] * hits)
+
+    @cached_property
+    def in_other_script_hits(self) -> Flags:
+        in_latin = np.array([query.meaning.isascii() for query in self.candidates.queries], bool)
+        differs: Flags = (self.facts_hits["is_ascii"] > 0) != in_latin[self.hits.query]
+        return differs
+
     @cached_property
     def sides(self) -> Ints:
         """The sides that each candidate's mention takes in the pairs of opposites."""

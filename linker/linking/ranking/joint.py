@@ -1,4 +1,4 @@
-"""Names that Athena maps to several concepts at once, since no single one has their meaning."""
+"""Names that Athena maps to several concepts, or to one with a value, to keep their meaning."""
 
 from dataclasses import replace
 
@@ -8,16 +8,17 @@ from linker.types import Result
 
 
 def with_joint_concepts(results: list[Result], release: Release) -> list[Result]:
-    """A result that was found through such a name gets a part for each of the concepts."""
-    if not release.terms.has_joint_meanings:
+    """A result that was found through such a name gets its values, and a part for each concept."""
+    if not (release.terms.has_joint_meanings or release.terms.has_values):
         return results
     terms = release.terms.of_concepts(r.candidates[0].cui for r in results if r.candidates)
     for row, result in enumerate(results):
-        for first in result.candidates[:1]:
-            named = (term.together for term in terms[first.cui] if term.text == first.name)
-            together = next(filter(None, named), None)
-            if together and first.name not in first.preferred.values():
-                results[row] = replace(result, parts=_parts(result, together, release))
+        for first in (c for c in result.candidates[:1] if c.name not in c.preferred.values()):
+            named = [term for term in terms[first.cui] if term.text == first.name]
+            if values := next((term.values for term in named if term.values), None):
+                results[row] = replace(result, values=release.terms.named_values(values))
+            if together := next((term.together for term in named if term.together), None):
+                results[row] = replace(results[row], parts=_parts(results[row], together, release))
     return results
 
 

@@ -142,8 +142,10 @@ class Ranking:
         return replace(self._rows(rows), sizes=self.sizes.clip(max=count))
 
     def scored_by(self, weights: Weights) -> Self:
-        scores = self.weighted(weights).round(4)
-        return replace(self, scores=scores)._rows(self.runs.best_first(scores))
+        return replace(self, scores=self.weighted(weights).round(4)).best_first()
+
+    def best_first(self) -> Self:
+        return self._rows(self.runs.best_first(self.scores))
 
     def weighted(self, weights: Weights) -> Floats:
         """The sum over the features that have been worked out so far."""

@@ -31,12 +31,16 @@ class HitKind(IntEnum):
 
 
 class Route(IntFlag):
-    """The searches that found a name. `GLOSS` is by the spelling of the mention in English."""
+    """The searches that found a name. `GLOSS` is by the spelling of the mention in English.
+
+    `COMPOUND` is by the one Greek or Latin word for the mention's two.
+    """
 
     LOOK_UP = 1
     VECTOR = 2
     SPELLING = 4
     GLOSS = 8
+    COMPOUND = 16
 
 
 class Hits(NamedTuple):

@@ -9,9 +9,11 @@ from linker.index.name_table import NORM_MARK, NameTable
 from linker.index.release import Release
 from linker.linking.retrieval.candidates import NO_HITS, HitKind, Hits, Matches, Route
 from linker.linking.retrieval.queries import Query
+from linker.text.compounds import compounds_for
 from linker.text.equivalence.meaning import same_meaning
 from linker.text.headings import without_qualifiers
-from linker.text.shortenings import with_acronyms_written_out
+from linker.text.products import usual_name
+from linker.text.shortenings import with_acronyms_written_out, with_sides_written_out
 from linker.text.stored.keys import JOINED_MARK
 from linker.text.stored.normalisers import newest_normaliser
 from linker.text.stored.sounds import SOUND_MARK
@@ -77,6 +79,7 @@ def with_shortenings_read(release: Release, matches: Matches, only: Filter) -> M
         text = _text(queries[row], short_form=False)
         full = with_acronyms_written_out(text)
         full = without_qualifiers(full) if release.manifest.is_classification else full
+        full = with_sides_written_out(full)
         if full != text:
             queries[row] = queries[row]._replace(
                 long_text=full, meaning=release.normaliser.norm(full)
@@ -88,6 +91,25 @@ def with_shortenings_read(release: Release, matches: Matches, only: Filter) -> M
     kept = matches.hits.take(~np.isin(matches.hits.query, rows))
     hits = Hits.join([kept, again._replace(query=np.take(rows, again.query))])
     return Matches(queries, hits, matches.settled)
+
+
+def with_suggestions(release: Release, matches: Matches, only: Filter) -> Matches:
+    """Names that the searches may miss: a lay phrase's compound, and a product in other units."""
+    queries, keys_of, hits = matches.queries, release.normaliser.mention_keys, [matches.hits]
+    unmatched = np.flatnonzero(~matches.matched).tolist()
+    compounds = [(row, text) for row in unmatched for text in compounds_for(queries[row].text)]
+    products = [(row, usual_name(queries[row].text)) for row in unmatched if queries[row].is_dosed]
+    for texts, route in ((compounds, Route.COMPOUND), (products, Route.SPELLING)):
+        keys = [
+            (row, False, key)
+            for row, text in texts
+            for key in (NORM_MARK + release.normaliser.norm(text), *keys_of(text))
+            if text and not key.startswith(SOUND_MARK)
+        ]
+        if keys:
+            named = _with_keys(release.table, queries, keys, only)
+            hits.append(Hits.of(named.query, named.name, np.nan, HitKind.SEARCH, route))
+    return Matches(queries, Hits.join(hits), matches.settled)
 
 
 def _text(query: Query, short_form: bool) -> str:

@@ -10,6 +10,7 @@ import numpy as np
 from linker.linking.documents import Document
 from linker.terminology.umls import parse_group, parse_language
 from linker.text.abbreviations import expand
+from linker.text.dosing import doses
 from linker.text.stored.normalisers import Normaliser
 from linker.text.stored.script import language
 from linker.types import Ints
@@ -20,6 +21,7 @@ class Query(NamedTuple):
 
     `meaning` is the normal form of the long text, or else of the text. `group` and `only_lang`
     restrict the names. A fit names the document whose translations are `hidden` from the query.
+    Only a long text that `is_defined` comes from the document, and not from a list of shortenings.
     """
 
     text: str
@@ -30,6 +32,11 @@ class Query(NamedTuple):
     only_lang: str | None
     lang: str
     hidden: str = ""
+    is_defined: bool = False
+
+    @property
+    def is_dosed(self) -> bool:
+        return self.group in ("CHEM", None) and bool(doses(self.text))
 
     @classmethod
     def of(
@@ -42,7 +49,8 @@ class Query(NamedTuple):
     ) -> Self:
         norm, long_text = normaliser.norm(text), definitions and expand(text, definitions)
         meaning = normaliser.norm(long_text) if long_text else norm
-        return cls(text, norm, long_text or "", meaning, group, only_lang, language(norm))
+        lang, is_defined = language(norm), bool(long_text)
+        return cls(text, norm, long_text or "", meaning, group, only_lang, lang, "", is_defined)
 
 
 @dataclass(frozen=True)

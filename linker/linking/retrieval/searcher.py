@@ -15,6 +15,8 @@ from linker.index.terms import Heading
 from linker.linking.retrieval.branches import Branches
 from linker.linking.retrieval.candidates import Candidates, HitKind, Hits, Matches
 from linker.linking.retrieval.lexicon import Lexicon, Word
+from linker.linking.retrieval.official import without_overruled_history
+from linker.linking.retrieval.products import with_same_products
 from linker.linking.retrieval.spellings import names_spelt_alike
 from linker.linking.retrieval.vectors import cosines_to, nearest_names, query_vectors
 from linker.system.caches import SharedCache
@@ -64,7 +66,10 @@ class Searcher:
         ]
         searched = self._cached_hits(searches)
         searched = searched._replace(query=rows[searched.query])
-        hits = self._without_groupings(_merged(Hits.join([matches.hits, searched])))
+        hits = _merged(Hits.join([matches.hits, searched]))
+        if self._is_best:
+            hits = self._without_groupings(with_same_products(table, queries, hits))
+            hits = without_overruled_history(self.release, queries, hits)
         facts = table.facts(hits.name)
         similarity = _estimated(hits, table.group_of(hits.name), (len(queries), len(table.groups)))
         # The last key sorts first. The fact `place` breaks ties, so that every run agrees.
@@ -82,7 +87,7 @@ class Searcher:
 
     def _without_groupings(self, hits: Hits) -> Hits:
         """Drop the grouping terms, such as `Headaches`, of a query that matches an event."""
-        if not (self._is_best and self.release.terms.groupings):
+        if not self.release.terms.groupings:
             return hits
         is_grouping = np.isin(self.release.table.facts(hits.name)["concept"], self._groupings)
         has_event = np.isin(hits.query, hits.query[~is_grouping & (hits.kind <= HitKind.VARIANT)])

@@ -21,6 +21,7 @@ from loader.building.artifacts.terms import write_terms
 from loader.building.lexicon.entries import learn_lexicon
 from loader.building.staging.aliases import resolve_aliases
 from loader.building.staging.columns import connect
+from loader.building.staging.conflicts import write_conflicts
 from loader.building.staging.database import Staging
 from loader.building.staging.forms import FORMS, WORD_FORMS, OnNorms
 from loader.building.staging.merging import Merged, gazetteer_hashes
@@ -43,22 +44,28 @@ class Draft:
 
 
 class Reading(NamedTuple):
-    """What to read, and how. `trust` has the levels that the user gave."""
+    """What to read, and how. `trust` has the levels that the user gave.
+
+    `conflicts` is the file in which to list the annotations that disagree.
+    """
 
     sources: Sequence[OpenSource]
     selection: Selection
     normaliser: Normaliser
     trust: Mapping[str, float]
+    conflicts: Path | None = None
 
 
 def draft_artifacts(
     folder: Path, reading: Reading, earlier: Mapping[str, Path], on_norms: OnNorms | None = None
 ) -> Draft:
     """`earlier` holds the live release's tables of forms, if they still apply."""
-    sources, selection, normaliser, trust = reading
+    sources, selection, normaliser, trust, conflicts = reading
     with reporting_no_room(), connect(folder) as db:
         staging = Staging(db)
         staging.load(sources, selection, normaliser, earlier.get(FORMS), on_norms)
+        if conflicts:
+            write_conflicts(conflicts, staging)
         judged = judge_sources(staging, sources, trust)
         doubted = [source.name for source in judged if source.doubted]
         unresolved = resolve_aliases(staging, normaliser, doubted)

@@ -31,6 +31,8 @@ def write_terms(path: Path, staging: Staging) -> None:
             for cui in column(db, _GROUPINGS, source, list(grouping_levels)).to_pylist()
         ]
         (joint,) = column(db, "SELECT bool_or(is_joint) FROM terms").to_pylist()
-        about = {"levels": levels, "groupings": groupings, "joint": bool(joint)}
+        about = {"levels": levels, "groupings": groupings + staging.groupings, "joint": bool(joint)}
+        if column(db, "SELECT bool_or(has_values) FROM terms").to_pylist() == [True]:
+            about["values"] = True
         columns.finish(about | ({"headings": staging.headings} if staging.headings else {}))
     db.execute("DROP TABLE terms")

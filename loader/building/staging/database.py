@@ -24,6 +24,7 @@ from loader.building.staging.columns import Database, has_rows, insert, rows_of
 from loader.building.staging.forms import FORMS, add_forms
 from loader.building.staging.identifiers import follow_merges, resolve_codes
 from loader.sources.records import (
+    Grouping,
     HeadingKind,
     Name,
     OpenSource,
@@ -52,7 +53,7 @@ _SCHEMAS = {
     "retired": pyarrow.schema(dict.fromkeys(Retirement._fields, _TEXT)),
     "terms": pyarrow.schema(
         dict.fromkeys(("cui", "key", "source", "code", "level", "record"), _TEXT)
-        | {"is_joint": _FLAG}
+        | {"is_joint": _FLAG, "has_values": _FLAG}
     ),
 }
 
@@ -102,6 +103,7 @@ class Staging:
         self.without_concept = Skipped()
         self.alias_sources: list[str] = []
         self.headings: dict[str, int] = {}
+        self.groupings: list[str] = []
         self.classifications: set[str] = set()
         self.levelled: set[str] = set()
         self.levels: dict[str, Levels] = {}
@@ -183,6 +185,7 @@ class Staging:
             if kinds := dict(r for r in records if isinstance(r, HeadingKind)):
                 self.headings |= kinds
                 self.classifications.add(source)
+            self.groupings += [r.cui for r in records if isinstance(r, Grouping)]
             self.levelled.update(self.levels)
             for skip in (record for record in records if isinstance(record, Skip)):
                 (self.unreadable if skip.unreadable else self.without_concept).add(skip, source)
@@ -213,4 +216,5 @@ class Staging:
 
 def _term_row(term: Term) -> tuple[object, ...]:
     record = msgspec.json.encode(term)
-    return term.cui, term.key, term.source, term.code, term.level, record, bool(term.together)
+    flags = bool(term.together), bool(term.values)
+    return term.cui, term.key, term.source, term.code, term.level, record, *flags

@@ -35,7 +35,7 @@ _UNRESOLVED = (
 _CODED_BEFORE = """
 INSERT INTO terms
 SELECT term.cui, key, term.source, code, '',
-    json_array(term.source, code, term.cui, '', '', text)::VARCHAR, false
+    json_array(term.source, code, term.cui, '', '', text)::VARCHAR, false, false
 FROM (SELECT DISTINCT cui, key, source, code FROM terms WHERE level != '') AS term
 JOIN (FROM names SEMI JOIN labels USING (cui)) AS label ON upper(label.cui) = key
 GROUP BY term.cui, key, term.source, code, text ORDER BY count(*) DESC, key, text, term.cui

@@ -4,17 +4,23 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from linker.annotating.assertion import agreement
-from linker.annotating.assertion.cues import PhraseMatch
+from linker.text.assertion import agreement
+from linker.text.assertion.cues import PhraseMatch
 from linker.text.stored.function_words import FUNCTION_WORDS
 
 _REACH = 120
 """How many tokens after a cue it may apply to."""
 _REACH_BACK = 24
 _NEAR = 3
+_REACH_OF_RESULT = 7
 _CUES_TRIED = 12
-_CLAUSE_FLAGS = ("negated", "uncertain", "hypothetical")
+_CLAUSE_FLAGS = ("negated", "uncertain", "hypothetical", "tested", "considered", "measured")
 """These end with their clause. The other flags hold for the rest of the sentence."""
+_OF_LISTS_BEFORE = ("negated", "historical", "stopped", "withheld")
+_OF_DRUGS = ("current", "taken")
+"""The doses between the drugs of a prescription follow no rule of lists."""
+_TIMES = ("дальнейшем", "последующем", "прошлом", "целом", "настоящем")
+"""These look like adjectives, but complete the `в` before them."""
 _CUE_KINDS = {"before", "after", "either", "around", "near", "next", "previous", "false"}
 _SEPARATORS = (":", "—")
 _ALTERNATIVES = {"or", "nor", "vs", "versus", "или", "либо", "ни"}
@@ -48,13 +54,17 @@ class Scopes:
         self.cues = list(map(self._directed, self.cues))
         self._firsts = [cue.first for cue in self.cues]
 
-    def flags(self, first: int, end: int, is_site: bool = False) -> set[str]:
-        """The flags of the mention with these tokens. A cue inside it is part of its name.
+    def flags(self, first: int, end: int, is_site: bool = False) -> dict[str, PhraseMatch]:
+        """The flags of the mention with these tokens, each with its nearest cue."""
+        return {cue.role.subject: cue for cue in reversed(self.reaching(first, end, is_site))}
+
+    def reaching(self, first: int, end: int, is_site: bool = False) -> list[PhraseMatch]:
+        """The cues that speak of a mention, nearest first. One inside it is part of its name.
 
         A body site usually only locates what is denied, so it is flagged only if its cue
         applies to nothing else.
         """
-        at, flags = bisect_left(self._firsts, first), set()
+        at, cues = bisect_left(self._firsts, first), []
         for cue in self.cues[max(at - _CUES_TRIED, 0) : at + _CUES_TRIED]:
             if cue.end <= first:
                 reaches = self._reaches_on(cue, first)
@@ -63,8 +73,12 @@ class Scopes:
             if is_site and cue.role.subject in _CLAUSE_FLAGS:
                 reaches = reaches and self._stands_alone(cue, first, end)
             if reaches and not (cue.role.subject == "negated" and self._is_setting(cue, first)):
-                flags.add(cue.role.subject)
-        return flags
+                cues.append(cue)
+        return sorted(cues, key=lambda cue: max(first - cue.end, cue.first - end))
+
+    def is_confirmed(self, first: int, end: int) -> bool:
+        """Whether a word such as `positive` stands near, and gives a test its result."""
+        return self._has(range(max(first - _NEAR, 0), end + _REACH_OF_RESULT), "confirms")
 
     def is_ended(self, flag: str, first: int) -> bool:
         """Whether words such as `the patient` or `now` overrule what the section says."""
@@ -105,6 +119,8 @@ class Scopes:
             words = [word for word in words if word != "-"]
             is_plain = all(word.isalnum() and word not in FUNCTION_WORDS for word in words)
             return is_plain and len(words) <= (_NEAR if kind == "near" else 0)
+        if flag in _OF_DRUGS:
+            return ";" not in words
         if colon := self._opening_colon(between):
             between, words = between[colon:], words[colon:]
         elif ";" in words:
@@ -161,9 +177,17 @@ class Scopes:
             has_own_verb = self._has(between, "verbs") or agreement.has_predicate(words, False)
             return flag not in _CLAUSE_FLAGS or not has_own_verb
         start = next((at + 1 for at in range(first, -1, -1) if self.tokens[at] in ",:;(—"), 0)
+        # In `жалобы на кашель, боли отрицает` the cough already has a word that affirms it.
+        is_affirmed = self._has(range(max(start - _REACH_BACK, 0), first), "affirms")
+        if (
+            flag == "negated"
+            and is_affirmed
+            and not self.tokens[cue.end - 1].startswith("предъявл")
+        ):
+            return False
         *earlier, nearest = self._items([*range(start, end), *between])
         cue_words = self.tokens[cue.first : cue.end]
-        if flag not in ("negated", "historical") or not nearest or words[-1] in _SEPARATORS:
+        if flag not in _OF_LISTS_BEFORE or not nearest or words[-1] in _SEPARATORS:
             return False
         if all(map(str.isascii, cue_words)):
             is_list = not _CONJUNCTIONS.isdisjoint(self._words(nearest))
@@ -188,6 +212,8 @@ class Scopes:
     def _is_setting(self, cue: PhraseMatch, first: int) -> bool:
         """In `при кашле боли нет` the cough is the setting of what is denied."""
         at = first - 1
+        if at > 0 and self.tokens[at] in _TIMES:
+            return False
         while at > 0 and first - at <= _NEAR and agreement.is_modifier(self.tokens[at]):
             at -= 1
         positions = [position for position in (at, at - 1) if not cue.first <= position < cue.end]

@@ -1,4 +1,4 @@
-"""Cues and headings: reading them from TOML, and finding them among a sentence's tokens.
+"""Cues, headings and shorthand: reading them from TOML, and finding them among a sentence's tokens.
 
 docs/reference/assertions.md describes the files.
 """
@@ -18,9 +18,13 @@ from linker.text.stored.phrases import plain_word
 
 Flag = Literal["negated", "uncertain", "hypothetical", "historical", "other_person"]
 FLAGS: tuple[Flag, ...] = get_args(Flag)
-Kind = Literal["before", "after", "either", "around", "near", "next", "previous", "ends"]
-Marker = Literal["false", "ends", "verbs", "degrees", "settings", "closing", "lists"]
+DrugStatus = Literal["taken", "stopped", "considered", "withheld", "allergy", "measured"]
+Kind = Literal["before", "after", "either", "around", "near", "next", "previous", "ends", "itself"]
+Marker = Literal[
+    "false", "ends", "verbs", "degrees", "settings", "closing", "lists", "confirms", "affirms"
+]
 
+_BUILT_IN = ("english.toml", "russian.toml", "drugs.toml", "shorthand.toml")
 _LONGEST_PHRASE = 12
 _PUNCTUATION = str.maketrans("–−‑‐’[]", "——--'()")
 _EDGES = {"^": r"\A", "$": r"(?=[,;.!)]|$)"}
@@ -35,6 +39,17 @@ class _Section(msgspec.Struct, forbid_unknown_fields=True):
     cues: dict[Flag, _Phrases] = {}
 
 
+class Sense(msgspec.Struct, forbid_unknown_fields=True, frozen=True):
+    """`means` holds names with `|` between them, and is empty for what is no finding.
+
+    It holds in one of the `sections`, or with one of the words `near` it. With neither it is usual.
+    """
+
+    means: str
+    near: str = ""
+    sections: tuple[str, ...] = ()
+
+
 class _File(msgspec.Struct, forbid_unknown_fields=True):
     words: dict[str, list[str]] = {}
     markers: dict[Marker, list[str]] = {}
@@ -44,6 +59,9 @@ class _File(msgspec.Struct, forbid_unknown_fields=True):
     hypothetical: _Phrases = {}
     historical: _Phrases = {}
     other_person: _Phrases = {}
+    tested: _Phrases = {}
+    drugs: dict[DrugStatus | Literal["current"], _Phrases] = {}
+    shorthand: dict[str, str | list[Sense]] = {}
 
 
 class Role(NamedTuple):
@@ -68,21 +86,12 @@ class _Phrase(NamedTuple):
     role: Role
 
 
-class Cues:
-    """The phrases of some files, each given by its name and its content."""
+class Phrases:
+    """Phrases that are looked for together."""
 
-    def __init__(self, sources: Mapping[str, str]) -> None:
-        self.section_flags: dict[str, Sequence[str]] = {}
-        self._phrases: list[_Phrase] = []
-        self._words: dict[str, list[str]] = {}
-        for name, content in sources.items():
-            try:
-                self._add(msgspec.convert(tomllib.loads(content), _File))
-            except ValueError as error:
-                raise InputError(
-                    f"{name}: {error}; docs/reference/assertions.md shows how to write a file "
-                    "of cues"
-                ) from None
+    def __init__(self, phrases: Sequence[_Phrase]) -> None:
+        self._phrases = phrases
+        self._any_opening = re.compile("|".join({p.opening.pattern: 0 for p in phrases}))
         self._opened_by = lru_cache(200_000)(self._phrases_opened_by)
 
     def find(self, tokens: Sequence[str]) -> Iterator[PhraseMatch]:
@@ -94,6 +103,9 @@ class Cues:
                     yield PhraseMatch(first, first + match[0].count(" "), role)
             offset += len(token) + 1
 
+    def may_be_in(self, text: str) -> bool:
+        return any(map(self._opened_by, tokens_of(text, 0, len(text))[0]))
+
     def _phrases_opened_by(self, token: str) -> tuple[tuple[re.Pattern[str], Role], ...]:
         if not self._any_opening.fullmatch(token):
             return ()
@@ -101,10 +113,33 @@ class Cues:
             (_compiled(p.pattern), p.role) for p in self._phrases if p.opening.fullmatch(token)
         )
 
+
+class Cues:
+    """The phrases and the shorthand of some files, each given by its name and its content.
+
+    The cues `of_drugs` are apart from those `of_flags`, so that neither hides the other.
+    """
+
+    def __init__(self, sources: Mapping[str, str]) -> None:
+        self.section_flags: dict[str, Sequence[str]] = {}
+        self.shorthand: dict[str, list[Sense]] = {}
+        self._of_flags: list[_Phrase] = []
+        self._of_drugs: list[_Phrase] = []
+        self._words: dict[str, list[str]] = {}
+        for name, content in sources.items():
+            try:
+                self._add(msgspec.convert(tomllib.loads(content), _File))
+            except ValueError as error:
+                raise InputError(
+                    f"{name}: {error}; docs/reference/assertions.md shows how to write a file "
+                    "of cues"
+                ) from None
+        self.of_flags, self.of_drugs = Phrases(self._of_flags), Phrases(self._of_drugs)
+
     def _add(self, file: _File) -> None:
         self._words |= file.words
         roles = [(Role(kind), phrases) for kind, phrases in file.markers.items()]
-        for flag in FLAGS:
+        for flag in (*FLAGS, "tested"):
             roles += [(Role(kind, flag), texts) for kind, texts in getattr(file, flag).items()]
         for name, section in file.sections.items():
             if section.flags is not None:
@@ -112,9 +147,13 @@ class Cues:
             roles.append((Role("heading", name), section.headings))
             for flag, kinds in section.cues.items():
                 roles += [(Role(kind, flag, name), texts) for kind, texts in kinds.items()]
-        self._phrases += [self._phrase(text, role) for role, texts in roles for text in texts]
-        openings = dict.fromkeys(phrase.opening.pattern for phrase in self._phrases)
-        self._any_opening = re.compile("|".join(openings))
+        self._of_flags += [self._phrase(text, role) for role, texts in roles for text in texts]
+        for status, kinds in file.drugs.items():
+            roles = [(Role(kind, status), texts) for kind, texts in kinds.items()]
+            self._of_drugs += [self._phrase(text, role) for role, texts in roles for text in texts]
+        for shorts, senses in file.shorthand.items():
+            listed = [Sense(senses)] if isinstance(senses, str) else senses
+            self.shorthand |= dict.fromkeys(shorts.split(), listed)
 
     def _phrase(self, text: str, role: Role) -> _Phrase:
         def group(name: re.Match[str]) -> str:
@@ -181,5 +220,5 @@ def cues_with(name: str, content: str) -> Cues:
 
 
 def _built_in_files() -> dict[str, str]:
-    paths = (files(__package__).joinpath(name) for name in ("english.toml", "russian.toml"))
+    paths = (files(__package__).joinpath(name) for name in _BUILT_IN)
     return {str(path): path.read_text("utf-8") for path in paths}

@@ -4,11 +4,21 @@ import re
 from collections.abc import Container, Iterator, Sequence
 from typing import NamedTuple
 
-from linker.annotating.assertion.cues import PhraseMatch
+from linker.text.assertion.cues import PhraseMatch
 from linker.text.sentences import Sentence
 
 _SHORT_SENTENCE = 5
 _UNKNOWN_HEADING = re.compile(r"[A-ZА-ЯЁ][A-ZА-ЯЁ /&]{5,60}:|[^\W\d][^:.,]{3,60}:$")
+_DISMISSED = re.compile(
+    r"(?:не ?отягощен\w*|без особенностей|non-?contributory|unremarkable|negative|none"
+    r"|unknown|nkda)\W{0,3}$",
+    re.IGNORECASE,
+)
+"""A heading that is answered so has nothing more under it."""
+_OF_THE_PATIENT = re.compile(
+    r"(?:admitted|present(?:s|ed|ing)|complain|now|today|(?:the )?patient"
+    r"|поступ|жал[оу]|обратил|госпит)"
+)
 
 
 class Section(NamedTuple):
@@ -16,6 +26,7 @@ class Section(NamedTuple):
 
     start: int
     name: str | None
+    heading: str = ""
 
 
 class Parsed(NamedTuple):
@@ -32,27 +43,31 @@ def sections_of(text: str, sentences: Sequence[Parsed], flagged: Container[str])
 
     The text then belongs again to the last heading that had a line of its own.
     """
-    sections, outer = [Section(0, None)], None
+    sections, outer = [Section(0, None)], Section(0, None)
     extent, is_empty = "block", False
     for at, parsed in enumerate(sentences):
         sentence, name = parsed.sentence, sections[-1].name
         is_passing = extent == "sentence" and sentence.breaks and not sentence.is_item
         if not is_empty and (
-            _leaves(extent, parsed) if name in flagged else name != outer and is_passing
+            _leaves(extent, parsed) if name in flagged else name != outer.name and is_passing
         ):
-            sections.append(Section(sentence.start, outer))
+            sections.append(outer._replace(start=sentence.start))
         is_empty, headings = False, list(_headings(text, parsed))
         ends_line = at + 1 == len(sentences) or sentences[at + 1].sentence.breaks > 0
         for heading in headings:
             name, opens_line = heading.role.subject, sentence.breaks and not heading.first
             is_empty = not any(map(str.isalnum, parsed.tokens[heading.end :]))
             extent = "block" if is_empty and ends_line else "line" if opens_line else "sentence"
-            if extent == "block":
-                outer = None if name in flagged else name
-            sections.append(Section(parsed.starts[heading.first], name))
+            start, last = parsed.starts[heading.first], heading.end - 1
+            words = text[start : parsed.starts[last] + len(parsed.tokens[last])]
+            sections.append(Section(start, name, words))
+            if name in flagged and _DISMISSED.search(text, start, sentence.end):
+                extent, is_empty = "dismissed", False
+            elif extent == "block":
+                outer = Section(0, None) if name in flagged else sections[-1]
         is_label = sentence.breaks and not sentence.is_item and not headings
         if is_label and name in flagged and _UNKNOWN_HEADING.match(text, *sentence[:2]):
-            sections.append(Section(sentence.start, outer))
+            sections.append(outer._replace(start=sentence.start))
     return sections
 
 
@@ -60,6 +75,10 @@ def _leaves(extent: str, parsed: Parsed) -> bool:
     sentence = parsed.sentence
     if sentence.is_item:
         return False
+    if extent == "dismissed" or (
+        extent != "block" and _OF_THE_PATIENT.match(" ".join(parsed.tokens[:2]))
+    ):
+        return True
     if extent == "block":
         return sentence.breaks > 1
     is_long = sum(map(str.isalnum, parsed.tokens)) > _SHORT_SENTENCE
