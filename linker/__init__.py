@@ -8,7 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from linker.errors import InputError, LinkerError
-from linker.types import Candidate, Concept, Embedding, Mention, Result, Value
+from linker.types import Candidate, Concept, Embedding, Mention, NameMatch, Page, Result, Value
 
 if TYPE_CHECKING:
     from linker.api import Linker
@@ -23,6 +23,8 @@ __all__ = [
     "Linker",
     "LinkerError",
     "Mention",
+    "NameMatch",
+    "Page",
     "Result",
     "Value",
 ]

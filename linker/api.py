@@ -11,8 +11,9 @@ from linker.linking.options import LinkOptions
 from linker.opening.index import OpenIndex
 from linker.opening.options import File, OpenOptions
 from linker.terminology.concepts import concepts_by_code
-from linker.terminology.hierarchy import descendants
-from linker.types import Concept, Embedding, Mention, Mode, Result
+from linker.terminology.hierarchy import Subsumption, descendants, path_above, subsumption
+from linker.terminology.search import Search
+from linker.types import Concept, Embedding, Mention, Mode, Page, Result
 
 Frame = TypeVar("Frame")
 
@@ -250,6 +251,32 @@ class Linker:
         if not isinstance(id, str):
             raise InputError(f"an id is a string, not {type(id).__name__}")
         return self._index.read(lambda chosen: descendants(chosen, id), release)
+
+    def search(
+        self,
+        text: str,
+        *,
+        offset: int = 0,
+        limit: int = 20,
+        by_concept: bool = True,
+        source: Iterable[str] | None = None,
+        under: Iterable[str] | None = None,
+        release: str | None = None,
+    ) -> Page:
+        """A page of the names with these words or starts of words, or of the concepts with a code.
+
+        If no name has them, it holds the concepts that linking finds for the text.
+        """
+        options = LinkOptions(source=source, under=under, release=release)
+        return self._index.search(Search(text, offset, limit, by_concept), options)
+
+    def above(self, id: str, *, release: str | None = None) -> list[str]:
+        """The names above a concept, nearest first, on its primary or its first path."""
+        return self._index.read(lambda chosen: path_above(chosen, id), release)
+
+    def subsumes(self, id: str, other: str, *, release: str | None = None) -> Subsumption:
+        """Whether one concept is `equivalent` to another, `subsumes` it, or is `subsumed-by` it."""
+        return self._index.read(lambda chosen: subsumption(chosen, id, other), release)
 
     def embed(self, text: str, *, release: str | None = None) -> Embedding:
         """A text's exact key and vector, for querying the collections directly."""

@@ -164,3 +164,32 @@ class Embedding:
     vector: list[float]
     release: str
     collections: dict[str, str]
+
+
+@dataclass(frozen=True, slots=True)
+class NameMatch:
+    """A name that a search found. `preferred` is its concept's name in the same language.
+
+    `code` is the name's own, such as an LLT's, where the source tells it, and so are `level` and
+    `current`. A name that only past coding or an alias gives is not `official`.
+    """
+
+    cui: str
+    name: str
+    preferred: str
+    type: str
+    official: bool = True
+    code: str | None = None
+    level: str | None = None
+    current: bool = True
+    is_grouping: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    """Some of a search's matches. `total` is None if there were too many to count."""
+
+    matches: list[NameMatch]
+    total: int | None
+    has_more: bool
+    release: str

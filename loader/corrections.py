@@ -10,6 +10,8 @@ from functools import cache, partial
 from linker.coding.decisions import Decision
 from linker.corrections.choices import (
     PARTS,
+    QUERY,
+    check_can_be_filed,
     choices_of,
     choices_of_parts,
     followed,
@@ -50,11 +52,51 @@ HEADER = (
 
 
 def correct(
-    store: Writer, decisions: Iterable[Decision], who: str | None
+    store: Writer, decisions: Iterable[Decision], who: str | None, overrule: bool = False
 ) -> tuple[list[Correction], int]:
     """Returns the entries written, and the number of decisions that were already in force."""
-    release, known = Release.live(store), Corrections.read(store)
-    current, decisions = set(known.in_force), list(decisions)
+    release, decisions = Release.live(store), _for_the_index(list(decisions))
+    with store.lock_corrections():
+        known = Corrections.read(store)
+        entries, unchanged = _new_entries(release, known, decisions, who)
+        if not overrule:
+            _refuse_overruling(known, entries)
+        _append(store, known, entries)
+    return entries, unchanged
+
+
+def _for_the_index(decisions: Sequence[Decision]) -> list[Decision]:
+    """A decision for one case names a patient, so it stays in the user's file."""
+    if for_a_case := sum(bool(decision.case) for decision in decisions):
+        log.info(
+            "passed over %d decisions for one case; `link --decisions` applies them", for_a_case
+        )
+    if queries := sum(d.choice.lower() == QUERY and not d.case for d in decisions):
+        log.info("passed over %d queries to the reporter", queries)
+    return [d for d in decisions if not d.case and d.choice.lower() != QUERY]
+
+
+def _refuse_overruling(known: Corrections, entries: Sequence[Correction]) -> None:
+    disputes = [
+        f"{other.text!r}: {other.who} decided {written(other.choices)} on {other.when[:10]}, and "
+        f"{entry.who} gives {UNDO if entry.undo else written(entry.choices)}"
+        for entry in entries
+        for other in known.terms.find(entry.text)
+        if other.id in known.in_force and other.who.casefold() != entry.who.casefold()
+        if other.id in entry.replaces or (other.type is None and not entry.undo)
+        if entry.undo or written(other.choices) != written(entry.choices)
+    ]
+    if disputes:
+        raise InputError(
+            f"nothing was applied, since it would replace {len(disputes)} of others' decisions: "
+            f"{'; '.join(disputes[: 10 * SHOWN_PROBLEMS])}; agree, or insist with --overrule"
+        )
+
+
+def _new_entries(
+    release: Release, known: Corrections, decisions: Sequence[Decision], who: str | None
+) -> tuple[list[Correction], int]:
+    current = set(known.in_force)
     exported = {
         decision.where: correction
         for decision in decisions
@@ -97,7 +139,6 @@ def correct(
         ).choosing(choices)
         entries.append(entry)
         current.difference_update(entry.replaces)
-    _append(store, known, entries)
     return entries, len(last) - len(entries)
 
 
@@ -202,6 +243,7 @@ def _checked(
                 choices = choices_of_parts(release, parts)
             elif word != UNDO:
                 choices = resolved(decision.choice)
+            check_can_be_filed(release, choices)
             choice = UNDO if word == UNDO else written(choices)
             checked[decision.where] = decision._replace(type=group, choice=choice)
             chosen[decision.where] = choices

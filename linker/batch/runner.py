@@ -9,6 +9,7 @@ from typing import Self, TypeVar
 
 import msgspec
 
+from linker.corrections.matching import Corrections
 from linker.encoder.lazy import approximate, is_shared
 from linker.encoder.lending import lent
 from linker.index.release import Release
@@ -87,6 +88,9 @@ class Runner:
 
     def read(self, work: Callable[[Release], R], release: str | None = None) -> R:
         return self.index.read(work, release)
+
+    def corrections_for(self, options: LinkOptions) -> Corrections | None:
+        return self.index.corrections_for(options)
 
     def link(self, mentions: Sequence[Mention], options: LinkOptions) -> list[Result]:
         """The results that `OpenIndex.link` gives."""

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from linker.cli import annotate, cohort, evaluate, link, query, serve
+from linker.cli import annotate, cohort, count, evaluate, link, query, serve
 from linker.cli.conventions import Commands
 from linker.store.page_cache import keep_cached
 
@@ -46,11 +46,13 @@ def _exit_at_once(status: int) -> None:
         query.query,
         link.link,
         link.recheck,
+        count.count_command,
         annotate.annotate,
         cohort.cohort_command,
         evaluate.evaluate,
         query.concept,
         serve.serve,
+        serve.mcp,
     ],
 )
 @click.version_option(package_name="biomedical-linker")

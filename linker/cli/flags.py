@@ -17,7 +17,15 @@ def _columns(_context: click.Context, _option: object, values: tuple[str, ...]) 
     named: dict[str, str] = {}
     for value in values:
         role, _, header = value.partition("=")
-        is_role = header and role in ("text", "type", "context", "document_id", "spans", "code")
+        is_role = header and role in (
+            "text",
+            "type",
+            "context",
+            "document_id",
+            "spans",
+            "code",
+            "case",
+        )
         role, header = (role, header) if is_role else ("text", value)
         if named.setdefault(role, header) != header:
             raise InputError(
@@ -33,7 +41,7 @@ columns_option = click.option(
     multiple=True,
     callback=_columns,
     metavar="HEADER",
-    help="The column with the text. ROLE=HEADER names that of type, context, document_id or code.",
+    help="The column with the text. ROLE=HEADER names type, context, document_id, code or case.",
 )
 detection_options = options(
     click.option("--type", "types", metavar="T", multiple=True, help="Find only these types."),

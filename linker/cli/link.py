@@ -31,11 +31,13 @@ from linker.cli.flags import (
     top_k_option,
 )
 from linker.coding.answers import Coder, Report
+from linker.coding.decisions import read_decisions
 from linker.coding.flow import code_sheet
 from linker.coding.omop import FORMATS, LONGEST_VOCABULARY, MappingFile
 from linker.coding.recheck import RECHECK_HEADER, changed_rows
 from linker.coding.review import earlier_work
 from linker.coding.sheets import CodedSheet
+from linker.coding.sssom import SSSOM
 from linker.errors import InputError
 from linker.linking.options import LinkOptions
 from linker.opening.options import OpenOptions
@@ -46,7 +48,7 @@ from linker.tables.reading.sheets import read_sheet
 from linker.tables.writing.extending import CODED_SUFFIXES
 from linker.tables.writing.grids import SHEET_SUFFIXES, check_suffix, write_table
 from linker.tables.writing.linked import write_json_lines, write_submission
-from linker.tables.writing.outputs import replacing, replacing_bytes
+from linker.tables.writing.outputs import refuse_overwriting, replacing, replacing_bytes
 from linker.terminology.umls import parse_group
 from linker.types import Mention
 
@@ -63,6 +65,7 @@ class _InputTable:
     columns: dict[str, str]
     group: str | None
     texts: Path | None
+    decisions: Path | None
     encoding: str | None
     sheet: str | None
 
@@ -77,7 +80,8 @@ class _InputTable:
     def for_coding(self, coder: Coder) -> CodedSheet:
         texts = Texts(self.texts, self.encoding) if self.texts else None
         sheet = read_sheet(self.file, self.file_options)
-        return CodedSheet(coder, sheet, self.group, self.columns, texts)
+        decisions = list(read_decisions(self.decisions, FileOptions())) if self.decisions else []
+        return CodedSheet(coder, sheet, self.group, self.columns, texts, decisions)
 
     def mentions(self, for_submission: bool) -> Iterator[Mention]:
         group = None if self.group is None else parse_group(self.group)
@@ -93,6 +97,7 @@ _table_options = options(
         columns_option,
         click.option("--type", "group", metavar="T", help="The type of the rows that have none."),
         texts_option,
+        click.option("--decisions", type=PATH, help="Apply these to this run, a case's own too."),
         file_options,
     ),
     gathered(
@@ -133,18 +138,23 @@ _table_options = options(
     help="The sheet with codes, as .xlsx, .xlsm, .csv or .parquet; .jsonl; or a .tsv submission.",
 )
 @click.option("--review", type=PATH, help="Also write the doubtful terms, as .xlsx or .csv.")
-@click.option("--format", "omop", type=click.Choice(FORMATS), help="Write this OMOP file as .csv.")
+@click.option(
+    "--format",
+    "kind",
+    type=click.Choice([*FORMATS, SSSOM]),
+    help="Write this OMOP file as .csv, or SSSOM as .tsv.",
+)
 @click.option(
     "--source-vocabulary",
     metavar="NAME",
-    help="The map's source_vocabulary_id.  [default: the file's name]",
+    help="The map's source_vocabulary_id, or SSSOM's prefix.  [default: the file's name]",
 )
 @_table_options
 def link(
     given: _InputTable,
     output: Path,
     review: Path | None,
-    omop: str | None,
+    kind: str | None,
     source_vocabulary: str | None,
     report: Report,
     linking: LinkOptions,
@@ -152,12 +162,16 @@ def link(
     opening: OpenOptions,
 ) -> None:
     """Code a sheet of terms, or link a table of mentions."""
-    given.check_output(output, (".csv",) if omop else (*CODED_SUFFIXES, ".jsonl", ".tsv"), opening)
+    suffixes = (
+        (".tsv" if kind == SSSOM else ".csv",) if kind else (*CODED_SUFFIXES, ".jsonl", ".tsv")
+    )
+    given.check_output(output, suffixes, opening)
+    refuse_overwriting(output, [given.decisions] if given.decisions else [])
     vocabulary = source_vocabulary or streams.spelt(given.file.stem)[:LONGEST_VOCABULARY]
     if len(vocabulary) > LONGEST_VOCABULARY:
         raise InputError(f"--source-vocabulary takes up to {LONGEST_VOCABULARY} characters")
-    mapping = MappingFile(omop, vocabulary, given.columns.get("code")) if omop else None
-    report = replace(report, split=True) if omop else report  # OMOP's files have a row a concept.
+    mapping = MappingFile(kind, vocabulary, given.columns.get("code")) if kind else None
+    report = replace(report, split=True) if kind else report  # They have a row for each concept.
     if review:
         given.check_output(review, _REVIEW_SUFFIXES, opening)
         if review.resolve() == output.resolve():
@@ -168,10 +182,12 @@ def link(
         with Runner(pinned, workers) as runner:
             code_sheet(given.for_coding(Coder(runner, report, linking)), output, review, mapping)
 
-    if output.suffix.lower() in CODED_SUFFIXES:
+    if kind or output.suffix.lower() in CODED_SUFFIXES:
         on_pinned_release(opening, code)
-    elif review or report.codes:
-        raise InputError("--review and --codes go with a sheet; write .xlsx, .csv or .parquet")
+    elif review or report.codes or given.decisions:
+        raise InputError(
+            "--decisions, --review and --codes go with a sheet; write .xlsx, .csv or .parquet"
+        )
     elif report.levels or report.split or report.audit:
         raise InputError("--levels, --split and --audit go with a sheet; write .xlsx or .csv")
     else:

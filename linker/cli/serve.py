@@ -1,13 +1,15 @@
-"""`linker serve`."""
+"""`linker serve` and `linker mcp`."""
 
 import os
 from dataclasses import replace
 
 import click
 
+from linker.api import Linker
 from linker.cli.conventions import start_logging
 from linker.cli.flags import opening_options
 from linker.errors import LinkerError
+from linker.opening.index import OpenIndex
 from linker.opening.options import OpenOptions
 
 
@@ -56,3 +58,17 @@ def serve(
         supervise(service, workers, start_logging)
     else:
         service.run()
+
+
+@click.command()
+@opening_options
+def mcp(opening: OpenOptions) -> None:
+    """Give an assistant read-only tools, by the Model Context Protocol over stdio."""
+    try:
+        from linker.service.tools import tool_server
+    except ModuleNotFoundError as error:
+        raise LinkerError(
+            f'this needs {error.name}; in the project\'s folder, run pip install ".[mcp]"'
+        ) from error
+    with Linker(OpenIndex.open(opening)) as linker:
+        tool_server(linker).run("stdio")

@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any, Literal, Protocol, TypeVar
 
 from linker.coding.codes import CodeCells
+from linker.corrections.matching import Corrections
 from linker.index.filters import listed
 from linker.index.release import Release
 from linker.linking.options import LinkOptions
@@ -21,6 +22,7 @@ from linker.types import Candidate, Mention, Result
 log = logging.getLogger(__name__)
 
 DEFAULT_MIN_CONFIDENCE = 0.8
+WITH_OTHER_PART = "another part of the cell needs review"
 PREFIX = "linked_"
 COLUMNS: dict[str, type] = {
     "cui": str, "name": str, "match": str, "confidence": float, "status": str, "parts": str,
@@ -56,6 +58,8 @@ class TermLinker(Protocol):
     def link(self, mentions: Sequence[Mention], options: LinkOptions) -> list[Result]: ...
 
     def read(self, work: Callable[[Release], T], release: str | None = None) -> T: ...
+
+    def corrections_for(self, options: LinkOptions) -> Corrections | None: ...
 
 
 @dataclass(frozen=True)
@@ -104,6 +108,9 @@ class Coder:
     def read(self, work: Callable[[Release], T]) -> T:
         return self._linker.read(work, self._options.release)
 
+    def corrections(self) -> Corrections | None:
+        return self._linker.corrections_for(self._options)
+
     def columns(self, header: Sequence[str]) -> dict[str, type]:
         """The added columns and their types. None of the user's columns is overwritten."""
         ours, taken = self._columns, set(map(plain, header))
@@ -138,8 +145,7 @@ class Coder:
         """A cell's parts are `auto` together or not at all, since one may qualify another."""
         parts = [self._row(part, code_cells, _listing([part])) for part in result.parts]
         if failing := next((part for part in parts if part.status == "review"), None):
-            reason = "another part of the cell needs review"
-            parts = [_in_review(part, part.reason or reason) for part in parts]
+            parts = [_in_review(part, part.reason or WITH_OTHER_PART) for part in parts]
         answer = replace(self._row(result, code_cells, _listing(result.parts)), parts=parts)
         if not parts:
             return answer

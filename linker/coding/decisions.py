@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
+from linker.coding.sssom_reading import curated_rows, is_mapping_set
 from linker.corrections.choices import NONE, PARTS
 from linker.errors import InputError
 from linker.tables.cells import FileOptions, Values, as_text
@@ -28,7 +29,8 @@ class Decision(NamedTuple):
     """`choice` is as `choices_of` takes it, or `parts`. An unreadable row has a `problem`.
 
     An export of corrections also says `who` decided, `when`, and whether it `replaces_one`.
-    `shown_parts` holds each part's text and concept, if the file shows them.
+    `shown_parts` holds each part's text and concept, if the file shows them. One with a `case`
+    holds for that case alone.
     """
 
     where: str
@@ -41,6 +43,7 @@ class Decision(NamedTuple):
     when: str = ""
     shown_parts: tuple[tuple[str, str], ...] = ()
     replaces_one: bool = False
+    case: str = ""
 
 
 def open_review(path: Path, options: FileOptions) -> Sheet:
@@ -57,6 +60,8 @@ def review_rows(sheet: Sheet) -> Iterator[tuple[Decision, Values]]:
 
 def read_decisions(path: Path, options: FileOptions) -> Iterator[Decision]:
     """The rows that have a decision."""
+    if is_mapping_set(path, options.encoding):
+        return (Decision(**row) for row in curated_rows(path, options.encoding))
     try:
         sheet = open_review(path, options)
     except InputError:
@@ -91,7 +96,17 @@ def _decision(where: str, cells: Mapping[str, str]) -> Decision:
     parts = _shown_parts(text, cells.get("parts", "")) if choice.lower() == PARTS else ()
     choice, replaces_one = ";".join(items), bool(cells.get("replaced"))
     return Decision(
-        where, text, group or None, choice, note, problem, who, when, parts, replaces_one
+        where,
+        text,
+        group or None,
+        choice,
+        note,
+        problem,
+        who,
+        when,
+        parts,
+        replaces_one,
+        cells.get("case", ""),
     )
 
 

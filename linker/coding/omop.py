@@ -50,11 +50,12 @@ class MappingFile(NamedTuple):
 
 
 @dataclass
-class _SourceCode:
+class SourceCode:
     where: str
     code: str
     text: str
     answer: Answer
+    is_own_code: bool
     frequency: int = 0
 
 
@@ -77,7 +78,7 @@ def check_is_athena(release: Release) -> None:
 
 def write_mapping(file: IO[bytes], coded: CodedSheet, mapping: MappingFile) -> None:
     """Programs read the file, so it has no byte-order mark."""
-    sources = _source_codes(coded, mapping.code_header)
+    sources = source_codes(coded, mapping.code_header)
     targets = coded.coder.read(partial(_targets, [source.answer for source in sources]))
     is_usagi = mapping.format == "usagi"
     if not is_usagi and (valued := sum(map(_has_value, targets))):
@@ -91,8 +92,8 @@ def write_mapping(file: IO[bytes], coded: CodedSheet, mapping: MappingFile) -> N
     write_csv(file, (row for rows in map(rows_of, sources, targets) for row in rows))
 
 
-def _source_codes(coded: CodedSheet, code_header: str | None) -> list[_SourceCode]:
-    sheet, by_code = coded.sheet, dict[str, _SourceCode]()
+def source_codes(coded: CodedSheet, code_header: str | None) -> list[SourceCode]:
+    sheet, by_code = coded.sheet, dict[str, SourceCode]()
 
     def cell(values: Values, at: int | None) -> str:
         """Usagi's reader takes every line break for the end of a row."""
@@ -107,8 +108,8 @@ def _source_codes(coded: CodedSheet, code_header: str | None) -> list[_SourceCod
         if type(values) is Margin or not (text or code):
             continue
         where, answer = f"{sheet.path}, row {number}", coded.answers[coded.terms.of_row(values)]
-        code = code or _code_for(text)
-        source = by_code.setdefault(code, _SourceCode(where, code, text, answer))
+        is_own, code = bool(code), code or _code_for(text)
+        source = by_code.setdefault(code, SourceCode(where, code, text, answer, is_own))
         if source.text != text:
             raise InputError(
                 f"{where}: the code {code[:50]!r} is also that of {source.text[:40]!r}; give each "
@@ -151,7 +152,7 @@ def _targets(answers: Sequence[Answer], release: Release) -> list[list[_Target]]
     return [targets(answer.result) if answer.result else [] for answer in answers]
 
 
-def _usagi(source: _SourceCode, targets: Sequence[_Target]) -> Iterator[Sequence[object]]:
+def _usagi(source: SourceCode, targets: Sequence[_Target]) -> Iterator[Sequence[object]]:
     """Only a person's decision is approved."""
     result = source.answer.result
     status = "APPROVED" if result and result.corrected else "UNCHECKED"
@@ -172,7 +173,7 @@ def _has_value(targets: Sequence[_Target]) -> bool:
     return any(target.mapping == _VALUE for target in targets)
 
 
-def _map(source: _SourceCode, targets: Sequence[_Target], name: str) -> Iterator[Sequence[object]]:
+def _map(source: SourceCode, targets: Sequence[_Target], name: str) -> Iterator[Sequence[object]]:
     """The table has no place for doubt or for a value, so a term with either has no match."""
     if len(source.code) > _LONGEST_CODE:
         raise InputError(f"{source.where}: the code is over {_LONGEST_CODE} characters; shorten it")

@@ -2,18 +2,31 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from typing import Any, NamedTuple
 
 from linker.coding.answers import COLUMNS, PREFIX
 from linker.coding.sheets import CodedSheet
+from linker.coding.terms import case_in
 from linker.errors import InputError
 from linker.tables.cells import Margin, Values, as_text
 from linker.types import Concept
 
-RECHECK_HEADER = ["row", "text", "change", "cui", "successor", "new_cui", "new_name", "new_status"]
+RECHECK_HEADER = [
+    "row",
+    "text",
+    "change",
+    "cui",
+    "successor",
+    "new_cui",
+    "new_name",
+    "new_status",
+    "case",
+    "name",
+    "codes",
+]
 
 
 class _Coding(NamedTuple):
@@ -33,6 +46,7 @@ def changed_rows(
     if not codings:
         raise InputError(f"{sheet.path}: it has no cui and status; name a file that `link` wrote")
     coded.link()
+    coded.decide()
     coding = _latest_of_these_terms(coded, codings) if codings[1:] else codings[0]
 
     @cache
@@ -52,14 +66,14 @@ def changed_rows(
             answer = next((part for part in answer.parts if part.cells[0] == now), answer)
         cui, name = answer.cells[:2]
         change, successor = fate(old) if old else (None, None)
+        new_codes = {title: as_text(answer.cells[at]) for title, at in coder.code_columns.items()}
+        codes = "; ".join(_code_changes(values, coding, new_codes))
         if mention and not change:
-            new_codes = [as_text(answer.cells[column]) for column in coder.code_columns.values()]
-            change = (
-                "other answer" if old != (cui or "") else _code_change(values, coding, new_codes)
-            )
+            change = "other answer" if old != (cui or "") else "other code" if codes else None
         if change:
             text = mention and mention.text
-            yield [number, text, change, old, successor, cui, name, answer.status]
+            more = case_in(values, coded.terms.case_column), _cell(values, coding.cui + 1), codes
+            yield [number, text, change, old, successor, cui, name, answer.status, *more]
 
 
 def _codings(header: Sequence[str], sources: Sequence[str]) -> list[_Coding]:
@@ -90,11 +104,10 @@ def _latest_of_these_terms(coded: CodedSheet, codings: Sequence[_Coding]) -> _Co
     return [coding for coding in codings if 2 * agreeing[coding.cui] >= most][-1]
 
 
-def _code_change(values: Values, coding: _Coding, new_codes: Sequence[str]) -> str | None:
-    for column, now in zip(coding.codes, new_codes, strict=True):
-        if column is not None and not _still_holds(_cell(values, column), now):
-            return "other code"
-    return None
+def _code_changes(values: Values, coding: _Coding, new_codes: Mapping[str, str]) -> Iterator[str]:
+    for column, (title, now) in zip(coding.codes, new_codes.items(), strict=True):
+        if column is not None and not _still_holds(written := _cell(values, column), now):
+            yield f"{title} was {written or 'blank'}, is {now or 'blank'}"
 
 
 def _still_holds(written: str, now: str) -> bool:

@@ -1,10 +1,12 @@
 """A sheet in, the same sheet out with codes. It is read twice, and only its terms are held."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import IO
 
 from linker.coding.answers import Answer, Coder
+from linker.coding.deciding import with_decisions
+from linker.coding.decisions import Decision
 from linker.coding.terms import Terms
 from linker.errors import InputError
 from linker.tables.cells import Values
@@ -24,13 +26,17 @@ class CodedSheet:
         group: str | None,
         named: Mapping[str, str],
         texts: Texts | None = None,
+        decisions: Sequence[Decision] = (),
     ) -> None:
         self.coder = coder
         self.sheet = sheet
+        self._decisions, cases = decisions, {decision.case for decision in decisions} - {""}
         try:
-            self.terms = Terms(sheet.header, sheet.term, group, named, texts)
+            self.terms = Terms(sheet.header, sheet.term, group, named, texts, cases)
         except InputError as error:
             raise InputError(f"{sheet.path}: {error}") from None
+        if cases and self.terms.case_column is None:
+            raise InputError(f"{sheet.path}: name the column of cases with --column case=HEADER")
         self.terms.read(self._values())
         self.terms.remarks.warn(sheet.path)
         sheet.remarks.warn(sheet.path)
@@ -48,6 +54,19 @@ class CodedSheet:
 
     def link(self) -> None:
         self.answers = self.coder.answers(self.terms.mentions)
+
+    def decide(self) -> None:
+        """Put the run's own decisions in place of the answers."""
+        if self._decisions:
+            self.answers = with_decisions(self.coder, self.answers, self._decisions)
+
+    def rows_by_mention(self, most: int) -> dict[Mention | None, list[Values]]:
+        """The first few rows of each term."""
+        rows: dict[Mention | None, list[Values]] = {}
+        for _, values in self.sheet.rows():
+            if len(of_term := rows.setdefault(self.terms.of_row(values), [])) < most:
+                of_term.append(values)
+        return rows
 
     def counts(self) -> dict[str, int]:
         """The rows that are written, by status."""

@@ -1,19 +1,24 @@
 """The distinct terms of a table's rows."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from linker.errors import InputError
-from linker.tables.cells import Binary, Margin, Nested, Remarks, Values, as_text
-from linker.tables.reading.columns import plain, positions
+from linker.tables.cells import Binary, Margin, Nested, Remarks, Values, as_id, as_text
+from linker.tables.reading.columns import first_of, plain, positions
 from linker.tables.reading.mentions import Texts
 from linker.tables.reading.roles import SPREADSHEET_ERRORS, tidy
 from linker.terminology.umls import parse_group
 from linker.text.spans import parse_spans
 from linker.types import MAX_NAME_LENGTH, Mention
 
+CASE_HEADERS = (
+    "case", "case id", "case number", "case no", "report id", "safety report id", "случай",
+    "номер случая",
+)  # fmt: skip
 _LEAST_GROUPS = 0.8
 """A column is one of types if this share of its filled cells name a semantic group."""
 _ROLES = ("type", "context", "document_id", "spans")
@@ -22,6 +27,25 @@ _NO_TERM = (
     f"not coded, since it is no text of up to {MAX_NAME_LENGTH:,} characters; give one term a row"
 )
 _Key = tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class CaseTerm(Mention):
+    """A term in the rows of a case that has decisions of its own."""
+
+    case: str = ""
+
+
+def case_column(header: Sequence[str], named: Mapping[str, str]) -> int | None:
+    return next(iter(first_of(header, [named["case"]] if "case" in named else CASE_HEADERS)), None)
+
+
+def case_in(values: Values, column: int | None) -> str:
+    return (
+        tidy(as_id(values[column]))
+        if column is not None and column < len(values) and values[column] is not None
+        else ""
+    )
 
 
 class Terms:
@@ -34,6 +58,7 @@ class Terms:
         group: str | None = None,
         named: Mapping[str, str] | None = None,
         texts: Texts | None = None,
+        decided_cases: Container[str] = (),
     ) -> None:
         for role, title in (named or {}).items():
             if plain(title) not in map(plain, header):
@@ -42,7 +67,8 @@ class Terms:
         in_context = texts is not None or "context" in columns
         roles = (role for role in (_ROLES if in_context else _ROLES[:1]) if role in columns)
         self.places = {"text": term} | {role: columns[role] for role in roles}
-        self._header, self._texts = header, texts
+        self.case_column = case_column(header, named or {})
+        self._header, self._texts, self._decided_cases = header, texts, decided_cases
         self._group = None if group is None else parse_group(group)
         self._mentions: dict[_Key, Mention | None] = {}
         self.rows: Counter[Mention | None] = Counter()
@@ -57,7 +83,11 @@ class Terms:
             self.width = max(self.width, len(values))
         groups = self._groups(keys) if "type" in self.places else {}
         for key, count in keys.items():
-            self._mentions[key] = self._mention(dict(zip(self.places, key, strict=True)), groups)
+            *cells, case = key
+            mention = self._mention(dict(zip(self.places, cells, strict=True)), groups)
+            self._mentions[key] = (
+                CaseTerm(**asdict(mention), case=case) if mention and case else mention
+            )
             self.rows[self._mentions[key]] += count
         if self._texts:
             self._texts.warn_of_missing()
@@ -70,7 +100,9 @@ class Terms:
         return self._mentions.get(self._key(values))
 
     def _key(self, values: Values) -> _Key:
-        return tuple([_text(values[at]) if at < len(values) else "" for at in self.places.values()])
+        cells = [_text(values[at]) if at < len(values) else "" for at in self.places.values()]
+        case = case_in(values, self.case_column) if self._decided_cases else ""
+        return *cells, case if case in self._decided_cases else ""
 
     def _groups(self, keys: Counter[_Key]) -> dict[str, str]:
         """The semantic group that each value of the type column names."""

@@ -12,6 +12,7 @@ from linker.types import Result
 
 NONE = "none"
 PARTS = "parts"
+QUERY = "query"
 _VALUED = re.compile(r"([^\s=]+)((?: ?= ?OMOP:[0-9]{1,18})+)", re.IGNORECASE)
 
 
@@ -23,6 +24,12 @@ def choices_of(release: Release, decision: str) -> list[Choice]:
         return [whole]
     items = [item.strip() for item in decision.split(";") if item.strip()] or [decision]
     return list(dict.fromkeys(_choice(release, item) for item in items))
+
+
+def check_can_be_filed(release: Release, choices: Iterable[Choice]) -> None:
+    for choice in choices:
+        if release.terms.is_grouping(choice.cui):
+            raise InputError(f"{choice.cui} is a grouping term; choose one of the terms under it")
 
 
 def linked_parts(result: Result) -> list[tuple[str, str]]:

@@ -136,6 +136,7 @@ class NameTable:
         self.word_concepts = file.column("word_concepts")
         self.spellings = Postings(file, "spellings", len(self))
         self.entry_spellings = Postings(lexicon, "entry_spellings", lexicon.about["entries"])
+        self.concept_count = len(self._concepts.offsets.values) - 1
         self._passing: LRUCache[Any, Flags] = LRUCache(_CACHED_FILTERS)
         self._branches: LRUCache[Any, Flags] = LRUCache(_CACHED_FILTERS)
         self._lock = threading.Lock()
@@ -214,23 +215,30 @@ class NameTable:
     @cached_property
     def has_hierarchy(self) -> bool:
         """This may read every concept's details, so ask only if a concept has no children."""
-        count, details = len(self._concepts.offsets.values) - 1, self.file.lists("details")
+        count, details = self.concept_count, self.file.lists("details")
         pages = np.split(np.arange(count), range(10_000, count, 10_000))
         return any(b'"children":{' in b"".join(details.records(page)) for page in pages)
 
-    def descendants(self, cuis: Iterable[str]) -> set[str]:
-        """With `cuis` themselves, along every path of every source. A cycle does no harm."""
+    def descendants(self, cuis: Iterable[str], source: str | None = None) -> set[str]:
+        """With `cuis` themselves, along every path of one `source` or of all.
+
+        A cycle does no harm.
+        """
         reached, generation = set[str](), set(cuis)
         while generation:
             reached |= generation
             details = self.details(self.concept_numbers(generation))
-            generation = {cui for d in details for cui in of_all_sources(d.children)} - reached
+            below = (
+                (d.children or {}).get(source, ()) if source else of_all_sources(d.children)
+                for d in details
+            )
+            generation = {cui for children in below for cui in children} - reached
         return reached
 
     @cachedmethod(lambda self: self._branches, lock=lambda self: self._lock)
     def branch(self, cuis: tuple[str, ...]) -> Flags:
         """For each concept, whether it is among the descendants."""
-        kept = np.zeros(len(self._concepts.offsets.values) - 1, bool)
+        kept = np.zeros(self.concept_count, bool)
         kept[self.concept_numbers(self.descendants(cuis))] = True
         return kept
 

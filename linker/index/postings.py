@@ -16,6 +16,7 @@ from linker.types import Flags, Ints
 MOST_ENTRIES = 60_000
 """A search reads about this many postings. It leaves out common trigrams, which weigh little."""
 _FEWEST_TRIGRAMS = 3
+_MOST_INTERSECTED = 5
 _BLOCK = 1 << 13
 """The sums of this many rows fit in the processor's fastest cache."""
 _ALL_ROWS = np.ones(0, bool)
@@ -49,6 +50,25 @@ class Postings:
         )
         kept = scores > scores[:, -1:] * 1.0001
         return np.nonzero(kept)[0], rows[kept]
+
+    def having(self, trigrams: Sequence[int]) -> tuple[Ints, NDArray[np.uint8]]:
+        """The rows that have the rarest few of these trigrams, and how many trigrams each has."""
+        known, wanted = self._trigrams.whole(), np.array(trigrams, np.uint32)
+        places = np.searchsorted(known, wanted).clip(max=len(known) - 1)
+        if not len(wanted) or (known[places] != wanted).any():
+            return np.empty(0, np.int64), np.empty(0, np.uint8)
+        starts, ends = self._rows.bounds(places)
+        rarest = np.argsort(ends - starts)[:_MOST_INTERSECTED]
+        for column in (self._rows.items, self._sizes):
+            column.need(starts[rarest], ends[rarest])
+        postings = np.arange(starts[rarest[0]], ends[rarest[0]])
+        for trigram in rarest[1:]:
+            others = self._rows.items.values[starts[trigram] : ends[trigram]]
+            rows = self._rows.items.values[postings]
+            postings = postings[
+                others[np.searchsorted(others, rows).clip(max=len(others) - 1)] == rows
+            ]
+        return self._rows.items.values[postings].astype(np.int64), self._sizes.values[postings]
 
     def _affordable(self, queries: Sequence[Sparse]) -> tuple[Ints, Ints, Ints, NDArray[Any]]:
         """The trigrams with the most weight for each posting read: query, range and weight."""

@@ -6,6 +6,7 @@ that. Only a release whose sources have levels, or that comes from Athena, has t
 
 from collections.abc import Iterable, Iterator, Sequence
 from enum import IntEnum
+from functools import cached_property
 from typing import NamedTuple
 
 import msgspec
@@ -54,6 +55,17 @@ class Levels(NamedTuple):
     groupings: Sequence[str]
 
 
+class StandardQuery(NamedTuple):
+    """One of MedDRA's SMQs, with its active codes. `algorithm` is empty if it has none."""
+
+    code: str
+    name: str
+    algorithm: str
+    narrow: list[str]
+    broad: list[str]
+    children: list[str]
+
+
 class Heading(IntEnum):
     """What a concept is in a classification that came as a table with parents."""
 
@@ -81,6 +93,16 @@ class TermTable:
         self.classifications = {cui.partition(":")[0] for cui in self.headings}
         self.has_joint_meanings: bool = about.get("joint", False)
         self.has_values: bool = about.get("values", False)
+
+    def is_grouping(self, cui: str) -> bool:
+        return cui in self.groupings or self.headings.get(cui) == Heading.GROUPING
+
+    @cached_property
+    def standard_queries(self) -> list[StandardQuery]:
+        if not (self._file and self._file.about.get("standard_queries")):
+            return []
+        content = self._file.column("standard_queries").whole().tobytes()
+        return msgspec.json.decode(content, type=list[StandardQuery])
 
     def of_concepts(self, cuis: Iterable[str]) -> dict[str, list[Term]]:
         return self._look_up("cui", cuis)

@@ -15,13 +15,16 @@ from linker.linking.options import LinkOptions
 from linker.opening.options import OpenOptions
 from linker.opening.releases import CLOSED, OpenRelease, OpenReleases
 from linker.store import open_reader
-from linker.terminology.concepts import concept_of
+from linker.terminology.concepts import concept_of, shown_name
+from linker.terminology.hierarchy import filter_of
+from linker.terminology.search import Search, search
 from linker.terminology.umls import parse_cui
-from linker.types import Concept, Embedding, Mention, Result
+from linker.types import Concept, Embedding, Mention, NameMatch, Page, Result
 
 T = TypeVar("T")
 Options = TypeVar("Options", bound=LinkOptions)
 
+_LINKED_IN_A_SEARCH = 20
 _PATIENCE_SECONDS = 3.0
 _PATIENCE_SECONDS_IN_A_SERVICE = 1.0  # Clients would rather have a quick 503.
 
@@ -75,6 +78,28 @@ class OpenIndex:
             return concept_of(chosen, parse_cui(cui, ontology_ids=chosen.manifest.ontology_ids))
 
         return self.read(look_up, release)
+
+    def search(self, asked: Search, options: LinkOptions) -> Page:
+        """If no name has the words, the text is linked, so that a lay phrase finds concepts too."""
+
+        def look(chosen: OpenRelease) -> Page:
+            release = chosen.release
+            only = filter_of(release, options.source, options.tui, options.under)
+            page = search(release, replace(asked, only=only))
+            if page.total != 0 or not any(map(str.isalpha, asked.text)):
+                return page
+            linking = replace(options, top_k=_LINKED_IN_A_SEARCH)
+            mentions = checked([Mention(asked.text)])
+            [result] = chosen.linking.link(mentions, linking, self.corrections_for(options))
+            matches = [
+                NameMatch(c.cui, name := shown_name(c.preferred, c.name, result.lang), name, c.type)
+                for c in result.candidates
+                if asked.within is None or c.cui in asked.within
+            ]
+            end = asked.offset + asked.limit
+            return Page(matches[asked.offset : end], len(matches), len(matches) > end, release.name)
+
+        return self.run(look, options.release)
 
     def embed(self, texts: Sequence[str], release: str | None = None) -> list[Embedding]:
         checked(map(Mention, texts))

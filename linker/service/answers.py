@@ -10,6 +10,7 @@ from linker.annotating.formats.annotated import highlighted
 from linker.corrections.choices import choices_of, followed, written
 from linker.errors import InputError
 from linker.index.release import Release
+from linker.linking.options import LinkOptions
 from linker.opening.index import OpenIndex
 from linker.service.schemas import (
     AnnotateBody,
@@ -19,12 +20,15 @@ from linker.service.schemas import (
     FindBody,
     Findings,
     FoundConcept,
+    SearchBody,
     SheetBody,
+    TreeBody,
 )
 from linker.service.sheets import code_sheet
-from linker.terminology import hierarchy
+from linker.terminology import hierarchy, tree
 from linker.terminology.concepts import concepts_by_code, identified
 from linker.terminology.hierarchy import path_above
+from linker.terminology.search import Search
 from linker.types import Result
 
 
@@ -66,6 +70,17 @@ def descendants(cui: str, release: str | None, index: OpenIndex) -> bytes | None
         return msgspec.json.encode({"descendants": sorted(hierarchy.descendants(chosen, cui))})
 
     return index.read(work, release)
+
+
+def page(body: SearchBody, index: OpenIndex) -> bytes:
+    asked = Search(body.text, body.offset, body.limit, body.by_concept)
+    options = LinkOptions(source=body.source, under=body.under, release=body.release)
+    return msgspec.json.encode(index.search(asked, options))
+
+
+def branch(body: TreeBody, index: OpenIndex) -> bytes:
+    step = index.read(lambda chosen: tree.branch(chosen, body.id, body.offset), body.release)
+    return msgspec.json.encode(step)
 
 
 def concepts(code: str, release: str | None, index: OpenIndex) -> Concepts:

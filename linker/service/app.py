@@ -24,15 +24,18 @@ from linker.opening.index import OpenIndex
 from linker.service import answers, schemas
 from linker.service.background import STOPPING
 from linker.service.batcher import Batcher
+from linker.service.fhir.routes import fhir_app
 from linker.service.guard import Guard
 from linker.service.monitoring import Measured, Metrics
+from linker.terminology.tree import Branch
 from linker.terminology.umls import GROUP_TITLES
-from linker.types import Concept, Embedding, Mention, Result
+from linker.types import Concept, Embedding, Mention, Page, Result
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 MAX_WAIT_SECONDS = 30.0
+_SEARCH_COST = 10
 
 _PROBLEMS = {
     400: "The body is not JSON, or the Host is not served.",
@@ -77,6 +80,8 @@ def create_app(
     )
     key = [Depends(HTTPBearer(auto_error=False))] if api_key else []  # for the spec; Guard checks
     app.include_router(_api(batcher, metrics), dependencies=key)
+    fhir = fhir_app(lambda work: _answer(batcher.call_long(work, _SEARCH_COST)))
+    app.mount("/fhir", fhir)
     app.include_router(_open_routes(batcher, metrics))
     app.add_exception_handler(LinkerError, _failed)
     app.add_exception_handler(RequestValidationError, _invalid)
@@ -133,6 +138,16 @@ def _api(batcher: Batcher, metrics: Metrics) -> APIRouter:
     async def find(body: schemas.FindBody) -> schemas.Findings:
         """The concepts that have these ids, codes or exact names, each with the names above it."""
         return await _answer(batcher.call(partial(answers.findings, body)))
+
+    @router.post("/v1/search", responses=posted, response_model=Page)
+    async def search(body: schemas.SearchBody) -> Response:
+        """A page of the names that have these words or starts of words, or of a code's concepts."""
+        return _json(await _answer(batcher.call_long(partial(answers.page, body), _SEARCH_COST)))
+
+    @router.post("/v1/tree", responses=posted, response_model=Branch)
+    async def tree(body: schemas.TreeBody) -> Response:
+        """Every path to a concept, and the concepts and terms under it."""
+        return _json(await _answer(batcher.call_long(partial(answers.branch, body), _SEARCH_COST)))
 
     @router.get(
         "/v1/concepts/{cui:path}/descendants",

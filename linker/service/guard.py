@@ -10,6 +10,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from linker.service.fhir.resources import failure
 from linker.service.schemas import MAX_BODY_BYTES
 from linker.system.privacy import is_loopback
 
@@ -43,12 +44,12 @@ class Guard:
         headers = Headers(scope=scope)
         if not self._knows(_host_name(headers.get("host", "localhost"))):
             detail = "this Host is not served; use localhost, or start with --allow-host NAME"
-            return JSONResponse({"detail": detail}, 400)
+            return _refused(scope, detail, 400)
         if scope["path"] not in _OPEN_PATHS and not self._is_authorised(headers):
             detail = "the API key is missing or wrong; send Authorization: Bearer KEY"
-            return JSONResponse({"detail": detail}, 401, {"WWW-Authenticate": "Bearer"})
+            return _refused(scope, detail, 401, {"WWW-Authenticate": "Bearer"})
         if int(headers.get("content-length", 0)) > MAX_BODY_BYTES:
-            return JSONResponse({"detail": _TOO_LARGE}, 413)
+            return _refused(scope, _TOO_LARGE, 413)
         return None
 
     def _is_authorised(self, headers: Headers) -> bool:
@@ -60,6 +61,14 @@ class Guard:
 
     def _knows(self, host: str) -> bool:
         return not self._hosts or host in self._hosts or is_loopback(host)
+
+
+def _refused(
+    scope: Scope, detail: str, status: int, headers: dict[str, str] | None = None
+) -> JSONResponse:
+    if scope["path"].startswith("/fhir"):
+        return failure(status, detail, headers=headers)
+    return JSONResponse({"detail": detail}, status, headers)
 
 
 def _host_name(address: str) -> str:

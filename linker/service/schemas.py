@@ -1,15 +1,16 @@
 """Request and response bodies, and their limits."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from datetime import datetime
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Base64Bytes, BaseModel, ConfigDict, Field
 
 from linker.annotating.flow import AnnotateOptions
 from linker.errors import InputError
 from linker.linking.options import LinkOptions
+from linker.terminology.search import MAX_OFFSET, MAX_PAGE
 from linker.types import MAX_TOP_K, Concept, Embedding, Mention, Result
 
 MAX_BODY_BYTES = 2 << 20
@@ -82,7 +83,9 @@ class LinkOptionsBody(_OptionsBody):
     quick: bool = Field(False, description="With top_k 1: no search for one concept's name.")
 
     def options(self) -> LinkOptions:
-        return LinkOptions(**self.model_dump(include={field.name for field in fields(LinkOptions)}))
+        return LinkOptions(
+            **self.model_dump(include={option.name for option in fields(LinkOptions)})
+        )
 
 
 class LinkBody(LinkOptionsBody, MentionBody):
@@ -116,10 +119,13 @@ class DecisionBody(_Body):
     type: str | None = Field(None, max_length=40)
     cui: str | None = Field(
         max_length=MAX_TEXT,
-        description="As in a review file's decision. Null says that the term has no concept.",
+        description="As in a review file's decision. Null is no concept, and empty is undecided.",
     )
     note: str = Field("", max_length=MAX_TEXT)
     when: datetime | None = None
+    case: str = Field("", max_length=200, description="The one case for which it holds.")
+    proposed: str = Field("", max_length=MAX_TEXT, description="What a colleague had proposed.")
+    proposed_by: str = Field("", max_length=200)
 
 
 class SheetBody(LinkOptionsBody):
@@ -135,6 +141,27 @@ class SheetBody(LinkOptionsBody):
     who: str = Field("", max_length=200, description="Who made the decisions.")
     with_auto: bool = Field(False, description="Also queue the terms that need no review.")
     decisions: list[DecisionBody] = Field([], max_length=MAX_SHEET_TERMS)
+    case_column: str | None = Field(None, max_length=200, description="The cases' header.")
+    proposals: Base64Bytes | None = Field(None, description="A colleague's file of decisions.")
+    report: Literal[".html", ".xlsx"] | None = Field(None, description="Also count the events.")
+    smq: list[_Value] = Field([], max_length=300, description="The SMQs to count in the report.")
+    broad: bool = False
+
+
+class SearchBody(_Body):
+    text: str = Field(min_length=1, max_length=200, description="Starts of words, or a code.")
+    offset: int = Field(0, ge=0, le=MAX_OFFSET)
+    limit: int = Field(20, ge=1, le=MAX_PAGE)
+    by_concept: bool = Field(True, description="Only each concept's best name.")
+    source: Values = Field([], description="Only concepts with a current code in one of these.")
+    under: Values = Field([], description="Only the descendants of one of these concepts.")
+    release: ReleaseName = None
+
+
+class TreeBody(_Body):
+    id: _Value | None = Field(None, description="A concept or a code. Without it, the top.")
+    offset: int = Field(0, ge=0, lt=2**31)
+    release: ReleaseName = None
 
 
 class EmbedBody(_Body):
@@ -179,11 +206,22 @@ class BatchResult(Result):
 
     @classmethod
     def of(cls, result: Result, id_: str | int | None) -> Self:
-        return cls(**{field.name: getattr(result, field.name) for field in fields(Result)}, id=id_)
+        return cls(**{item.name: getattr(result, item.name) for item in fields(Result)}, id=id_)
 
 
 class Results(BaseModel):
     results: list[BatchResult]
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A colleague's decision on a term. `label` names its concepts."""
+
+    decision: str
+    label: str
+    who: str
+    note: str
+    case: str
 
 
 @dataclass(frozen=True)
@@ -197,6 +235,8 @@ class QueuedTerm:
     status: str
     examples: list[list[str]]
     reason: str | None
+    cases: list[str] = field(default_factory=list)
+    proposals: list[Proposal] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -214,6 +254,7 @@ class SheetAnswer:
     decisions: bytes
     header: list[str]
     complete: bool = True
+    report: bytes | None = None
 
 
 class Annotations(BaseModel):

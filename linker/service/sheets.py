@@ -1,94 +1,92 @@
 """Coding a sheet that was sent in a request. Nothing of it is kept."""
 
 import io
+import os
+import re
 import zipfile
-from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from datetime import UTC, datetime
-from functools import partial
-from itertools import chain
 from pathlib import Path
 
+from linker.coding import counts
 from linker.coding.answers import Coder, Report
-from linker.coding.review import Doubt, queue_of
+from linker.coding.decisions import read_decisions
+from linker.coding.events import events_of
 from linker.coding.sheets import CodedSheet
-from linker.corrections.applying import decided
-from linker.corrections.choices import (
-    NONE,
-    PARTS,
-    choices_of,
-    choices_of_parts,
-    followed,
-    linked_parts,
-    written,
-)
-from linker.corrections.log import Choice, Correction
 from linker.errors import InputError
 from linker.index.release import Release
 from linker.opening.index import OpenIndex
 from linker.service import schemas
-from linker.service.schemas import QueuedTerm, SheetAnswer, SheetBody
+from linker.service.reviewing import EXAMPLE_COLUMNS, decisions_file, decisions_in, queued_terms
+from linker.service.schemas import SheetAnswer, SheetBody
 from linker.system import notices, scratch
 from linker.tables import streams
-from linker.tables.cells import FileOptions, as_text
+from linker.tables.cells import FileOptions
 from linker.tables.reading.sheets import read_sheet
 from linker.tables.writing.extending import own_suffix
-from linker.tables.writing.grids import write_table
-from linker.types import Mention
 
 _TOO_LARGE = "the sheet has {}; code it with `linker link`, which has no such limit"
-_EXAMPLES, _EXAMPLE_COLUMNS, _EXAMPLE_LENGTH = 3, 12, 120
+_SHEET, _PROPOSALS = "the sheet", "the colleague's decisions"
+_FIELDS = {
+    "column case=HEADER": "Case column", "column": "Column", "sheet": "Sheet", "type": "Type",
+    "split": "A row for each thing in a cell", "levels": "Add levels of", "smq": "SMQs",
+}  # fmt: skip
+_OPTION = re.compile(rf"--({'|'.join(_FIELDS)})\b")
 
 
 def code_sheet(body: SheetBody, index: OpenIndex) -> SheetAnswer:
-    with scratch.folder() as folder:
-        path = folder / "the sheet"
-        with scratch.reporting_no_room():
-            path.write_bytes(body.content)
+    with scratch.folder() as folder, notices.collected() as said:
         try:
-            with notices.collected() as said:
-                answer = _code(path, body, index)
+            with scratch.reporting_no_room():
+                (folder / _SHEET).write_bytes(body.content)
+                (folder / _PROPOSALS).write_bytes(body.proposals or b"")
+            answer = _code(folder, body, index)
         except InputError as error:
-            raise InputError(str(error).replace(str(path), path.name)) from None
-    notes = [message.replace(str(path), path.name) for message in said.messages]
+            raise InputError(_for_the_page(str(error), folder)) from None
+    notes = [_for_the_page(message, folder) for message in dict.fromkeys(said.messages)]
     return replace(answer, notes=notes, complete=not said.has_loss)
 
 
-def _code(path: Path, body: SheetBody, index: OpenIndex) -> SheetAnswer:
+def _for_the_page(message: str, folder: Path) -> str:
+    """A browser's user has fields in place of the command's options."""
+    message = message.replace(f"{folder}{os.sep}", "")
+    return _OPTION.sub(lambda option: f"the field “{_FIELDS[option[1]]}”", message)
+
+
+def _code(folder: Path, body: SheetBody, index: OpenIndex) -> SheetAnswer:
     report = Report(body.codes, body.levels, body.levels_lang, body.split, body.audit)
-    coded = _within_limits(path, body, Coder(index, report, index.on_one_release(body.options())))
+    coder = Coder(index, report, index.on_one_release(body.options()))
+    coded = _within_limits(folder / _SHEET, body, coder)
     coded.check(suffix := own_suffix(coded.sheet))
     coded.link()
-    statuses = ("review", "auto") if body.with_auto or body.decisions else ("review",)
-    queues = {status: queue_of(coded.terms.rows, coded.answers, status) for status in statuses}
-    decided = _decide(coded, [*chain(*queues.values())], body)
-    sheet, decisions = io.BytesIO(), io.BytesIO()
-    coded.write(sheet, suffix)
-    header = ["text", "type", "decision", "note", "who", "when"]
-    write_table(decisions, ".csv", header, decided, coded.sheet.delimiter)
-    examples = _examples(coded)
-    terms = [
-        QueuedTerm(d.text, d.type, d.rows, d.result, status, _first(examples, d.mentions), d.reason)
-        for status in statuses[: 1 + body.with_auto]
-        for d in queues[status]
-    ]
-    files = sheet.getvalue(), decisions.getvalue()
-    columns = list(coded.sheet.header[:_EXAMPLE_COLUMNS])
-    return SheetAnswer(coded.counts(), [], terms, suffix, *files, columns)
+    proposals = list(read_decisions(folder / _PROPOSALS, FileOptions())) if body.proposals else []
+    queue = queued_terms(coded, proposals, body.with_auto)
+    decisions = decisions_file(coded, body)
+    coded.decide()
+    coded.write(sheet := io.BytesIO(), suffix)
+    header = list(coded.sheet.header[:EXAMPLE_COLUMNS])
+    answer = SheetAnswer(coded.counts(), [], queue, suffix, sheet.getvalue(), decisions, header)
+    return (
+        replace(answer, report=_report(folder / "the coded sheet", coded, body))
+        if body.report
+        else answer
+    )
 
 
-def _examples(coded: CodedSheet) -> dict[Mention | None, list[list[str]]]:
-    examples: dict[Mention | None, list[list[str]]] = {}
-    for _, values in coded.sheet.rows():
-        if len(rows := examples.setdefault(coded.terms.of_row(values), [])) < _EXAMPLES:
-            rows.append([as_text(v)[:_EXAMPLE_LENGTH] for v in values[:_EXAMPLE_COLUMNS]])
-    return examples
+def _report(path: Path, coded: CodedSheet, body: SheetBody) -> bytes:
+    with scratch.reporting_no_room(), path.open("wb") as file:
+        coded.write(file, ".csv")
+    named = {"cui": next(iter(coded.coder.columns(coded.sheet.header)))}
+    named |= {"case": body.case_column} if body.case_column else {}
 
+    def count(release: Release) -> bytes:
+        source = next((levels.source for levels in coded.coder.levels), None)
+        levels, page = counts.levels_to_count(release, source, bool(body.smq)), io.BytesIO()
+        events = events_of(path, FileOptions(columns=named), release, levels)
+        rows = counts.counted(events, levels, counts.searches(release, body.smq, body.broad))
+        counts.write_counts(page, body.report or "", rows, "Counts of events and cases")
+        return page.getvalue()
 
-def _first(
-    examples: Mapping[Mention | None, list[list[str]]], mentions: Sequence[Mention]
-) -> list[list[str]]:
-    return [row for mention in mentions for row in examples[mention]][:_EXAMPLES]
+    return coded.coder.read(count)
 
 
 def _within_limits(path: Path, body: SheetBody, coder: Coder) -> CodedSheet:
@@ -100,7 +98,9 @@ def _within_limits(path: Path, body: SheetBody, coder: Coder) -> CodedSheet:
                 raise InputError(
                     _TOO_LARGE.format(f"over {schemas.MAX_WORKBOOK_BYTES >> 20} MB of XML")
                 )
-    named = {"text": body.column} if body.column else {}
+    named = {
+        role: title for role, title in (("text", body.column), ("case", body.case_column)) if title
+    }
     sheet = read_sheet(path, FileOptions(None, body.sheet, named))
     width, rows = len(sheet.header), []
     for row in sheet.records(None):
@@ -108,7 +108,9 @@ def _within_limits(path: Path, body: SheetBody, coder: Coder) -> CodedSheet:
         width = max(width, len(row[1]), 10)
         if len(rows) * width > schemas.MAX_SHEET_CELLS:
             raise InputError(_TOO_LARGE.format(f"over {schemas.MAX_SHEET_CELLS:,} cells"))
-    coded = CodedSheet(coder, replace(sheet, records=lambda _: iter(rows)), body.type, named)
+    in_memory = replace(sheet, records=lambda _: iter(rows))
+    decisions = [decision for decision in decisions_in(body) if decision.choice]
+    coded = CodedSheet(coder, in_memory, body.type, named, decisions=decisions)
     mentions = coded.terms.mentions
     if len(mentions) > schemas.MAX_SHEET_TERMS:
         raise InputError(_TOO_LARGE.format(f"over {schemas.MAX_SHEET_TERMS:,} distinct terms"))
@@ -119,33 +121,3 @@ def _within_limits(path: Path, body: SheetBody, coder: Coder) -> CodedSheet:
     ):
         raise InputError(_TOO_LARGE.format("a term or a context that is too long"))
     return coded
-
-
-def _decide(
-    coded: CodedSheet, queue: Sequence[Doubt], body: SheetBody
-) -> list[tuple[str | None, ...]]:
-    """Put the decisions in place of the answers. Returns them as the rows of a review file."""
-    doubts, rows = {(doubt.text, doubt.type): doubt for doubt in queue}, []
-
-    def apply(decision: schemas.DecisionBody, release: Release) -> tuple[str | None, ...]:
-        doubt = doubts.get((decision.text, decision.type))
-        choices = _choices(release, decision.cui or NONE, doubt)
-        when = (decision.when or datetime.now(UTC)).isoformat(timespec="seconds")
-        if doubt:
-            correction = Correction("", doubt.text, None, None, body.who, when).choosing(choices)
-            result = decided(doubt.result, correction, release, followed(release, choices), 1)
-            coded.answers |= dict.fromkeys(doubt.mentions, coded.coder.answers_to([result])[0])
-        return decision.text, decision.type, written(choices), decision.note, body.who, when
-
-    for decision in body.decisions:
-        try:
-            rows.append(coded.coder.read(partial(apply, decision)))
-        except InputError as error:
-            raise InputError(f"decide {decision.text[:40]!r} again: {error}") from None
-    return rows
-
-
-def _choices(release: Release, decision: str, doubt: Doubt | None) -> list[Choice]:
-    if decision.lower() != PARTS:
-        return choices_of(release, decision)
-    return choices_of_parts(release, linked_parts(doubt.result) if doubt else [])

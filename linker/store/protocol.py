@@ -169,6 +169,9 @@ class Writer(Inspector, Protocol):
     def lock(self) -> AbstractContextManager[Callable[[], None]]:
         """Become the only writer. Yields a check that raises if the lock has been lost."""
 
+    def lock_corrections(self) -> AbstractContextManager[object]:
+        """Wait to be the only one who records decisions. An ingest does not hold this lock."""
+
     def write(self, key: str, record: Json) -> None:
         """Replace a record, atomically and durably."""
 

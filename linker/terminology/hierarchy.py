@@ -1,6 +1,7 @@
 """The hierarchy of concepts: descendants, ancestors, and filters that may name a branch."""
 
 from collections.abc import Iterable
+from typing import Literal
 
 from linker.errors import InputError
 from linker.index.filters import Filter, known_values, listed
@@ -9,17 +10,52 @@ from linker.index.release import Release
 from linker.terminology.concepts import concept_of, one_concept, preferred_names
 from linker.terminology.levels import Leveller
 
+Subsumption = Literal["equivalent", "subsumes", "subsumed-by", "not-subsumed"]
+
 _LONGEST_PATH = 30
 
 
-def descendants(release: Release, identifier: str) -> set[str]:
-    branch = release.table.descendants([one_concept(release, identifier)])
-    if len(branch) == 1 and not release.table.has_hierarchy:
-        raise InputError(
-            f"release {release.name} has no hierarchy, so it cannot tell what is a kind of "
-            f"{identifier[:40]}; ingest UMLS with MRREL.RRF, or give your table a `parent` column"
-        )
+def descendants(release: Release, identifier: str, source: str | None = None) -> set[str]:
+    branch = release.table.descendants([one_concept(release, identifier)], source)
+    if len(branch) == 1:
+        _check_has_hierarchy(release)
     return branch
+
+
+def subsumption(release: Release, one: str, other: str, source: str | None = None) -> Subsumption:
+    """By the hierarchy of one `source`, or of all."""
+    first, second = one_concept(release, one), one_concept(release, other)
+    if first == second:
+        return "equivalent"
+    if first in _ancestors(release, second, source):
+        return "subsumes"
+    if second in _ancestors(release, first, source):
+        return "subsumed-by"
+    _check_has_hierarchy(release)
+    return "not-subsumed"
+
+
+def _ancestors(release: Release, cui: str, source: str | None) -> set[str]:
+    reached, generation = set[str](), {cui}
+    while generation:
+        reached |= generation
+        by_source = (
+            d.parents or {}
+            for d in release.table.details(release.table.concept_numbers(generation))
+        )
+        above = (
+            parents.get(source, ()) if source else of_all_sources(parents) for parents in by_source
+        )
+        generation = {parent for parents in above for parent in parents} - reached
+    return reached
+
+
+def _check_has_hierarchy(release: Release) -> None:
+    if not release.table.has_hierarchy:
+        raise InputError(
+            f"release {release.name} has no hierarchy, so it cannot tell what is a kind of what; "
+            "ingest UMLS with MRREL.RRF, or give your table a `parent` column"
+        )
 
 
 def has_subcodes(release: Release, cui: str, source: str | None = None) -> bool:

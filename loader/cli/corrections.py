@@ -38,10 +38,11 @@ _SHOWN = ("text", "type", "decision", "concept", "state", "who", "when", "replac
 @click.argument("concept", metavar="[DECISION]", required=False)
 @click.option("--none", is_flag=True, help="The term has no concept.")
 @click.option("--undo", is_flag=True, help="End the term's correction.")
-@click.option("--from", "review", type=PATH, help="Apply a review file, or a Usagi file.")
+@click.option("--from", "review", type=PATH, help="Apply a review file, a Usagi file or SSSOM.")
 @click.option("--type", "group", metavar="T", help="Only for mentions of this type, or of none.")
 @click.option("--note", default="", help="Why.")
 @click.option("--who", metavar="NAME", help="Who decided.  [default: your login]")
+@click.option("--overrule", is_flag=True, help="Replace other people's decisions too.")
 @options(file_options, json_option, index_option)
 def correct_command(
     text: str | None,
@@ -52,6 +53,7 @@ def correct_command(
     group: str | None,
     note: str,
     who: str | None,
+    overrule: bool,
     encoding: str | None,
     sheet: str | None,
     as_json: bool,
@@ -70,7 +72,7 @@ def correct_command(
     else:
         raise InputError("give TEXT with one of a concept, --none and --undo; or only --from FILE")
     with opened(index) as store:
-        entries, unchanged = correct(store, decisions, who)
+        entries, unchanged = correct(store, decisions, who, overrule)
     report = {"applied": list(map(asdict, entries)), "unchanged": unchanged}
     outcome = f"applied {len(entries)} decision{'s' * (len(entries) != 1)}"
     show(as_json, report, outcome + f"; {unchanged} already in force" * bool(unchanged))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import chain
 
 from linker.errors import InputError
-from linker.index.terms import Term
+from linker.index.terms import StandardQuery, Term
 from linker.tables import charsets, streams
 from linker.terminology.levels import MEDDRA
 from linker.terminology.umls import parse_language
@@ -15,6 +15,8 @@ from loader.sources.records import Name, Record, Relation, Retirement, Selection
 
 SOURCE = MEDDRA.source
 _FILES = ("meddra_release.asc", "pt.asc", "llt.asc", "mdhier.asc")
+_SMQ_FILES = ("smq_list.asc", "smq_content.asc")
+_CHILD_LEVEL, _NARROW_SCOPE = "0", "2"
 _IN_WINDOWS_1252 = {"english", "dutch", "french", "german", "italian", "portuguese", "spanish"}
 
 
@@ -123,6 +125,7 @@ def _records(translation: _Translation, group: str, is_first: bool) -> Iterator[
             yield from named(row[0], "LLT", row[1], above, row[9].upper() != "N")
             if is_first and row[0] != row[2]:
                 yield Retirement(f"{SOURCE}:{row[0]}", "SY", f"{SOURCE}:{row[2]}")
+    yield from _standard_queries(translation)
     yield from translation.skipped
     for name, lacking in (("llt.asc", without_llt), ("mdhier.asc", above_pt.keys() - paths.keys())):
         if lacking:
@@ -132,3 +135,20 @@ def _records(translation: _Translation, group: str, is_first: bool) -> Iterator[
             )
     for code, (level, text, above) in groupings.items():
         yield from named(code, level, text, above) if text else ()
+
+
+def _standard_queries(translation: _Translation) -> list[StandardQuery]:
+    """Only active queries, with their active terms."""
+    lacking = [name for name in _SMQ_FILES if name not in translation.files]
+    if len(lacking) == 1:
+        raise InputError(f"{translation.files['pt.asc'].folder}: {lacking[0]} is missing; copy it")
+    queries = {}
+    for row in translation.rows(_SMQ_FILES[0], 9, [0]) if not lacking else ():
+        if row[7].upper() == "A":
+            algorithm = "" if row[8].upper() == "N" else row[8]
+            queries[row[0]] = StandardQuery(row[0], row[1], algorithm, [], [], [])
+    for row in translation.rows(_SMQ_FILES[1], 7, [0, 1, 2, 3]) if queries else ():
+        if (query := queries.get(row[0])) and row[6].upper() == "A":
+            scope = query.narrow if row[3] == _NARROW_SCOPE else query.broad
+            (query.children if row[2] == _CHILD_LEVEL else scope).append(row[1])
+    return list(queries.values())

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from linker.errors import InputError
 from linker.index.manifest import PREFIXES
-from linker.index.terms import Heading, Levels, Term
+from linker.index.terms import Heading, Levels, StandardQuery, Term
 from linker.tables.cells import FileOptions
 from linker.tables.reading.roles import AS_FOUND
 from linker.types import MAX_NAME_LENGTH
@@ -72,7 +72,9 @@ class Grouping(NamedTuple):
     cui: str
 
 
-Record = Grouping | HeadingKind | Name | Relation | Retirement | Term | Levels | Skip
+Record = (
+    Grouping | HeadingKind | Name | Relation | Retirement | Term | Levels | Skip | StandardQuery
+)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from linker.index.release import Release
-from linker.index.terms import Heading
 from linker.linking.policy.drugs import closer_products, is_only_spelt_alike
 from linker.linking.policy.wording import Mismatch, Wording
 from linker.terminology.hierarchy import has_subcodes
@@ -145,8 +144,7 @@ class Policy:
         return not is_official and bool(set(places[~is_first]) - set(places[is_first]) - {0})
 
     def _of_code(self, result: Result) -> str | None:
-        cui, terms = result.candidates[0].cui, self._release.terms
-        if cui in terms.groupings or terms.headings.get(cui) == Heading.GROUPING:
+        if self._release.terms.is_grouping(cui := result.candidates[0].cui):
             return GROUPING
         return SUBCODES if has_subcodes(self._release, cui) else None
 

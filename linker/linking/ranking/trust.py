@@ -23,7 +23,9 @@ _VERSION = 1
 def trust_of(release: Release) -> Trust:
     """A release of version 0.5 or earlier does not have it in its manifest."""
     manifest = release.manifest
-    return manifest.encoder_trust or remembered(manifest.encoder, release.encode, release.normaliser)
+    return manifest.encoder_trust or remembered(
+        manifest.encoder, release.encode, release.normaliser
+    )
 
 
 def remembered(

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from linker.index.release import Release
-from linker.index.terms import Heading
 from linker.linking.retrieval.candidates import HitKind, Hits
 from linker.linking.retrieval.queries import Query
 from linker.terminology.hierarchy import has_subcodes
@@ -38,9 +37,6 @@ def _are_official(release: Release, queries: Sequence[Query], concepts: Ints) ->
     for query, cui in zip(queries, cuis, strict=True):
         named = [term for term in terms[cui] if term.level and same_meaning(query.text, term.text)]
         is_current = any(t.current for t in named) if named else release.manifest.ontology_ids
-        is_grouping = release.terms.headings.get(cui) == Heading.GROUPING
-        is_fileable = not (
-            is_grouping or cui in release.terms.groupings or has_subcodes(release, cui)
-        )
+        is_fileable = not (release.terms.is_grouping(cui) or has_subcodes(release, cui))
         official.append(is_current and is_fileable and not query.long_text)
     return np.array(official, bool)

@@ -1,7 +1,7 @@
 // Sending a sheet, downloading its results, and keeping the work through a reload.
-const FIELDS = ["pasted", "column", "sheet", "sheet-type", "codes", "levels", "least", "who", "with-auto", "split", "audit"];
+const FIELDS = ["pasted", "column", "case-column", "smq", "broad", "sheet", "sheet-type", "codes", "levels", "least", "who", "with-auto", "split", "audit"];
 const valueOf = (field) => (field.type === "checkbox" ? "checked" : "value");
-const keyOf = (term) => JSON.stringify([term.text, term.type]);
+const keyOf = (term, id) => JSON.stringify([term.text, term.type, id]);
 
 function base64(blob) {
   return new Promise((resolve, reject) => {
@@ -45,7 +45,10 @@ async function code() {
   const content = again ? review.request.content : await base64(file ?? new Blob([["\ufefftext", ...pasted, ""].join("\n")]));
   const isNew = content !== review.request?.content;
   if (isNew && !review.saved && !confirm("Drop the decisions that you have not downloaded?")) return;
+  const [colleague] = byId("proposals").files;
   const request = {
+    proposals: colleague ? await base64(colleague) : isNew ? null : review.request.proposals,
+    case_column: byId("case-column").value || null,
     content,
     column: ((file || again) && byId("column").value) || null,
     sheet: byId("sheet").value || null,
@@ -64,7 +67,9 @@ async function show(request, at, fresh) {
   Object.assign(review, fresh, { request, counts, notes, queue, header });
   byId("coded").hidden = false;
   byId("review").hidden = !queue.length;
-  byId("queue").replaceChildren(...queue.map(queueItem));
+  byId("settings").open = !queue.length;
+  byId("queue").replaceChildren();
+  openBranch(null).catch(() => {});
   document.activeElement.blur();
   showCounts();
   showTerm(Math.min(at, queue.length - 1));
@@ -72,13 +77,15 @@ async function show(request, at, fresh) {
 }
 
 async function download(part) {
-  const decisions = Object.entries(review.work).filter(([, own]) => own.chosen).map(([key, { chosen, note, when }]) => {
+  const decisions = Object.entries(review.work).filter(([, own]) => own.chosen || own.note).map(([key, { chosen, ...facts }]) => {
     const [text, type] = JSON.parse(key);
-    return { text, type, note, when, cui: chosen.map((choice) => choice.decision).join("; ") };
+    return { text, type, ...facts, cui: (chosen ?? []).map((choice) => choice.decision).join("; ") };
   });
-  const answer = await post("sheet", { ...review.request, ...options(), decisions });
+  const smq = byId("smq").value.split(";").map((name) => name.trim()).filter(Boolean);
+  const counting = part === "report" && { report: byId("report").value, smq, broad: byId("broad").checked, split: true };
+  const answer = await post("sheet", { ...review.request, ...options(), ...counting, proposals: null, decisions });
   const bytes = Uint8Array.from(atob(answer[part]), (byte) => byte.charCodeAt(0));
-  const name = part === "coded" ? `${review.name}-coded${answer.suffix}` : "decisions.csv";
+  const name = { coded: `${review.name}-coded${answer.suffix}`, decisions: "decisions.csv", report: `${review.name}-counts${counting.report}` }[part];
   Object.assign(element("a"), { href: URL.createObjectURL(new Blob([bytes])), download: name }).click();
   review.saved ||= part === "decisions";
   review.notes = answer.notes;
@@ -88,7 +95,7 @@ async function download(part) {
 
 byId("sheet-form").addEventListener("submit", handler("code", "Could not code", code));
 byId("pasted").addEventListener("input", () => { byId("file").value = ""; });
-for (const part of ["coded", "decisions"]) {
+for (const part of ["coded", "decisions", "report"]) {
   byId(`get-${part}`).addEventListener("click", handler(`get-${part}`, "Could not download", () => download(part)));
 }
 addEventListener("beforeunload", (event) => { if (!review.saved) event.preventDefault(); });

@@ -94,6 +94,15 @@ class Folder:
         finally:
             lock.release()
 
+    @contextmanager
+    def lock_corrections(self) -> Iterator[object]:
+        from filelock import FileLock
+
+        with self._reporting("write"):
+            held = FileLock(self.root / "corrections.lock").acquire()
+        with held:
+            yield None
+
     def free_bytes(self) -> float:
         return shutil.disk_usage(self.root).free
 

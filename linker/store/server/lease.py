@@ -32,10 +32,11 @@ class Lease:
     for change needs no agreement between the machines' clocks.
     """
 
-    def __init__(self, records: Records) -> None:
-        self._records = records
+    def __init__(self, records: Records, name: str = "lock", waits: bool = False) -> None:
+        """One that `waits` is not refused while another loader holds the lease."""
+        self._records, self._waits = records, waits
         self._call = records.connection.call
-        self._prefix = f"{records.connection.namespace}__lock-"
+        self._prefix = f"{records.connection.namespace}__{name}-"
         self._owner, self._beat = uuid.uuid4().hex, 0
         self._renewing = threading.Lock()
 
@@ -47,7 +48,8 @@ class Lease:
             self._acquire()
             heartbeat.start()
             holder = f"process {os.getpid()} on {socket.gethostname()}"
-            self._records.write("lease", {"holder": holder})
+            if not self._waits:
+                self._records.write("lease", {"holder": holder})
             yield self._renew
         finally:
             done.set()
@@ -75,13 +77,15 @@ class Lease:
             if has_claimed and min(others) < self._owner:
                 self._withdraw(self._owner, self._beat)
                 self._owner = uuid.uuid4().hex
-            if not first_seen:
+            if not (first_seen or self._waits):
                 log.info("checking whether the other loader (%s) is still alive", self._holder())
             for owner, beat in others.items():
                 first_beat, since = first_seen.setdefault(owner, (beat, time.monotonic()))
-                if beat != first_beat:
+                if beat != first_beat and not self._waits:
                     raise self._taken()
-                if time.monotonic() - since > LEASE_SECONDS:
+                if beat != first_beat:
+                    del first_seen[owner]
+                elif time.monotonic() - since > LEASE_SECONDS:
                     self._withdraw(owner, beat)
             time.sleep(LEASE_SECONDS / 50)
 

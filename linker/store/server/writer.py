@@ -40,6 +40,9 @@ class ServerWriter(ServerReader):
         self._create_meta_collection()
         return Lease(self).held()
 
+    def lock_corrections(self) -> AbstractContextManager[object]:
+        return Lease(self, "deciding", waits=True).held()
+
     def free_bytes(self) -> float:
         return math.inf
 

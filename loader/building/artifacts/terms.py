@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import msgspec
 import numpy as np
 
 from linker.index.columns import ColumnWriter
@@ -34,5 +35,9 @@ def write_terms(path: Path, staging: Staging) -> None:
         about = {"levels": levels, "groupings": groupings + staging.groupings, "joint": bool(joint)}
         if column(db, "SELECT bool_or(has_values) FROM terms").to_pylist() == [True]:
             about["values"] = True
+        if staging.standard_queries:
+            content = msgspec.json.encode(staging.standard_queries)
+            columns.column("standard_queries", np.frombuffer(content, np.uint8))
+            about["standard_queries"] = True
         columns.finish(about | ({"headings": staging.headings} if staging.headings else {}))
     db.execute("DROP TABLE terms")

@@ -14,7 +14,7 @@ import numpy as np
 import pyarrow
 
 from linker.errors import InputError
-from linker.index.terms import Levels, Term
+from linker.index.terms import Levels, StandardQuery, Term
 from linker.system.progress import progress
 from linker.tables.cells import SHOWN_PROBLEMS
 from linker.terminology.umls import LEVEL_TYPES
@@ -103,6 +103,7 @@ class Staging:
         self.without_concept = Skipped()
         self.alias_sources: list[str] = []
         self.headings: dict[str, int] = {}
+        self.standard_queries: list[StandardQuery] = []
         self.groupings: list[str] = []
         self.classifications: set[str] = set()
         self.levelled: set[str] = set()
@@ -185,6 +186,7 @@ class Staging:
             if kinds := dict(r for r in records if isinstance(r, HeadingKind)):
                 self.headings |= kinds
                 self.classifications.add(source)
+            self.standard_queries += [r for r in records if isinstance(r, StandardQuery)]
             self.groupings += [r.cui for r in records if isinstance(r, Grouping)]
             self.levelled.update(self.levels)
             for skip in (record for record in records if isinstance(record, Skip)):

@@ -1,0 +1,1 @@
+"""The terminology operations of FHIR R4, under `/fhir`."""
