@@ -29,6 +29,8 @@ def result(linked: Result, sources: Sequence[str] = ()) -> str:
         notes.append(f"gloss: {_cell(linked.gloss)}")
     if linked.rewrite:
         notes.append(f"rewrite: {_cell(linked.rewrite)}")
+    if linked.values:
+        notes.append("value: " + "; ".join(_cell(f"{v.cui} {v.name}") for v in linked.values))
     rows = [
         (
             c.cui,
@@ -98,9 +100,26 @@ def evaluation(summary: dict[str, Any]) -> str:
     by_kind = [
         (f"span and {kind}", *row.values()) for kind, row in summary.get("detection", {}).items()
     ]
-    detection = by_kind and table([("", "gold", "by_kind", "precision", "recall", "F1"), *by_kind])
-    sections = table(scores), figures, threshold_table(summary["thresholds"]), detection or ""
+    detection = by_kind and table([("", "gold", "found", "precision", "recall", "F1"), *by_kind])
+    sections = (
+        table(scores),
+        _both_modes(summary),
+        figures,
+        threshold_table(summary["thresholds"]),
+        detection or "",
+    )
     return "\n\n".join(filter(None, sections))
+
+
+def _both_modes(summary: dict[str, Any]) -> str:
+    if not (paper := summary.get("paper")):
+        return ""
+    rows: list[Sequence[object]] = [("", "best", "paper", "difference", "its 95% interval")]
+    for name, title in (("acc@1", "Acc@1"), ("acc@5", "Acc@5"), ("mrr", "MRR")):
+        lead = paper["difference"].get(name) or {}
+        interval = lead and "{:+.3f} to {:+.3f}".format(*lead["interval"])
+        rows.append((title, summary[name], paper[name], lead.get("mean"), interval or None))
+    return table(rows)
 
 
 def threshold_table(rows: Sequence[dict[str, float | None]]) -> str:

@@ -26,7 +26,7 @@ from linker.cli.flags import (
     opening_options,
 )
 from linker.errors import InputError
-from linker.evaluation.flow import score_finding, score_linking
+from linker.evaluation.flow import compared_with_paper, score_finding, score_linking
 from linker.linking.ranking.abstention import Abstention
 from linker.opening.index import OpenIndex
 from linker.opening.options import OpenOptions
@@ -39,6 +39,7 @@ from linker.tables.writing.outputs import replacing
 @click.argument("gold", type=PATH, nargs=-1, required=True)
 @click.option("--report", type=PATH, help="Write the analysis of errors as one HTML page.")
 @click.option("--detect", is_flag=True, help="Score finding the mentions in their texts too.")
+@click.option("--compare", is_flag=True, help="Show mode paper beside mode best.")
 @options(labels_option, texts_option, file_options, json_option)
 @gathered("chosen", AnnotateOptions, detection_options, filter_options, abstention_options)
 @opening_options
@@ -46,6 +47,7 @@ def evaluate(
     gold: tuple[Path, ...],
     report: Path | None,
     detect: bool,
+    compare: bool,
     labels: dict[str, str],
     texts: Path | None,
     encoding: str | None,
@@ -57,6 +59,8 @@ def evaluate(
     """Score the linker on mentions whose concepts are known."""
     if (chosen.types or chosen.longest) and not detect:
         raise InputError("--type and --longest choose among found mentions; add --detect")
+    if compare and opening.mode == "paper":
+        raise InputError("--compare runs both modes; leave out --mode")
     if report:
         check_linker_output(report, gold, texts, opening)
     pinned = replace(opening, corrections=bool(opening.corrections)).pinned()
@@ -66,6 +70,8 @@ def evaluate(
         labelled = read_gold(gold, texts, manifest.ontology_ids, files, manifest.only_prefix)
         _check_can_be_scored(labelled, gold, chosen, detect)
         outcomes, summary = score_linking(index, labelled, chosen, cosines=page is not None)
+        if compare:
+            summary["paper"] = compared_with_paper(index, labelled, chosen, outcomes)
         if detect:
             summary["detection"] = score_finding(index, labelled, chosen)
         if page:

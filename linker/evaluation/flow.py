@@ -6,8 +6,9 @@ from typing import Any
 
 from linker.annotating.flow import AnnotateOptions
 from linker.evaluation.detection import score_detection
-from linker.evaluation.metrics import summarise
+from linker.evaluation.metrics import difference, summarise
 from linker.evaluation.outcomes import Outcome, follow_merges, link_gold, with_types
+from linker.linking.flow import Pipeline
 from linker.opening.index import OpenIndex
 from linker.opening.releases import OpenRelease
 from linker.tables.reading.mentions import Gold
@@ -35,3 +36,15 @@ def score_finding(
     groups = set(options.types or ()) or {row.mention.type for row in typed if row.mention.type}
     options = replace(options, types=groups, max_entropy=None, entropy_percentile=None)
     return score_detection(typed, groups, lambda texts: index.annotate(texts, options))
+
+
+def compared_with_paper(
+    index: OpenIndex, gold: Sequence[Gold], options: AnnotateOptions, outcomes: Sequence[Outcome]
+) -> dict[str, Any]:
+    """Mode paper's scores on the same mentions, and how far the `outcomes` of mode best are ahead.
+    """
+    options = replace(options, min_confidence=None)
+    paper = index.read(lambda release: link_gold(Pipeline(release, "paper"), gold, options))
+    summary = summarise(paper)
+    scores = {name: summary[name] for name in ("acc@1", "acc@5", "mrr")}
+    return scores | {"difference": difference(outcomes, paper)}

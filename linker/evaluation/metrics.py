@@ -52,12 +52,26 @@ def breakdown(outcomes: Sequence[Outcome], key: Callable[[Outcome], str]) -> dic
 
 
 def intervals(outcomes: Sequence[Outcome]) -> dict[str, list[float]]:
-    """95% bootstrap intervals. Documents are resampled, since their mentions repeat."""
+    return _bootstrapped(outcomes, _scores(outcomes))
+
+
+def difference(outcomes: Sequence[Outcome], others: Sequence[Outcome]) -> dict[str, Any]:
+    """How far `outcomes` are ahead of `others` for the same mentions, with paired intervals."""
+    ours, theirs = ([outcome for outcome in run if outcome.gold] for run in (outcomes, others))
+    behind = _scores(theirs)
+    leads = {name: values - behind[name] for name, values in _scores(ours).items()}
+    return {
+        name: {"mean": mean(leads[name]), "interval": interval}
+        for name, interval in _bootstrapped(ours, leads).items()
+    }
+
+
+def _bootstrapped(outcomes: Sequence[Outcome], scores: dict[str, Floats]) -> dict[str, list[float]]:
+    """95% intervals of the means. Documents are resampled, since their mentions repeat."""
     if not outcomes:
         return {}
     keys = [parallel_key(o.mention.document_id or f" {i}") for i, o in enumerate(outcomes)]
     _, document = np.unique(keys, return_inverse=True)
-    scores = _scores(outcomes)
     sums = np.array([np.bincount(document, values) for values in (None, *scores.values())])
     random, count = np.random.default_rng(0), sums.shape[1]
     draws = np.array([sums[:, random.integers(count, size=count)].sum(1) for _ in range(RESAMPLES)])

@@ -1,6 +1,7 @@
 """How each mode finds and ranks candidates. The flow calls the steps in the order they stand."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 from linker.index.filters import Filter
 from linker.index.release import Release
@@ -14,6 +15,7 @@ from linker.linking.ranking.scores import (
     in_context,
     with_features,
 )
+from linker.linking.ranking.trust import Trust, trust_of
 from linker.linking.retrieval.candidates import Candidates, Matches
 from linker.linking.retrieval.lookup import (
     equal_norms,
@@ -70,8 +72,12 @@ class BestSteps:
         return self.searcher.search(matches, top_k, only)
 
     def describe(self, candidates: Candidates) -> Ranking:
-        return with_features(candidates, self.model.skipped)
+        return with_features(candidates, self.model.skipped, self._trust)
 
     def rank(self, queries: Queries, described: Ranking) -> Ranking:
         ranking = in_context(queries, described, self.model.weights)
         return with_precedence(ranking, self.release.manifest)
+
+    @cached_property
+    def _trust(self) -> Trust:
+        return trust_of(self.release)

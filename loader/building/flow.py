@@ -53,6 +53,7 @@ def ingest(
             publisher.check_free(options.release)
 
         manifest = settings.draft_manifest(store, draft, spec)
+        manifest = replace(manifest, encoder_trust=settings.encoder_trust(spec, encoder))
         vectors = VectorSources(stored, encoder, draft.norm_hashes, early.encoded)
         reusable = [] if options.rebuild else [*staged(store), *filter(None, [live])]
         built = build_release(store, work, manifest, plans, vectors, reusable, options.rebuild)

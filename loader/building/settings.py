@@ -12,6 +12,7 @@ from linker.encoder.lazy import LazyEncoder
 from linker.encoder.presets import DEFAULT_PRESET, EncoderSpec, Pooling
 from linker.errors import InputError
 from linker.index.manifest import Manifest
+from linker.linking.ranking.trust import Trust, remembered
 from linker.store.protocol import Inspector, Json, Layout, Writer
 from linker.tables.reading.mentions import Gold
 from linker.text.stored.normalisers import DEFAULT_NORMALISER, Normaliser, newest_normaliser
@@ -97,7 +98,7 @@ class IngestSettings:
         return gold_for_check(options.check, options.check_texts, self.selection.own_ids, prefix)
 
     def draft_manifest(self, store: Writer, draft: Draft, spec: EncoderSpec) -> Manifest:
-        """It still lacks its name, its collections and its artifacts."""
+        """It still lacks its name, its collections, its artifacts and its encoder's trust."""
         return Manifest(
             release="",
             id="",
@@ -117,6 +118,12 @@ class IngestSettings:
             tagger=self._inherited_tagger(spec),
             selection=stored(self.selection),
         )
+
+    def encoder_trust(self, spec: EncoderSpec, encoder: Encoder) -> Trust:
+        live = self.live
+        is_same = live and live.encoder.space == spec.space and live.uses(self.normaliser)
+        inherited = live.encoder_trust if live and is_same else None
+        return inherited or remembered(spec, encoder.encode, self.normaliser)
 
     def _inherited_fit(self, spec: EncoderSpec) -> Json | None:
         live = self.live

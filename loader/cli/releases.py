@@ -31,6 +31,7 @@ def status(index: str | None, as_json: bool) -> None:
             **_summary(live),
             "groups": {group: asdict(collection) for group, collection in live.groups.items()},
             "encoder": {k: v for k, v in asdict(live.encoder).items() if k != "tuned_on"},
+            "encoder_trust": live.encoder_trust,
             "preprocess": live.preprocess,
             "sources": [asdict(source) for source in live.sources],
             "options": live.selection,

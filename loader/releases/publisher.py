@@ -28,8 +28,9 @@ def differs(draft: Manifest, live: Manifest) -> bool:
         bare = replace(
             manifest, release="", id="", created="", parent=None, sources=[], is_staged=False
         )
-        # Releases up to 0.5 stored no selection, and gain it with their next real change.
-        return bare if live.selection else replace(bare, selection=None), trust, versions
+        # Releases up to 0.5 lack these two, and gain them with their next real change.
+        bare = bare if live.selection else replace(bare, selection=None)
+        return replace(bare, encoder_trust=None), trust, versions
 
     return substance(draft) != substance(live)
 

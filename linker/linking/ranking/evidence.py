@@ -1,6 +1,6 @@
 """The columns that several features share. Each is worked out once a batch, when first used."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -12,11 +12,13 @@ from linker.index.runs import Runs
 from linker.linking.ranking.alignment import Alignment, aligned
 from linker.linking.retrieval.candidates import Candidates, HitKind, Route
 from linker.linking.retrieval.queries import Query
+from linker.text.dosing import doses
 from linker.text.stored.likeness import trigram_overlap, word_overlap
-from linker.text.stored.opposites import sides_of
+from linker.text.stored.opposites import opposite_sides, sides_of
 from linker.types import Flags, Floats, Ints
 
 _FLOOR_NAME = 100
+_GLOSS_SHARE = 1.0
 
 
 class Evidence:
@@ -25,7 +27,8 @@ class Evidence:
     A name is trusted if a vocabulary lists it or a source that is not doubted annotated it.
     """
 
-    def __init__(self, candidates: Candidates) -> None:
+    def __init__(self, candidates: Candidates, encoder_trust: Mapping[str, float]) -> None:
+        self.encoder_trust = encoder_trust
         self.candidates = candidates
         self.hits = hits = candidates.hits
         self.facts_hits = facts = candidates.facts
@@ -195,15 +198,57 @@ class Evidence:
     def nearness(self) -> Floats:
         return np.where(self.matched, 1.0, self.most(self.nearness_hits[0] + 1) - 1)
 
-    def nearness_among(self, hits: Flags) -> Floats:
-        """Of the candidate's nearest name among these hits, and 0 at the least."""
-        return self.most(self.nearness_hits[0] * hits)
+    @cached_property
+    def conflicts(self) -> Flags:
+        is_conflict = self.meaning_hits & (self.hits.kind == HitKind.CONFLICT)
+        return self.unmatched(self.candidates.any(is_conflict))
 
     @cached_property
-    def in_other_script_hits(self) -> Flags:
-        in_latin = np.array([query.meaning.isascii() for query in self.candidates.queries], bool)
-        differs: Flags = (self.facts_hits["is_ascii"] > 0) != in_latin[self.hits.query]
-        return differs
+    def is_opposite(self) -> Flags:
+        sides, of_hits = (
+            np.zeros(len(self.candidates), np.int64),
+            self.sides_hits * self.meaning_hits,
+        )
+        rows = np.flatnonzero(of_hits)
+        np.bitwise_or.at(sides, self.candidates.of_hit[rows], of_hits[rows])
+        return self.unmatched(opposite_sides(self.sides & ~sides) & sides > 0)
+
+    @cached_property
+    def has_other_dose(self) -> Flags:
+        candidates, hits = self.candidates, self.hits
+        dosed: Flags = self.of_query(lambda query: bool(doses(query.text)), bool)
+        fits, queries = dosed[candidates.of_hit], candidates.queries
+        pairs = zip(candidates.table.names(hits.name[fits]), hits.query[fits].tolist(), strict=True)
+        fits[fits] = [doses(name.spellings[0]) <= doses(queries[row].text) for name, row in pairs]
+        return self.unmatched(dosed & ~candidates.any(fits))
+
+    @cached_property
+    def may_be_near(self) -> Flags:
+        """No name matches its mention, and nothing contradicts it.
+
+        Only then may nearness decide.
+        """
+        contradicted = self.conflicts | self.is_opposite | self.has_other_dose
+        return (self.highest(self.matched.astype(float)) == 0) & ~contradicted
+
+    @cached_property
+    def sureness(self) -> tuple[Floats, Floats]:
+        """How nearly the encoder takes the mention for a name of this candidate, and of any.
+
+        Only names in Latin letters count, since a weak encoder finds all Russian words alike. It
+        yields to a gloss that has found every word of a name.
+        """
+        nearness = self.most(self.nearness_hits[0] * (self.facts_hits["is_ascii"] > 0))
+        is_russian = self.of_query(lambda query: query.lang == "RUS")
+        unglossed = 1 - _GLOSS_SHARE * is_russian * self.highest(self.words_alike) ** 12
+        own = (nearness * self.may_be_near) ** 7 * unglossed
+        return own, self.highest(own)
+
+    def highest(self, values: Floats) -> Floats:
+        """For each candidate, the highest value among those of its mention."""
+        runs = Runs.of(self.candidates.query, len(self.candidates.queries))
+        highest: Floats = runs.max(values)[runs.owner]
+        return highest
 
     @cached_property
     def sides(self) -> Ints:

@@ -9,9 +9,6 @@ from linker.index.terms import Heading
 from linker.linking.ranking.evidence import Evidence
 from linker.linking.ranking.feature import Column, FeatureList
 from linker.linking.retrieval.candidates import HitKind
-from linker.text.dosing import doses
-from linker.text.stored.opposites import opposite_sides
-from linker.types import Flags
 
 CANDIDATE_FEATURES = FeatureList[Evidence]()
 feature = CANDIDATE_FEATURES.add
@@ -32,27 +29,19 @@ def sounds_alike(e: Evidence) -> Column:
 @feature(-2.0, fit_may="fall", confidence=-2.0)
 def conflict(e: Evidence) -> Column:
     """It has a name with the mention's words, but with another sign, value or order."""
-    return ~e.matched & e.candidates.any(e.meaning_hits & (e.hits.kind == HitKind.CONFLICT))
+    return e.conflicts
 
 
 @feature(-2.5, fit_may="fall", confidence=-1.5)
 def opposite(e: Evidence) -> Column:
     """Its names say left where the mention says right, or hypo- for hyper-, and none agrees."""
-    sides = np.zeros(len(e.candidates), np.int64)
-    of_hits = e.sides_hits * e.meaning_hits
-    rows = np.flatnonzero(of_hits)
-    np.bitwise_or.at(sides, e.candidates.of_hit[rows], of_hits[rows])
-    return ~e.matched & (opposite_sides(e.sides & ~sides) & sides > 0)
+    return e.is_opposite
 
 
 @feature(-2.5, fit_may="fall", confidence=-3.0)
 def other_dose(e: Evidence) -> Column:
     """The mention states a dose, and each of its names that was found states another."""
-    dosed: Flags = e.of_query(lambda query: bool(doses(query.text)), bool)
-    fits, table, queries = dosed[e.candidates.of_hit], e.candidates.table, e.candidates.queries
-    pairs = zip(table.names(e.hits.name[fits]), e.hits.query[fits].tolist(), strict=True)
-    fits[fits] = [doses(name.spellings[0]) <= doses(queries[row].text) for name, row in pairs]
-    return dosed & ~e.matched & ~e.candidates.any(fits)
+    return e.has_other_dose
 
 
 @feature(1.0, fit_may="rise")

@@ -3,7 +3,6 @@
 import numpy as np
 
 from linker.index.name_table import marks_hash
-from linker.index.runs import Runs
 from linker.linking.ranking.evidence import Evidence
 from linker.linking.ranking.feature import Column, FeatureList
 from linker.text.stored.likeness import marks
@@ -22,8 +21,7 @@ def nearness(e: Evidence) -> Column:
 @feature(fit_may="rise")
 def nearness_without_words(e: Evidence) -> Column:
     """The same, where no candidate has the mention's words, as with lay speech."""
-    runs = Runs.of(e.candidates.query, len(e.candidates.queries))
-    return e.nearness * (1 - runs.max(e.words_alike)[runs.owner])
+    return e.nearness * (1 - e.highest(e.words_alike))
 
 
 @feature(fit_may="rise")
@@ -36,8 +34,7 @@ def nearness_of_russian_names(e: Evidence) -> Column:
     english = e.of_query(lambda query: language(query.meaning) == "ENG", bool)
     only_russian = e.unmatched(english & ~e.candidates.any(e.facts_hits["is_ascii"] > 0))
     trusted = np.where(e.matched, e.trusted_match, e.concept_listed + e.concept_documents > 0)
-    runs = Runs.of(e.candidates.query, len(e.candidates.queries))
-    without_words: Column = 1 - runs.max(e.words_alike * trusted)[runs.owner]
+    without_words = 1 - e.highest(e.words_alike * trusted)
     return np.where(only_russian, e.nearness.clip(min=0) * without_words, 0.0)
 
 

@@ -14,6 +14,7 @@ from linker.linking.ranking.context import CONTEXT_FEATURES, Context
 from linker.linking.ranking.evidence import Evidence
 from linker.linking.ranking.feature import Feature, FeatureList
 from linker.linking.ranking.features import CANDIDATE_FEATURES
+from linker.linking.ranking.features_encoder import ENCODER_FEATURES
 from linker.linking.ranking.features_lexical import LEXICAL_FEATURES
 from linker.linking.ranking.features_v1 import V1_FEATURES
 from linker.linking.retrieval.candidates import Candidates, HitKind
@@ -21,7 +22,9 @@ from linker.linking.retrieval.lexicon import gloss_of
 from linker.linking.retrieval.queries import Queries
 from linker.types import Flags, Floats, Ints, Objects
 
-_OF_EVIDENCE = FeatureList([*CANDIDATE_FEATURES, *LEXICAL_FEATURES, *V1_FEATURES])
+_OF_EVIDENCE = FeatureList(
+    [*CANDIDATE_FEATURES, *LEXICAL_FEATURES, *ENCODER_FEATURES, *V1_FEATURES]
+)
 FEATURES: list[Feature[Any]] = [*_OF_EVIDENCE, *CONTEXT_FEATURES]
 
 Weights = Mapping[str, Floats]
@@ -170,9 +173,11 @@ def by_cosine(candidates: Candidates) -> Ranking:
     return _by_query(candidates, candidates.first_hit)
 
 
-def with_features(candidates: Candidates, skipped: Collection[str]) -> Ranking:
+def with_features(
+    candidates: Candidates, skipped: Collection[str], encoder_trust: Mapping[str, float]
+) -> Ranking:
     """Each query's candidates, with the features that no other mention affects."""
-    evidence = Evidence(candidates)
+    evidence = Evidence(candidates, encoder_trust)
     # Of a concept found by search, the name to show is the one with most of the mention's words.
     shares_few_words = evidence.words_alike < _LEAST_WORDS_ALIKE_TO_SHOW
     plain = evidence.matched | evidence.spelt_out | shares_few_words

@@ -22,6 +22,8 @@ from linker.system.privacy import check_key_is_protected, is_this_machine, witho
 
 T = TypeVar("T")
 
+CONSENSUS_SECONDS = 10
+"""A cluster loses a change if its leader dies meanwhile, and would wait out the whole timeout."""
 _FIRST_CONTACT_SECONDS = 3.0
 _LONGEST_PAUSE_SECONDS = 5.0
 _TRIES_AFTER_500 = 4

@@ -23,6 +23,7 @@ from linker.store.server.records import Records
 log = logging.getLogger(__name__)
 
 LEASE_SECONDS = 15.0
+_CHANGE_SECONDS = 4
 
 
 class Lease:
@@ -118,7 +119,7 @@ class Lease:
             self._change(models.DeleteAliasOperation(delete_alias=claim))
 
     def _change(self, operation: Any) -> None:
-        self._call(lambda client: client.update_collection_aliases([operation]))
+        self._call(lambda client: client.update_collection_aliases([operation], _CHANGE_SECONDS))
 
     def _name(self, owner: str, beat: int) -> str:
         return f"{self._prefix}{owner}-{beat}"

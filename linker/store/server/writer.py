@@ -15,7 +15,7 @@ from linker.errors import StoreError
 from linker.store import graph
 from linker.store.protocol import PAGE_BYTES, CollectionConfig, Layout, Point, Writer
 from linker.store.server import snapshots
-from linker.store.server.connection import tolerating
+from linker.store.server.connection import CONSENSUS_SECONDS, tolerating
 from linker.store.server.lease import Lease
 from linker.store.server.messages import for_grpc, for_rest
 from linker.store.server.reader import ServerReader, packed
@@ -83,7 +83,7 @@ class ServerWriter(ServerReader):
         with tolerating(404):
             for snapshot in self._call(lambda client: client.list_snapshots(collection)):
                 self._call(partial(_delete_snapshot, collection, snapshot.name))
-        self._call(lambda client: client.delete_collection(collection))
+        self._call(lambda client: client.delete_collection(collection, 3 * CONSENSUS_SECONDS))
 
     def upsert(self, collection: str, points: Sequence[Point]) -> None:
         encode = for_grpc if self.location.startswith("grpc") else for_rest
@@ -136,7 +136,7 @@ class ServerWriter(ServerReader):
             _alias_change(self._collection_alias(group), name)
             for group, name in collections.items()
         ]
-        self._call(lambda client: client.update_collection_aliases(changes))
+        self._call(lambda client: client.update_collection_aliases(changes, CONSENSUS_SECONDS))
 
     def collection_aliases(self) -> dict[str, str]:
         prefix = self._collection_alias("")
@@ -189,6 +189,7 @@ def _storage_settings(layout: Layout) -> dict[str, Any]:
             indexing_threshold=0, default_segment_number=1, max_segment_size=graph.SEGMENT_LIMIT_KB
         ),
         "on_disk_payload": True,
+        "timeout": 3 * CONSENSUS_SECONDS,
         "shard_number": layout.shards,
         "replication_factor": layout.replicas,
         # A copy that misses a write is marked as dead, and is recovered when its node is back.
