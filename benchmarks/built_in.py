@@ -2,12 +2,14 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from linker.index.manifest import Fit
 from linker.index.runs import Runs
 from linker.linking.ranking.confidence import SETTLED_SIGNALS, SIGNALS, signals
+from linker.linking.ranking.features_encoder import ENCODER_FEATURES
 from linker.linking.ranking.features_v1 import V1_NAMES
 from linker.linking.ranking.model import Model
 from linker.linking.ranking.scores import FEATURES, Ranking
@@ -17,8 +19,10 @@ from loader.training.fit import regression
 from loader.training.fit.examples import Examples
 from loader.training.fit.learning import as_fit
 
+_OF_ENCODER = {feature.name for feature in ENCODER_FEATURES}
+"""These are learned last, across encoders, by `with_encoder_weights`."""
 # Raw cosines differ between encoders, and the other features would only learn the files' domains.
-_UNUSED = V1_NAMES | {"similarity", "concept_listed"}
+_UNUSED = V1_NAMES | _OF_ENCODER | {"similarity", "concept_listed"}
 _USED_SIGNALS = {s.name for s in SIGNALS} - _UNUSED - {"no_match", "russian", "name_listed"}
 _CASES_A_FILE = 10_000
 _CALIBRATION_PULL = 20.0
@@ -57,6 +61,38 @@ def learn_for_classifications(files: Sequence[Examples], general: Model) -> Fit:
     )
     weights = dict.fromkeys(LANGUAGES, learned)
     return as_fit(weights, general.calibration, general.settled_adjustment, {}, len(files[0]))
+
+
+def with_encoder_weights(base: Fit, files: Sequence[Weighted]) -> Fit:
+    """The other weights stay, so a mention that the encoder is unsure of is ranked as before."""
+    model = Model(without_encoder_weights(base))
+    solvable = [(e.where(e.solvable).scored_by(model.weights), share) for e, share in files]
+    columns = [
+        np.column_stack([e.ranking.scores, *(e.ranking.feature(f.name) for f in ENCODER_FEATURES)])
+        for e, _ in solvable
+    ]
+    added = regression.ranking_weights(
+        np.vstack(columns),
+        Runs(np.concatenate([examples.ranking.sizes for examples, _ in solvable])),
+        np.concatenate([examples.right for examples, _ in solvable]),
+        _importance(solvable),
+        np.eye(1 + len(ENCODER_FEATURES))[0],
+        [(1, 1), *(feature.limits(0) for feature in ENCODER_FEATURES)],
+    )
+    named = {f.name: weight for f, weight in zip(ENCODER_FEATURES, added[1:].tolist(), strict=True)}
+    fit = replace(base, ranking={lang: base.ranking[lang] | named for lang in LANGUAGES})
+    ranked = [(examples.scored_by(Model(fit).weights), share) for examples, share in files]
+    added = _calibration(ranked, _OF_ENCODER, model.calibration)
+    named = {s.name: weight for s, weight in zip(SIGNALS, added.tolist(), strict=True) if weight}
+    return replace(fit, calibration=model.fit.calibration | named)
+
+
+def without_encoder_weights(fit: Fit) -> Fit:
+    def others(weights):
+        return {name: weight for name, weight in weights.items() if name not in _OF_ENCODER}
+
+    ranking = {lang: others(weights) for lang, weights in fit.ranking.items()}
+    return replace(fit, ranking=ranking, calibration=others(fit.calibration))
 
 
 def _ranking(files: Sequence[Weighted], unused: Collection[str]) -> Floats:

@@ -75,7 +75,7 @@ def main():
     parser.add_argument("work", type=Path)
     parser.add_argument("--classification", type=Path, nargs=2, metavar="INDEX")
     args = parser.parse_args()
-    path = Path(linker.ranking.__file__).with_name("built_in.json")
+    path = Path(linker.linking.ranking.__file__).with_name("built_in.json")
     if args.classification:
         general = Model(msgspec.json.decode(path.read_bytes(), type=Fit))
         history = read_gold([args.data / "coding/mkb_history.tsv"], None, True)

@@ -32,6 +32,7 @@ from linker.index.release import Release
 from linker.opening.index import OpenIndex
 from linker.opening.options import OpenOptions
 from linker.store import open_writer
+from linker.tables.cells import FileOptions
 from loader.building.flow import ingest
 from loader.building.settings import Options
 from loader.cli import main as loader_command
@@ -39,6 +40,7 @@ from loader.releases.records import live_manifest
 from loader.releases.removal import prune
 from loader.releases.rollback import roll_back
 from loader.releases.verify import check_collection
+from loader.sources.records import Selection
 
 _PROGRAMS = {"linker": linker_command, "loader": loader_command}
 ROOT = Path(__file__).parent.parent
@@ -81,6 +83,16 @@ def load(location, *sources, **options):
     if first_ingests.can_copy(location, sources):
         return first_ingests.copy_or_run(location, sources, options, run_ingest)
     return run_ingest()
+
+
+def with_headers(**headers):
+    """The selection of `--column`."""
+    return Selection(files=FileOptions(columns=headers))
+
+
+def own_ids(prefix, group=None):
+    """The selection of `--prefix` and `--type`."""
+    return Selection(prefixes={"": prefix}, default_group=group)
 
 
 def edit(location, action, *arguments):

@@ -120,8 +120,8 @@ def _without_other_doses(bare: Result, whole: Result) -> Result:
     agreeing = [candidate for candidate in bare.candidates if _agrees(candidate, whole)]
     ordered = [*(c for c in same_drug if c in agreeing), *same_drug, *agreeing]
     kept = tuple({candidate.cui: candidate for candidate in ordered}.values())
-    if bare.confidence is not None and kept[:1] != bare.candidates[:1]:
-        # The confidence was that of the candidate that has gone.
+    if bare.confidence is not None and not (kept[:1] == bare.candidates[:1] == (*agreeing[:1],)):
+        # The confidence was that of a candidate that has gone, or it overlooked the strength.
         bare = replace(bare, confidence=min(bare.confidence, round(1 - bare.confidence, 4)))
     return replace(bare, candidates=kept, abstained=not kept)
 

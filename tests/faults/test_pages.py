@@ -1,5 +1,6 @@
 """The pages, in a real browser."""
 
+import pytest
 from playwright.sync_api import expect
 from reuse import copy_index
 from servers import SERVICE_KEY, serving
@@ -170,3 +171,66 @@ def test_highlights_in_a_browser(api, sample_index, tmp_path, browser):
         assert page.inner_text(".annotated .DISO.negated > .ANATOMY") == "сердца"
         assert "C0004057" in page.get_attribute(".annotated .CHEM", "title")
     served.screenshot(path=tmp_path / "highlights.png")
+
+
+def opened_review(browser, url, sheet, who, proposals=None):
+    page = browser.new_page(viewport={"width": 1366, "height": 768})
+    page.on("pageerror", lambda error: pytest.fail(str(error)))
+    page.goto(url)
+    page.click("text=Code a sheet")
+    page.set_input_files("#file", sheet)
+    page.set_input_files("#proposals", proposals or [])
+    page.fill("#levels", "MDR")
+    page.fill("#who", who)
+    page.click("#code")
+    expect(page.locator("#review")).to_be_visible(timeout=60_000)
+    return page
+
+
+def test_two_reviewers_finish_a_report(location, tmp_path, browser):
+    meddra = ROOT / "examples/meddra"
+    load(location, meddra / "1.0")
+    (first_folder := tmp_path / "first").mkdir()
+    with serving(location, tmp_path / "log") as url:
+        first = opened_review(browser, url, meddra / "reports.xlsx", "first reviewer")
+        first.click("#queue >> text=felt like a zombie")
+        first.fill("#search", "lassit")
+        first.click("#matches >> text=Lassitude")
+        first.click("#queue >> text=lost her glasses")
+        first.keyboard.press("0")
+        first.click("#queue >> text=Skin conditions")
+        first.keyboard.type("nask the reporter\n")
+        first.click("#queue >> text=see narrative")
+        first.select_option("#case", "2026-013")
+        first.click("#found >> text=the top of the tree")
+        for level in range(3):
+            first.locator("#matches a", has_text="Skin" if level == 0 else "").first.click()
+            expect(first.locator("#found a")).to_have_count(level + 2)
+        first.locator("#matches a", has_text="Rash").click()
+        first.locator("#matches li span", has_text="Rash").first.click()
+        proposals = download(first, "#get-decisions", first_folder)
+        assert "ask the reporter" in proposals.read_text("utf-8")
+
+        second = opened_review(browser, url, meddra / "reports.xlsx", "second reviewer", proposals)
+        second.click("#queue >> text=felt like a zombie")
+        expect(second.locator("#proposed")).to_contain_text("first reviewer proposes Lassitude")
+        second.fill("#search", "sleep")
+        expect(second.locator("#found")).to_contain_text("name")
+        expect(second.locator("#choices li").last).to_be_in_viewport()
+        second.screenshot(path=tmp_path / "review.png")
+        second.locator("#search").blur()
+        second.keyboard.press("q")
+        for term in ("lost her glasses", "see narrative"):
+            second.click(f"#queue >> text={term}")
+            second.keyboard.press("a")
+        second.fill("#smq", "Upset digestion")
+        second.select_option("#report", ".xlsx")
+        counts = {row[2]: row[3] for row in sheet_rows(download(second, "#get-report", tmp_path))}
+        _, *decisions = sheet_rows(download(second, "#get-decisions", tmp_path))
+    assert counts["Rash"] == "1" and "Upset digestion (SMQ)" in counts
+    assert sorted((row[0], row[2], row[6], row[8]) for row in decisions) == [
+        ("felt like a zombie", "query", "", "first reviewer"),
+        ("lost her glasses", "none", "", "first reviewer"),
+        ("see narrative", "MDR:90000010", "2026-013", "first reviewer"),
+    ]
+    assert invoke_json("loader", "corrections", "--index", location) == []

@@ -184,7 +184,12 @@ def test_spacy_finds_its_own_or_links_those_that_are_there(sample_index):
 
 def test_a_very_long_text_is_linked_in_stretches_with_the_same_mentions(sample_index, monkeypatch):
     text = "No cough. Has a fever. " * 5
+
+    def mentions():
+        """Scores may differ, since they weigh the other mentions that are in view."""
+        return [(r.spans, r.candidates[0].cui, r.present) for r in linker.annotate(text)]
+
     with Linker.open(sample_index) as linker:
-        whole = linker.annotate(text)
+        whole = mentions()
         monkeypatch.setattr(flow, "_MOST_MENTIONS_IN_VIEW", 3)
-        assert linker.annotate(text) == whole and len(whole) == 10
+        assert mentions() == whole and len(whole) == 10

@@ -18,6 +18,7 @@ from support import (
 )
 
 RESULT_FIELDS = {
+    *("review_reason", "values", "drug_status", "dosing", "cues", "nested"),
     "decided_by",
     "decided_at",
     *("uncertain", "hypothetical", "historical", "other_person", "present", "section", "rewrite"),

@@ -34,7 +34,8 @@ from linker import Annotator, InputError, Linker
 KEEP = "--keep=patient", "--keep=day"
 COLUMNS = (
     "document_id start end text type cui name confidence abstained negated uncertain hypothetical "
-    "historical other_person present section release patient day"
+    "historical other_person present section release drug_status dosing cues nested "
+    "value_cui patient day"
 )
 
 

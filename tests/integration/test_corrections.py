@@ -52,11 +52,11 @@ def test_a_correction_wins_in_any_spelling_while_a_loader_works(location):
         assert (result.abstained, len({c.cui for c in result.candidates})) == (False, 5)
         assert linker.link("головные боли", release="first").corrected
         assert not linker.link("головные боли", corrections=False).corrected
-        correct(location, "головной боли", "--none", "--who", "reviewer")
+        correct(location, "головной боли", "--none", "--who", "reviewer", "--overrule")
         wait_until(lambda: linker.link("головные боли").candidates == (), seconds=10)
         [entry] = listed(location)
         assert (entry["who"], entry["replaced"], entry["when"][:2]) == ("reviewer", NAUSEA, "20")
-        correct(location, "головную боль", "--undo")
+        correct(location, "головную боль", "--undo", "--who", "reviewer")
         wait_until(lambda: linker.link("головные боли").candidates, seconds=10)
         assert linker.link("головные боли").candidates[0].match == "exact"
     assert [row["note"] for row in listed(location, "--history")] == ["why", "", ""]

@@ -125,7 +125,7 @@ def test_an_export_keeps_who_decided_and_when(index, tmp_path):
     assert listed(index, "--history") == before
     rows = sheet_rows(export)
     rows[1][2] = HEADACHE
-    loader(index, "correct", "--from", save(export, rows), "--who", "boris")
+    loader(index, "correct", "--from", save(export, rows), "--who", "boris", "--overrule")
     assert {row["cui"]: row["who"] for row in listed(index)} == {
         HEADACHE: "boris", NAUSEA: "anna", "CUILESS": "anna"
     }  # fmt: skip

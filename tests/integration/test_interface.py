@@ -162,7 +162,8 @@ def test_python_takes_the_documented_arguments(sample_index):
         assert [result.candidates[0].cui for result in results] == ["C0010200"] * 4
         assert opened.concept("C0010200", release="sample").preferred["ENG"] == "cough"
         assert opened.concepts_by_code("MSH:D003371", release="sample") == []
-        assert opened.descendants("C0010200", release="sample") == {"C0010200"}
+        with pytest.raises(linker.InputError, match="no hierarchy"):
+            opened.descendants("C0010200", release="sample")
         assert opened.embed("Cough", release="sample").norm == "cough"
         opened.check()
 
@@ -193,7 +194,7 @@ def test_the_service_has_its_routes_and_their_fields(api):
 
     def fields_of(body):
         schema = body.get("content", {}).get("application/json", {}).get("schema", {})
-        name = schema.get("$ref", "").rpartition("/")[2]
+        name = schema.get("anyOf", [schema])[0].get("$ref", "").rpartition("/")[2]
         return spec["components"]["schemas"].get(name, {}).get("properties", {})
 
     for route, (request, answer) in ROUTES.items():

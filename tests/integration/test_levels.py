@@ -6,6 +6,7 @@ import os
 import re
 import subprocess
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 import openpyxl
@@ -106,8 +107,9 @@ def test_a_decision_keeps_its_llt_and_all_its_concepts(meddra_copy, tmp_path):
     rows, _ = coded_rows(meddra_copy, tmp_path, decided, *LEVELS, "--split")
     expected = ["Light-headedness", "Queasy", "Emesis", "Rash", "Fever"]
     assert cells(rows, "MDR_LLT_name", "status") == [(name, "auto") for name in expected]
-    rows, said = coded_rows(meddra_copy, tmp_path, decided)
-    assert "add --split" in said and re.findall("MDR:[0-9]+", rows[1]["parts"]) == [
+    rows, _ = coded_rows(meddra_copy, tmp_path, decided)
+    assert rows[1]["status"] == "review" and "--split" in rows[1]["review_reason"]
+    assert re.findall("MDR:[0-9]+", rows[1]["parts"]) == [
         "MDR:90000007",
         "MDR:90000008",
     ]
@@ -120,7 +122,7 @@ def test_a_decision_keeps_its_llt_and_all_its_concepts(meddra_copy, tmp_path):
 
 
 def test_a_queue_accepts_the_parts_that_it_shows(meddra_copy, tmp_path):
-    queue, terms = tmp_path / "queue.csv", ["nausea/vomiting"]
+    queue, terms = tmp_path / "queue.csv", ["nausea or vomiting"]
     rows, _ = coded_rows(meddra_copy, tmp_path, terms, "--split", "--review", queue)
     assert cells(rows, "name", "status") == [("Nausea", "review"), ("Vomiting", "review")]
     header, row = sheet_rows(queue)
@@ -161,11 +163,12 @@ def test_split_rows_in_every_kind_of_table(meddra, tmp_path):
     book.create_sheet("Other")
     book.save(tmp_path / "in.xlsx")
     written = openpyxl.load_workbook(link(tmp_path / "in.xlsx")[0])
-    assert (written.active.tables["Cases"].ref, written.active["A9"].value) == ("A1:H7", "Signed")
+    assert (written.active.tables["Cases"].ref, written.active["A9"].value) == ("A1:I7", "Signed")
     assert (str(written.active.merged_cells), written.sheetnames) == ("A9:B9", ["Sheet", "Other"])
     book["Other"]["A1"] = "=Sheet!A3"
     book.save(tmp_path / "in.xlsx")
-    assert "would break its formulas" in link(tmp_path / "in.xlsx")[1]
+    asked = "link", tmp_path / "in.xlsx", "--split", "-o", tmp_path / "out.xlsx", "--index", meddra
+    assert "formulas" in invoke("linker", *asked, status=2).stderr
 
 
 @pytest.mark.parametrize("most_scanned", [0, 1000])
@@ -226,8 +229,8 @@ def test_umls_gives_levels_as_far_as_its_files_tell(tmp_path, tables, path, warn
         (path[0], path[0], status),
     ]
     assert warning in said if warning else "does not tell" not in said
-    with Linker.open(index) as linker:
-        assert ("C9000002" in linker.descendants("MDR:41")) == bool(tables)
+    with Linker.open(index) as linker, nullcontext() if tables else pytest.raises(InputError):
+        assert "C9000002" in linker.descendants("MDR:41")
 
 
 def test_an_mrsat_that_lacks_a_part_is_refused(tmp_path):

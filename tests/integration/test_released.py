@@ -4,6 +4,7 @@
 named by a commit are older recordings, in a folder, each with sources of its own.
 """
 
+import csv
 import json
 from dataclasses import asdict
 from pathlib import Path
@@ -83,9 +84,18 @@ def changes_in_best(now, then, place):
     """For results that a version with another ranking gave."""
     changes = missing_from(list(map(with_first, now)), list(map(lasting, then)), place)
     for new, old in zip(now, then, strict=True):
-        if abs(new["confidence"] - (old["confidence"] or new["confidence"])) > CONFIDENCE_TOLERANCE:
+        change = new["confidence"] - (old["confidence"] or new["confidence"])
+        # The policy for `auto` lowers the confidence of what it doubts.
+        if change > CONFIDENCE_TOLERANCE or (
+            -change > CONFIDENCE_TOLERANCE and not new["review_reason"]
+        ):
             changes.append(f"{place} {old['text']}: {old['confidence']} is {new['confidence']}")
     return changes
+
+
+def is_exact(result):
+    """Since version 0.3, only the results of a search have been ranked differently."""
+    return any(candidate["match"] == "exact" for candidate in result["candidates"][:1])
 
 
 def without(value, keys):
@@ -113,9 +123,12 @@ def changed_answers(location, release, recorded, corrections, renames):
                 options = {"corrections": corrections} if gives_results else {}
                 now, then = called(linker, method, argument, options), without(then, ignored)
                 place = f"{release}, {mode}: {method}({argument!r:.20})"
-                if gives_results and mode == "best" and version < 0.3:
+                if gives_results and mode == "best":
                     changes += changes_in_best(now, then, place)
-                elif gives_results and renames:
+                    pairs = zip(now, then, strict=True)
+                    exact = [pair for pair in pairs if version >= 0.3 and is_exact(pair[1])]
+                    now, then = [new for new, _ in exact], [old for _, old in exact]
+                if gives_results and renames:
                     changes += missing_from(now, list(map(before_renaming, then)), place)
                 else:
                     changes += missing_from(now, then, place)
@@ -151,7 +164,9 @@ def test_every_release_survives(version, location, tmp_path, request):
         assert changed_answers(location, name, answers, has_corrections, renames) == []
     if "coded" in recorded:
         invoke("linker", *recorded["coded"]["command"], "--index", location)
-        assert Path("coded.csv").read_text("utf-8-sig") == recorded["coded"]["text"]
+        texts = Path("coded.csv").read_text("utf-8-sig"), recorded["coded"]["text"]
+        now, then = (list(csv.DictReader(text.splitlines())) for text in texts)
+        assert missing_from(now, without(then, {"confidence"})) == []
 
     upgraded = live_contents(location)
     update = load(location, *map(Path, recorded["sources"]))

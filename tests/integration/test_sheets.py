@@ -15,7 +15,7 @@ from support import invoke, load, sheet_rows, vocabulary
 
 from linker import InputError, Linker
 
-OURS = ["cui", "name", "match", "confidence", "status", "parts"]
+OURS = ["cui", "name", "match", "confidence", "status", "parts", "review_reason"]
 TERMS = ["кашля", None, "=1+1", 42, "#N/A", "nausea/vomiting", "Аспирин 100 мг таб.", "кашля"]
 STATUSES = ["auto", "none", "review", "review", "none", "review", "auto", "auto"]
 

@@ -23,7 +23,7 @@ def link(sample_index, tmp_path):
     def link(source, name="out.xlsx", status=0):
         options = "-o", tmp_path / name, "--index", sample_index
         said = invoke("linker", "link", source, *options, status=status).stderr
-        assert (tmp_path / name).exists() == (status == 0)
+        assert (tmp_path / name).exists() == (status in (0, 3))
         return tmp_path / name, said
 
     return link

@@ -18,7 +18,6 @@ from linker.text.stored.opposites import opposite_sides, sides_of
 from linker.types import Flags, Floats, Ints
 
 _FLOOR_NAME = 100
-_GLOSS_SHARE = 1.0
 
 
 class Evidence:
@@ -240,7 +239,7 @@ class Evidence:
         """
         nearness = self.most(self.nearness_hits[0] * (self.facts_hits["is_ascii"] > 0))
         is_russian = self.of_query(lambda query: query.lang == "RUS")
-        unglossed = 1 - _GLOSS_SHARE * is_russian * self.highest(self.words_alike) ** 12
+        unglossed = 1 - is_russian * self.highest(self.words_alike) ** 12
         own = (nearness * self.may_be_near) ** 7 * unglossed
         return own, self.highest(own)
 

@@ -10,16 +10,17 @@ feature = ENCODER_FEATURES.add
 
 _TRUST_OF_A_WEAK_ENCODER = {"ENG": 0.38, "RUS": 0.24}
 """That of `mini`, with which the other features' weights were learned."""
+_SURPLUS_FOR_HALF = 0.1
+"""With this much more trust, nearness gets half of its full weight."""
 
 
 @feature(fit_may="rise")
 def trusted_nearness(e: Evidence) -> Column:
     """Its nearness, as far as the encoder knows more of the language than a weak one does."""
-    surplus = {
-        lang: max(e.encoder_trust.get(lang, 0) - weak, 0)
-        for lang, weak in _TRUST_OF_A_WEAK_ENCODER.items()
-    }
-    return e.of_query(lambda query: surplus[query.lang]) * e.nearness.clip(min=0) * e.may_be_near
+    weak = _TRUST_OF_A_WEAK_ENCODER
+    surplus = e.of_query(lambda query: e.encoder_trust[query.lang] - weak[query.lang]).clip(min=0)
+    share = surplus / (surplus + _SURPLUS_FOR_HALF)
+    return share * e.nearness.clip(min=0) * e.may_be_near
 
 
 @feature(fit_may="rise")
