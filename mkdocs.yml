@@ -55,6 +55,9 @@ nav:
       - how-to/link-mentions.md
       - how-to/use-python.md
       - how-to/serve-over-http.md
+      - how-to/serve-fhir.md
+      - how-to/connect-an-assistant.md
+      - how-to/exchange-mappings.md
       - how-to/teach-new-names.md
       - how-to/evaluate-and-train.md
       - how-to/choose-an-encoder.md

@@ -43,7 +43,10 @@ def learn_built_in(files: Sequence[Weighted], without: Collection[str] = ()) -> 
     quick = [(part, share * len(part) / size) for part, size, share in pairs if len(part)]
     calibration = _calibration(ranked, _USED_SIGNALS)
     settled = _calibration(quick, _USED_SIGNALS & SETTLED_SIGNALS, calibration)
-    return as_fit(weights, calibration, settled, {}, sum(len(examples) for examples, _ in files))
+    fit = as_fit(weights, calibration, settled, {}, sum(len(examples) for examples, _ in files))
+    # The files have hardly any drug products, so that signal keeps its declared weight.
+    del fit.calibration["same_product"]
+    return fit
 
 
 def learn_for_classifications(files: Sequence[Examples], general: Model) -> Fit:
@@ -80,7 +83,18 @@ def with_encoder_weights(base: Fit, files: Sequence[Weighted]) -> Fit:
         [(1, 1), *(feature.limits(0) for feature in ENCODER_FEATURES)],
     )
     named = {f.name: weight for f, weight in zip(ENCODER_FEATURES, added[1:].tolist(), strict=True)}
-    fit = replace(base, ranking={lang: base.ranking[lang] | named for lang in LANGUAGES})
+
+    def with_trust_times(factor: float) -> Fit:
+        own = named | {"trusted_nearness": round(factor * named["trusted_nearness"], 4)}
+        return replace(base, ranking={lang: base.ranking[lang] | own for lang in LANGUAGES})
+
+    def accuracy(fit: Fit) -> float:
+        right = [e.scored_by(Model(fit).weights).first_is_right for e, _ in trusting]
+        return float(np.concatenate(right) @ _importance(trusting)) if trusting else 0.0
+
+    # The likelihood undervalues that weight, since it also pays for the errors that are hopeless.
+    trusting = [pair for pair in solvable if pair[0].ranking.feature("trusted_nearness").any()]
+    fit = max(map(with_trust_times, (1, 1.5, 2)), key=accuracy)
     ranked = [(examples.scored_by(Model(fit).weights), share) for examples, share in files]
     added = _calibration(ranked, _OF_ENCODER, model.calibration)
     named = {s.name: weight for s, weight in zip(SIGNALS, added.tolist(), strict=True) if weight}

@@ -26,6 +26,7 @@ from linker.index.manifest import Fit
 from linker.index.release import Release
 from linker.linking.documents import parallel_key
 from linker.linking.flow import Pipeline
+from linker.linking.ranking.features_encoder import ENCODER_FEATURES
 from linker.linking.ranking.model import Model
 from linker.linking.ranking.trust import trust_of
 from linker.store import open_reader
@@ -109,11 +110,17 @@ def row(case, base, lessons, shipped):
 
 def write(shipped):
     """A classification's fit takes the same additions."""
+
+    def added(weights):
+        return {feature.name: weights.get(feature.name, 0.0) for feature in ENCODER_FEATURES}
+
     for name in ("built_in", "classification"):
         path = Path(str(files("linker.linking.ranking") / f"{name}.json"))
         fit = without_encoder_weights(msgspec.json.decode(path.read_bytes(), type=Fit))
-        ranking = {lang: shipped.ranking[lang] | weights for lang, weights in fit.ranking.items()}
-        fit = replace(fit, ranking=ranking, calibration=shipped.calibration)
+        ranking = {lang: own | added(shipped.ranking[lang]) for lang, own in fit.ranking.items()}
+        fit = replace(
+            fit, ranking=ranking, calibration=fit.calibration | added(shipped.calibration)
+        )
         path.write_text(json.dumps(asdict(fit), indent=1) + "\n")
 
 

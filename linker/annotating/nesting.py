@@ -26,6 +26,7 @@ _QUALIFIER = re.compile(
 _OF_ANY_SITE = re.compile(
     r"pain|ache|cancer|carcinoma|tumor|neoplasm|edema|swelling|fracture|infection|ulcer|cyst|hernia"
     r"|bleeding|hemorrhage|stenosis|thrombosis|abscess|inflammation|injury|rash|\w+itis|anemia|allergy"
+    r"|pneumonia|cough|diarrhea|пневмония|кашель|диарея"
     r"|боль|рак|опухоль|отек|перелом|инфекция|язва|киста|грыжа|кровотечение|стеноз|тромбоз|абсцесс"
     r"|воспаление|травма|сыпь|\w+ит|анемия|аллергия|гипертрофия|атеросклероз|остеохондроз|дискинезия"
 )

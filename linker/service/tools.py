@@ -17,7 +17,7 @@ from linker.errors import InputError, LinkerError
 from linker.linking.policy.rules import reason_for_review
 from linker.terminology.concepts import shown_name
 from linker.terminology.hierarchy import Subsumption
-from linker.types import Candidate, Concept, Mention, Page, Result
+from linker.types import Candidate, Concept, Mention, NameMatch, Result
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -90,6 +90,20 @@ class Mentions:
 
 
 @dataclass
+class Known:
+    concept: Concept
+
+
+@dataclass
+class Names:
+    """`total` is null if there are too many to count."""
+
+    total: int | None
+    has_more: bool
+    matches: list[NameMatch]
+
+
+@dataclass
 class Descendants:
     total: int
     concepts: list[Named]
@@ -137,13 +151,12 @@ def tool_server(linker: Linker) -> MCPServer:
     def annotate(
         text: Annotated[str, Field(max_length=100_000)], offset: Offset = 0, limit: Limit = 100
     ) -> Mentions:
-        """Find the diseases, drugs and sites in a note, with whether each is denied, past or taken.
-        """
+        """Find a note's diseases, drugs and sites, and whether each is denied, past or taken."""
         results = linker.annotate(text, longest=True, top_k=1)
         return Mentions(len(results), list(map(_found, results[offset : offset + limit])))
 
     @tool
-    def concept(id: Id) -> Concept:
+    def concept(id: Id) -> Known:
         """A concept's names, codes, parents and children, or what became of it.
 
         Lists stop at 50.
@@ -153,7 +166,7 @@ def tool_server(linker: Linker) -> MCPServer:
             raise InputError(f"there is no concept {id}; find one with `search`")
         for by_key in (known.names, known.codes, known.children, known.parents):
             by_key.update({key: values[:_MOST_LISTED] for key, values in by_key.items()})
-        return known
+        return Known(known)
 
     @tool
     def search(
@@ -162,9 +175,10 @@ def tool_server(linker: Linker) -> MCPServer:
         under: Under = None,
         offset: Offset = 0,
         limit: Limit = 20,
-    ) -> Page:
+    ) -> Names:
         """Browse the concepts whose names have these words. To code a term, use `link` instead."""
-        return linker.search(text, offset=offset, limit=limit, source=source, under=under)
+        page = linker.search(text, offset=offset, limit=limit, source=source, under=under)
+        return Names(page.total, page.has_more, page.matches)
 
     @tool
     def descendants(id: Id, offset: Offset = 0, limit: Limit = 100) -> Descendants:

@@ -11,7 +11,7 @@ from linker.text.spans import parse_spans
 
 COHORT = ROOT / "examples/cohort"
 NOTES = [
-    ("G", "Angina pectoris. Allergic to metoprolol."),
+    ("G", "Angina pectoris. Allergic to bisoprolol."),
     ("H", "Стенокардия. Бисопролол противопоказан."),
     ("I", "Анамнез жизни: ИБС, постоянно принимает метопролол 50 мг."),
     ("J", "Перенес инфаркт миокарда."),

@@ -180,6 +180,6 @@ def test_what_became_of_each(linker, sentence):
 def test_a_drug_has_its_dosing_and_a_flag_its_words(linker):
     text = "Denies cough. Takes metformin 500 mg twice daily. Варфарин по 2,5 мг вечером отменен."
     cough, metformin, warfarin = linker.annotate(text)
-    assert (cough.cues, cough.dosing, cough.drug_status) == ("Denies", None, None)
+    assert (cough.cues, cough.dosing, cough.drug_status) == ("negated: Denies", None, None)
     assert metformin.dosing == "500 mg twice daily"
-    assert "2,5 мг" in warfarin.dosing and warfarin.cues == "отменен"
+    assert "2,5 мг" in warfarin.dosing and warfarin.cues == "historical: отменен"

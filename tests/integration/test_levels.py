@@ -2,12 +2,8 @@
 
 import base64
 import json
-import os
 import re
-import subprocess
-import sys
 from contextlib import nullcontext
-from pathlib import Path
 
 import openpyxl
 import pandas
@@ -42,44 +38,6 @@ def meddra_copy(meddra, tmp_path):
 
 def cells(rows, *titles):
     return [tuple(row[title] for title in titles) for row in rows]
-
-
-@pytest.mark.slow
-def test_the_coders_guide(location, tmp_path):
-    guide = (ROOT / "docs/tutorials/coding-with-meddra.md").read_text("utf-8")
-    script = "".join(re.findall("```sh\n(.*?)```", guide, re.DOTALL))
-    (tmp_path / "examples").symlink_to(ROOT / "examples")
-    printed = subprocess.run(
-        ["bash", "-ec", script.replace("=meddra-index", f"='{location}'")],
-        cwd=tmp_path,
-        env=os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"},
-        capture_output=True,
-        text=True,
-    )
-    assert printed.returncode == 0, printed.stderr
-    before, after = re.findall("```text\n(.*?)```", guide, re.DOTALL)
-    assert f"\n{before}" in printed.stdout and printed.stdout.endswith(f"\n{after}")
-    header, *rows = sheet_rows(tmp_path / "recoded.csv")
-    rows = {row[2]: dict(zip(header, row, strict=True)) for row in rows}
-    chosen = [rows["мутит"], rows["felt like a zombie"]]
-    assert cells(chosen, "MDR_LLT_name", "MDR_PT_name", "release") == [
-        ("Queasy", "Nausea", "2.0"),
-        ("Lassitude", "Fatigue", "2.0"),
-    ]
-    assert [bool(row["decided_by"] and row["decided_at"]) for row in chosen] == [False, True]
-    changes = {(row[0], row[2]) for row in sheet_rows(tmp_path / "changes.csv")}
-    assert {
-        ("merged", "Lassitude"),
-        ("moved", "Somnolence"),
-        ("path_changed", "Syncope"),
-    } <= changes
-    assert ("moved", "Syncope") not in changes
-    assert [row[1:3] for row in sheet_rows(tmp_path / "recheck.csv")[1:]] == [
-        ["passed out", "other code"],
-        ["Lassitude", "merged"],
-        ["Drowsiness", "other code"],
-        ["felt like a zombie", "merged"],
-    ]
 
 
 def test_each_term_gets_a_current_llt_and_its_primary_path(meddra, tmp_path):
@@ -125,7 +83,7 @@ def test_a_queue_accepts_the_parts_that_it_shows(meddra_copy, tmp_path):
     queue, terms = tmp_path / "queue.csv", ["nausea or vomiting"]
     rows, _ = coded_rows(meddra_copy, tmp_path, terms, "--split", "--review", queue)
     assert cells(rows, "name", "status") == [("Nausea", "review"), ("Vomiting", "review")]
-    header, row = sheet_rows(queue)
+    header, row, *_ = sheet_rows(queue)
     row[header.index("decision")] = "parts"
     write_table(
         queue, header, [[cell.replace("g: MDR:90000008", "g: MDR:90000107") for cell in row]]

@@ -22,7 +22,7 @@ import click
 import pytest
 from reuse import copy_index
 from servers import free_port
-from support import ROOT, whole_release
+from support import ROOT, sheet_rows, whole_release
 
 from linker.cli import main as linker_command
 from loader.cli import main as loader_command
@@ -30,6 +30,7 @@ from loader.cli import main as loader_command
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 PROGRAMS = {"linker": linker_command, "loader": loader_command}
 BUILD_DEMO = "loader ingest examples/sample_vocab.tsv --encoder mini --index demo-index"
+RECODE = "linker link examples/meddra/reports.csv --levels MDR --split --audit -o recoded.csv"
 NEEDS = "# Needs: "
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```\n(?:\n```text\n(.*?)^```\n)?", re.DOTALL | re.MULTILINE)
 PROMPTED = re.compile(r"^\$ ((?:.*\\\n)*.*\n)((?:(?!\$ ).*\n)*)", re.MULTILINE)
@@ -138,6 +139,29 @@ def test_the_guide_to_production_runs_on_servers(location, tmp_path, monkeypatch
     monkeypatch.setenv("PRODUCTION", location)
     run_steps(steps_of(ROOT / "docs/how-to/promote-a-release.md"), tmp_path)
     assert whole_release(location) == "2026AA"
+
+
+@pytest.mark.slow
+def test_the_coders_guide_keeps_its_decisions_through_the_update(location, tmp_path):
+    steps = steps_of(ROOT / "docs/tutorials/coding-with-meddra.md")
+    steps = [
+        s._replace(command=s.command.replace("=meddra-index", f"='{location}'")) for s in steps
+    ]
+    run_steps([*steps, Step(RECODE, None)], tmp_path)
+    header, *rows = sheet_rows(tmp_path / "recoded.csv")
+    columns = [header.index(c) for c in ("MDR_LLT_name", "MDR_PT_name", "release", "decided_by")]
+    coded = {row[2]: [row[at] for at in columns] for row in rows}
+    assert coded["мутит"] == ["Queasy", "Nausea", "2.0", ""]
+    assert coded["felt like a zombie"] == ["Lassitude", "Fatigue", "2.0", "second-reviewer"]
+    changes = {(row[0], row[2]) for row in sheet_rows(tmp_path / "changes.csv")}
+    expected = {("merged", "Lassitude"), ("moved", "Somnolence"), ("path_changed", "Syncope")}
+    assert expected <= changes and ("moved", "Syncope") not in changes
+    assert [(*row[1:3], row[8]) for row in sheet_rows(tmp_path / "recheck.csv")[1:]] == [
+        ("passed out", "other code", "2026-006"),
+        ("Lassitude", "merged", "2026-007"),
+        ("Drowsiness", "other code", "2026-009"),
+        ("felt like a zombie", "merged", "2026-011"),
+    ]
 
 
 @pytest.mark.parametrize("page", list(filter(blocks_of, PAGES)), ids=name_of)

@@ -38,7 +38,7 @@ async def check_tools(tools, call):
 
     found = await call("annotate", text="No headache. Has nausea and a rash.", limit=2)
     assert (found["total"], [m["present"] for m in found["mentions"]]) == (3, [False, True])
-    assert (await call("concept", id="MDR:90000101"))["cui"] == "MDR:90000001"
+    assert (await call("concept", id="MDR:90000101"))["concept"]["cui"] == "MDR:90000001"
     page = await call("search", text="vomi", limit=1)
     assert [match["cui"] for match in page["matches"]] == ["MDR:90000008"]
     under = await call("descendants", id="MDR:91000002", limit=2)

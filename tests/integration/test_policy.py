@@ -85,8 +85,9 @@ def test_no_changed_name_is_auto_as_the_unchanged_concept(shared, tmp_path):
         names = rng.sample([name for name in names if name.isascii() == (lang == "ENG")], 1000)
 
         def changed(name, frames=CHANGES[lang]):
+            adding = [frame for frame in frames if frame.strip("{} ") not in name.lower()]
             opposed = (name.replace(a, b) for a, b in OPPOSITES.items() if a in name)
-            return next(opposed, rng.choice(frames).format(name.lower()))
+            return next(opposed, rng.choice(adding).format(name.lower()))
 
         before, _ = coded_rows(index, tmp_path, names)
         after, _ = coded_rows(index, tmp_path, map(changed, names), "--min-confidence", "0")
@@ -104,7 +105,7 @@ def test_a_current_official_name_outranks_the_history(tmp_path):
     index, conflicts = tmp_path / "index", tmp_path / "conflicts.csv"
     sources = MEDDRA / "1.0", history, "--encoder", "mini"
     invoke("loader", "ingest", *sources, "--conflicts", conflicts, "--index", index)
-    assert {row[0].lower() for row in sheet_rows(conflicts)[1:]} == {"pyrexia", "odd turn"}
+    assert {row[2].lower() for row in sheet_rows(conflicts)[1:]} == {"pyrexia", "odd turn"}
     assert coded_rows(index, tmp_path, ["pyrexia"])[0][0]["name"] == "Pyrexia"
     invoke("loader", "correct", "Pyrexia", "Rash", "--index", index)
     assert coded_rows(index, tmp_path, ["pyrexia"])[0][0]["name"] == "Rash"
@@ -124,7 +125,7 @@ def test_a_notes_own_definition_outranks_a_correction(tmp_path):
 def test_a_code_that_cannot_be_filed_needs_review(shared, tmp_path):
     cases = shared / "cases/defaults"
     load(two := tmp_path / "two", cases / "umls_two_pts")
-    row = coded_rows(two, tmp_path, ["Amber fever"], "--codes", "MDR")[0][0]
+    row = coded_rows(two, tmp_path, ["Yellow stone sickness"], "--codes", "MDR")[0][0]
     assert row["status"] == "review" and len(row["MDR"].split(";")) == 2
     load(mkb := tmp_path / "mkb", cases / "mkb_small.tsv", selection=own_ids("MKB", "DISO"))
     row = coded_rows(mkb, tmp_path, ["Пупочная грыжа"])[0][0]
@@ -152,7 +153,7 @@ def test_a_product_is_compared_by_ingredient_strength_and_form(tmp_path):
 def test_a_value_is_carried_to_usagi_and_back(tmp_path):
     tables = athena()
     tables["CONCEPT"] += [
-        (8, "Past event", "Observation", "SNOMED", "Finding", "S", "108", ""),
+        (8, "Past event", "Observation", "SNOMED", "Clinical Finding", "S", "108", ""),
         (9, "Past glass fever", "Observation", "ICD10", "ICD10 code", "", "Z3", ""),
     ]
     tables["CONCEPT_RELATIONSHIP"] += [(9, 8, "Maps to", ""), (9, 2, "Maps to value", "")]

@@ -94,8 +94,8 @@ def changes_in_best(now, then, place):
 
 
 def is_exact(result):
-    """Since version 0.3, only the results of a search have been ranked differently."""
-    return any(candidate["match"] == "exact" for candidate in result["candidates"][:1])
+    """Since version 0.3, a mention with one exact name has been scored in the same way."""
+    return [candidate["match"] for candidate in result["candidates"]].count("exact") == 1
 
 
 def without(value, keys):
@@ -199,7 +199,8 @@ def test_ce8999f_with_a_fit_and_a_doubted_source(tmp_path):
     for command in ("loader status", "loader releases"):
         report = without(then["reports"][command], {"groups"})
         assert missing_from(printed(command.split())[0], report) == []
-    [update] = printed(["loader", "ingest", "META", "gold.tsv", "noisy.tsv"])
+    # That version took the source XB for current, though all its codes are obsolete.
+    [update] = printed(["loader", "ingest", "META", "gold.tsv", "noisy.tsv", "--drop", "XB"])
     assert update.keys() >= then["reports"]["loader ingest"].keys()
     assert update["embedded"] == 0
     assert missing_from(update["sources"], then["reports"]["loader ingest"]["sources"]) == []
@@ -268,12 +269,13 @@ def columns(rows):
 def test_d1a00d1_answers_alike_before_and_after_an_update(tmp_path):
     def changes():
         with Linker.open(index) as linker:
+            results = called(linker, "link_many", then["mentions"], {})
             now = {
-                "results": [asdict(result) for result in linker.link_many(then["mentions"])],
                 "concepts": [asdict(linker.concept(c["cui"])) for c in then["concepts"]],
                 "found": [result.text for result in linker.annotate(then["note"])],
             }
-        return missing_from(now, {key: then[key] for key in now})
+        changed = changes_in_best(results, then["results"], "results")
+        return changed + missing_from(now, {key: then[key] for key in now})
 
     upgrade(index := unpacked("d1a00d1", tmp_path))
     then = recorded_answers()

@@ -61,8 +61,8 @@ def test_a_messy_workbook_comes_back_cell_for_cell(messy, sample_index):
             assert (twin.value, twin.data_type, twin.number_format) == (
                 cell.value, cell.data_type, cell.number_format
             )  # fmt: skip
-    added = list(after["Cases"].iter_rows(3, 12, 5, 10, values_only=True))
-    assert [list(row) for row in added[:2]] == [OURS, [None] * 6]
+    added = list(after["Cases"].iter_rows(3, 12, 5, 11, values_only=True))
+    assert [list(row) for row in added[:2]] == [OURS, [None] * 7]
     assert [row[4] for row in added[2:]] == STATUSES
     assert added[2][:3] == ("C0010200", "кашель", "exact")
     assert added[7][5] == "nausea: C0027497 nausea; vomiting: C0042963 vomiting"

@@ -29,7 +29,7 @@ def mapping_set(index, folder, header, rows):
 def test_a_row_in_review_is_no_exact_match(sample_index, tmp_path, with_codes):
     rows = [[term, f"код {n}"][: 1 + with_codes] for n, term in enumerate(TERMS)]
     _, parsed = mapping_set(sample_index, tmp_path, ["term", "code"][: 1 + with_codes], rows)
-    assert parsed.metadata["object_source_version"] == "sample"
+    assert set(parsed.df.object_source_version) == {"sample"}
     assert len(set(parsed.df.subject_label)) == len(TERMS)
     first, *others = parsed.df.itertuples()
     assert (first.predicate_id, first.object_id) == ("skos:exactMatch", "UMLS:C0032285")
@@ -49,6 +49,6 @@ def test_a_round_trip_keeps_each_decision(sample_index, tmp_path):
 
     def decided(index):
         rows = invoke_json("loader", "corrections", "--index", index)
-        return sorted((row["text"], row["decision"], row["who"]) for row in rows)
+        return sorted((row["text"].split(), row["decision"], row["who"]) for row in rows)
 
     assert decided(theirs) == decided(ours)

@@ -115,7 +115,9 @@ def test_the_dictionary_has_every_name_and_every_path(location):
     load(location, MEDDRA / "1.0", MEDDRA / "last_year.csv", selection=with_headers(**columns))
     with Linker.open(location) as linker:
         whole = linker.search("head", by_concept=False, limit=100)
-        pages = [linker.search("head", by_concept=False, offset=at, limit=2) for at in (0, 2, 4, 6)]
+        pages = [
+            linker.search("head", by_concept=False, offset=at, limit=2) for at in range(0, 12, 2)
+        ]
     assert [match for page in pages for match in page.matches] == whole.matches
     names = {match.name: match for match in whole.matches}
     assert whole.total == len(names) > 2 and names["Headache"].level == "PT"

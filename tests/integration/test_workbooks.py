@@ -13,7 +13,7 @@ from openpyxl.worksheet.table import Table
 from pyarrow import parquet
 from support import invoke, sheet_rows
 
-OURS = ["cui", "name", "match", "confidence", "status", "parts"]
+OURS = ["cui", "name", "match", "confidence", "status", "parts", "review_reason"]
 CASES = [["id", "term", "dose"], [1, "nausea", 10], [2, "cough", 20], [3, "headache", 30]]
 CUIS = {"nausea": "C0027497", "cough": "C0010200", "headache": "C0018681"}
 
@@ -82,14 +82,14 @@ SHAPES = {
 def test_our_columns_are_visible_and_sorted_with_the_cases(link, tmp_path, shape, start):
     sheet = openpyxl.load_workbook(link(book(tmp_path / "in.xlsx", shape))[0]).active
     header = [cell.value for cell in sheet[1]]
-    assert header[start - 1 : start + 5] == OURS
-    end = sheet.cell(1, start + 5).column_letter
+    assert header[start - 1 : start + 6] == OURS
+    end = sheet.cell(1, start + 6).column_letter
     for table in sheet.tables.values():
-        assert (table.ref, table.column_names) == (f"A1:{end}5", header[: start + 5])
+        assert (table.ref, table.column_names) == (f"A1:{end}5", header[: start + 6])
         assert sheet.cell(5, start + 4).value is None
     [sorted_by] = [table.autoFilter for table in sheet.tables.values()] or [sheet.auto_filter]
     assert sorted_by.ref == f"A1:{end}4"
-    assert all(own.min > start + 5 for own in sheet.column_dimensions.values() if own.hidden)
+    assert all(own.min > start + 6 for own in sheet.column_dimensions.values() if own.hidden)
     assert all(merged.max_col < start for merged in sheet.merged_cells.ranges)
 
 
@@ -164,7 +164,7 @@ def test_the_shared_workbooks(link, shared):
     folder = shared / "cases/sheets"
     for name, start in (("table", 3), ("hidden_columns", 3), ("title_merged_across", 2)):
         rows = sheet_rows(link(folder / f"{name}.xlsx")[0])
-        assert any(row[start : start + 6] == OURS for row in rows[:2])
+        assert any(row[start : start + 7] == OURS for row in rows[:2])
     assert [row[7] for row in sheet_rows(link(folder / "merged_term.xlsx")[0])[6:]] == ["auto"] * 3
     assert "B2: in column B" in link(folder / "formula_without_value.xlsx", status=3)[1]
     shown = sheet_rows(link(folder / "number_formats.xlsx", "out.csv")[0])[1]

@@ -238,7 +238,7 @@ def test_a_users_cues_are_added():
         True,
         False,
     ]
-    assert said("Донор: [гепатит].", cues)[4:] == (True, False, "donor")
+    assert said("Донор: [гепатит].", cues)[4:7] == (True, False, "donor")
 
 
 @pytest.mark.parametrize(

@@ -156,7 +156,8 @@ class Policy:
             assertion = reading.of(start, start + len(part.text))._asdict()
             flags = {flag for flag in FLAG_REASONS if assertion[flag]}
             parts.append(doubted(part, _of_flags(flags) or reason or _of_list(result)))
-        reason = own if own in FLAG_REASONS.values() else SEVERAL_EVENTS
+        is_plain_list = own not in FLAG_REASONS.values() and not _of_list(result)
+        reason = SEVERAL_EVENTS if is_plain_list else own or SEVERAL_EVENTS
         return doubted(replace(result, parts=tuple(parts)), reason)
 
     @property

@@ -44,6 +44,12 @@ def other_dose(e: Evidence) -> Column:
     return e.has_other_dose
 
 
+@feature(1.0, fit_may="rise", confidence=1.0)
+def same_product(e: Evidence) -> Column:
+    """It matches a mention that states a dose. Such a name seldom means two things."""
+    return e.matched * e.of_query(lambda query: query.is_dosed)
+
+
 @feature(1.0, fit_may="rise")
 def exact(e: Evidence) -> Column:
     return e.exact

@@ -16,6 +16,17 @@ _CONCENTRATION = re.compile(
     r"|(?:(?:м|мк|н|п)?моль|(?:м|мк|н)?г|(?:м|мк)?(?:ед|ме|е))/д?л|(?:нг|пг|мкг|м[к]?ме|мкед)/мл)(?!\w)",
     re.IGNORECASE,
 )
+_CONDITION = re.compile(
+    r"(?:(?:if|in case|если|в случае)\b|при (?:неэфф|недост|сохран|отсутств|ухудш|неперенос)\w+)"
+    r"(?! (?:needed|necessary|required|необходимости))",
+    re.IGNORECASE,
+)
+
+
+def condition_at(text: str, start: int) -> str | None:
+    """The words that open a sentence such as `If the pain lasts, add codeine`."""
+    opening = _CONDITION.match(text, start)
+    return opening[0] if opening else None
 
 
 def deciding_cue(

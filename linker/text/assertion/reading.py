@@ -94,6 +94,15 @@ class Reading:
     ) -> str:
         """It also amends the flags that are `said`: only a stopped drug is historical."""
         status, words = self._stated_status(place, section, end, has_dosing)
+        if (
+            status in ("current", "stopped")
+            and "negated" in said
+            and said["negated"] in (words or "")
+        ):
+            del said["negated"]  # The denial is a part of the cue, as in `no longer takes`.
+        condition = drugs.condition_at(self._text, self._starts[place.sentence])
+        if condition and status == "taken":
+            status, words = "considered", condition
         if status in (None, "current", "taken"):
             unless = [
                 ("negated", "withheld"),

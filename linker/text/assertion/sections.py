@@ -17,7 +17,7 @@ _DISMISSED = re.compile(
 """A heading that is answered so has nothing more under it."""
 _OF_THE_PATIENT = re.compile(
     r"(?:admitted|present(?:s|ed|ing)|complain|now|today|(?:the )?patient"
-    r"|поступ|жал[оу]|обратил|госпит)"
+    r"|s?he (?:presents|complains|reports|denies)|поступ|жал[оу]|обратил|госпит)"
 )
 
 
