@@ -26,11 +26,16 @@ _QUALIFIER = re.compile(
 _OF_ANY_SITE = re.compile(
     r"pain|ache|cancer|carcinoma|tumor|neoplasm|edema|swelling|fracture|infection|ulcer|cyst|hernia"
     r"|bleeding|hemorrhage|stenosis|thrombosis|abscess|inflammation|injury|rash|\w+itis|anemia|allergy"
-    r"|pneumonia|cough|diarrhea|пневмония|кашель|диарея"
+    r"|pneumonia|cough|diarrhea|infarction|lymphoma|leukemia|пневмония|кашель|диарея|инфаркт"
     r"|боль|рак|опухоль|отек|перелом|инфекция|язва|киста|грыжа|кровотечение|стеноз|тромбоз|абсцесс"
     r"|воспаление|травма|сыпь|\w+ит|анемия|аллергия|гипертрофия|атеросклероз|остеохондроз|дискинезия"
 )
-_DENYING = re.compile("non|not|no|without|pseudo.*|like|vaccine|risk|history|не|без|псевдо.*|риск")
+_DENYING = re.compile(
+    "not|no|without|like|vaccine|risk|history|fear|screening|susceptibility|carrier|immunity"
+    "|без|риск|боязнь|носительство"
+)
+_DENYING_PREFIX = re.compile(r"\b(?:non|pseudo|не|псевдо)\W*$", re.IGNORECASE)
+_SECOND_FINDING = re.compile(r" (?:with|without|due to|с|со|без) .*", re.IGNORECASE | re.DOTALL)
 _AGAINST = re.compile(
     "receptor|antagonist|inhibitor|antibody|blocker|binding|рецептор|антагонист|ингибитор|антитело"
 )
@@ -64,11 +69,13 @@ def _implies(text: str, outer: Span, inner: Span) -> bool:
     if inner.group != outer.group:
         return False
     own = content_words(text[inner.start : inner.end])
-    rest = content_words(f"{text[outer.start : inner.start]} {text[inner.end : outer.end]}")
+    before, after = text[outer.start : inner.start], text[inner.end : outer.end]
+    rest = content_words(f"{before} {_SECOND_FINDING.sub('', after)}")
     added = [word.lemma for word in rest if not word.is_degree]
     if inner.group == "CHEM":
         return not any(map(_AGAINST.fullmatch, added))
-    if any(map(_DENYING.fullmatch, added)):
+    if _DENYING_PREFIX.search(before) or any(map(_DENYING.fullmatch, added)):
         return False
-    takes_a_site = len(own) == 1 and _OF_ANY_SITE.fullmatch(own[0].lemma)
-    return bool(takes_a_site) or all(map(_QUALIFIER.fullmatch, added))
+    return any(_OF_ANY_SITE.fullmatch(word.lemma) for word in own) or all(
+        map(_QUALIFIER.fullmatch, added)
+    )

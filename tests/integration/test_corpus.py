@@ -30,6 +30,7 @@ from support import (
 )
 
 from linker import Annotator, InputError, Linker
+from linker.batch import runner
 
 KEEP = "--keep=patient", "--keep=day"
 COLUMNS = (
@@ -235,3 +236,11 @@ def test_note_nlp_loads_into_the_table_of_the_cdm(sample_index, tmp_path):
 
     write_table(source, ("note_id", "note_text"), [*[("1", "fever")] * 200, ("", "glass fever")])
     assert "whole number" in invoke(*command, index, status=2).stderr
+
+
+@pytest.mark.slow
+def test_workers_that_borrow_the_parents_model_give_the_same_rows(sample_index, notes, monkeypatch):
+    """So they work on a GPU, where each cannot have the weights for itself."""
+    alone = annotated(sample_index, notes, "--workers", 1).drop_columns("confidence")
+    monkeypatch.setattr(runner.Runner, "_weights_are_shared", lambda _: False)
+    assert annotated(sample_index, notes, "--workers", 2).drop_columns("confidence") == alone

@@ -20,7 +20,8 @@ DISEASES = (
     "portal_hypertension/портальная_гипертензия diabetes/диабет fever/лихорадка cough/кашель "
     "diabetes_insipidus/несахарный_диабет asthma/астма cardiac_asthma/сердечная_астма "
     "pneumonia/пневмония lobar_pneumonia/долевая_пневмония nausea/тошнота measles/корь "
-    "anemia/анемия edema/отек stroke/инсульт"
+    "anemia/анемия edema/отек stroke/инсульт HIV/ВИЧ lung_cancer/рак_легкого "
+    "non-small_cell_lung_cancer/немелкоклеточный_рак_легкого pain/боль"
 )
 SENTENCES = {
     "taken": """
@@ -79,6 +80,7 @@ Holding [lisinopril|withheld] given the creatinine.
 ALLERGIES: [Penicillin|allergy] (hives), [ibuprofen|allergy].
 She had anaphylaxis to [vancomycin|allergy].
 [Penicillin|allergy]-allergic, so he takes [vancomycin|taken].
+ALL: [penicillin|allergy], [ibuprofen|allergy]
 Intolerant of [atorvastatin|allergy].
 Аллергоанамнез: крапивница на [пенициллин|allergy].
 Не переносит [метформин|allergy].
@@ -108,6 +110,8 @@ She tested positive for [influenza|present].
     "nested": """
 Cirrhosis with portal [hypertension|absent].
 Central [diabetes|absent] insipidus.
+Non-small cell [lung cancer|present].
+The [stroke|absent] volume is normal.
 Right lobar [pneumonia|present].
 Приступ сердечной [астмы|absent].
 Признаки портальной [гипертензии|absent].
@@ -119,6 +123,9 @@ A three-week history of [cough|present].
 Family history: father had a [stroke|absent]. She presents with [fever|present].
 [Pneumonia|absent] cannot be excluded.
 [Pneumonia|absent] has not been ruled out.
+Family history: mother with [asthma|absent]. He was admitted with [pneumonia|present].
+[Pain|absent] score 0.
+[ВИЧ|absent], [гепатит B|absent] — отрицательно.
 [Отеков|absent] не отмечает.
 [Кашель|absent] не беспокоит, беспокоит [тошнота|present].
 Признаков [анемии|absent] не обнаружено.

@@ -1,5 +1,6 @@
 """What a large ingest does differently, with the thresholds lowered so that the sample is large."""
 
+import threading
 from dataclasses import replace
 
 import pytest
@@ -22,6 +23,7 @@ from linker.index.name_table import NAME_TABLE
 from linker.index.schema import DOCUMENTED_FIELDS
 from loader.building.flow import ingest
 from loader.building.settings import Options
+from loader.building.staging import merging
 from loader.releases.records import live_manifest
 
 ROWS = sample_rows()
@@ -94,3 +96,24 @@ def test_a_bad_row_far_into_a_file_stops_the_workers(tmp_path, enlarge):
     source = vocabulary(tmp_path / "long.tsv", [*ROWS, ("C9000001", "ENG", "DISO", "x" * 200_000)])
     with pytest.raises(InputError, match=r"long\.tsv"):
         load(tmp_path / "index", source)
+
+
+def test_a_first_ingest_encodes_before_it_has_merged_and_each_name_once(
+    tmp_path, enlarge, monkeypatch
+):
+    encoded, is_encoding, merge = [], threading.Event(), merging.Merged.__init__
+
+    def note(texts):
+        encoded.extend(texts)
+        is_encoding.set()
+
+    def merge_once_encoding(*arguments):
+        assert is_encoding.wait(60)
+        merge(*arguments)
+
+    load(small := tmp_path / "small", SAMPLE)  # This also measures the encoder's trust.
+    enlarge()
+    monkeypatch.setattr(merging.Merged, "__init__", merge_once_encoding)
+    report = load_watched(tmp_path / "large", SAMPLE, note)
+    assert report.embedded == len(encoded) == len(set(encoded))
+    assert contents(tmp_path / "large").keys() == contents(small).keys()

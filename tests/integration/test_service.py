@@ -239,3 +239,13 @@ def test_an_answer_that_could_be_huge_is_refused(api):
     ):
         refusal = api.post(path, json=body | {"top_k": 100})
         assert (refusal.status_code, "lower top_k" in refusal.text) == (422, True)
+
+
+def test_a_batch_is_embedded_as_its_texts_are(api):
+    texts = ["Кашля", "headaches"]
+    batch = api.post("/v1/embed", json={"texts": texts}).json()["results"]
+    for text, embedding in zip(texts, batch, strict=True):
+        single = api.post("/v1/embed", json={"text": text}).json()
+        assert embedding.pop("vector") == pytest.approx(single.pop("vector"), abs=1e-4)
+        assert embedding == single
+    assert api.post("/v1/embed", json={"text": "a", "texts": ["a"]}).status_code == 422

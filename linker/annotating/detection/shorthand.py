@@ -6,6 +6,7 @@ from functools import cache
 
 from linker.annotating.detection.dictionary import Dictionary
 from linker.annotating.detection.ordinary import is_ordinary
+from linker.annotating.detection.small_words import is_misread
 from linker.annotating.detection.words import SplitText
 from linker.linking.documents import Span
 from linker.text.abbreviations import short_key
@@ -43,7 +44,7 @@ def _meanings(
     words: SplitText, senses: Mapping[str, Sequence[Sense]], reading: Reading
 ) -> Iterator[tuple[int, list[str]]]:
     for at, word in enumerate(words.written):
-        if word not in senses or short_key(word) in words.definitions:
+        if word not in senses or short_key(word) in words.definitions or is_misread(words, at, at):
             continue
         if word.isupper() and words.is_among_capitals(at) and is_ordinary(word, True, True):
             continue

@@ -22,8 +22,11 @@ def is_misread(words: SplitText, first: int, last: int) -> bool:
     """As in `81 MG`, `hepatitis a year ago` and `гепатит в анамнезе`."""
     word = words.written[last]
     if first == last:
-        follows_number = last > 0 and words.written[last - 1][-1].isdigit()
-        return follows_number and word.lower() in UNITS and words.gaps[last] == " "
+        number = words.written[last - 1] if last and words.gaps[last] == " " else ""
+        is_unit = word.lower() in UNITS or (word.lower() == "ms" and len(number) < 4)
+        return is_unit and number[-1:].isdigit()
+    if words.written[first] in ("a", *_CASES) and words.gaps[first + 1] == " ":
+        return True
     if len(word) > 1 or words.gaps[last + 1] != " " or last + 1 == len(words.written):
         return False
     following = words.written[last + 1]

@@ -187,7 +187,9 @@ class Scopes:
             return False
         *earlier, nearest = self._items([*range(start, end), *between])
         cue_words = self.tokens[cue.first : cue.end]
-        if flag not in _OF_LISTS_BEFORE or not nearest or words[-1] in _SEPARATORS:
+        # A form's answer is of one field, but a laboratory's `отрицательно` closes a list of tests.
+        is_answer = words[-1] in _SEPARATORS and not cue_words[-1].startswith("отрицательн")
+        if flag not in _OF_LISTS_BEFORE or not nearest or is_answer:
             return False
         if all(map(str.isascii, cue_words)):
             is_list = not _CONJUNCTIONS.isdisjoint(self._words(nearest))

@@ -17,7 +17,8 @@ _DISMISSED = re.compile(
 """A heading that is answered so has nothing more under it."""
 _OF_THE_PATIENT = re.compile(
     r"(?:admitted|present(?:s|ed|ing)|complain|now|today|(?:the )?patient"
-    r"|s?he (?:presents|complains|reports|denies)|поступ|жал[оу]|обратил|госпит)"
+    r"|s?he (?:presents|complains|reports|denies|(?:was|is) admitted)|страдает|принимает"
+    r"|поступ|жал[оу]|обратил|госпит)"
 )
 
 
@@ -76,7 +77,7 @@ def _leaves(extent: str, parsed: Parsed) -> bool:
     if sentence.is_item:
         return False
     if extent == "dismissed" or (
-        extent != "block" and _OF_THE_PATIENT.match(" ".join(parsed.tokens[:2]))
+        extent != "block" and _OF_THE_PATIENT.match(" ".join(parsed.tokens[:3]))
     ):
         return True
     if extent == "block":

@@ -10,7 +10,7 @@ from linker.text.markup.web import is_html, read_html
 _HL7 = {"F": "|", "S": "^", "T": "&", "R": "~", "E": "\\", "H": "", "N": ""}
 _ESCAPE_OR_MARKDOWN = re.compile(
     r"(?P<line>\\\.(?:br|sp ?\d?|ce)\\|\\X0D(?:0A|\\\\X0A)?\\|\\X0A\\"
-    r"|_x000D_(?:_x000A_|\n)?|_x000A_)"
+    r"|(?:\\r)?\\n(?![a-z])|_x000D_(?:_x000A_|\n)?|_x000A_)"
     r"|(?P<hl7>\\[FSTREHN]\\)|(?P<tab>_x0009_)"
     r"|(?P<entity>&(?:nbsp|amp|lt|gt|quot|apos|#[0-9]{2,5});)"
     r"|(?P<rule>^\|?(?: ?:?-{3,}+:? ?\|)+(?: ?:?-{3,}+:?)?[ \r]*$\n?)"
