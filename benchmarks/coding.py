@@ -36,7 +36,8 @@ def scores(title, dev, index):
 
     cells = [right(rows), len(auto) / len(rows), right(auto)]
     shown = " | ".join(f"{cell:.3f}" for cell in cells)
-    category = f"{right(rows, len('MKB:A00')):.3f}" if rows[0]["cui"].startswith("MKB") else ""
+    by_category = (f"{right(some, len('MKB:A00')):.3f}" for some in (rows, auto))
+    category = " | ".join(by_category) if rows[0]["cui"].startswith("MKB") else " | "
     print(f"| {dev.stem.removesuffix('_dev')} | {title} | {shown} | {category} |", flush=True)
 
 
@@ -47,7 +48,7 @@ def main():
     parser.add_argument("--encoder", default="mini")
     parser.add_argument("--sets", nargs="+", choices=SETS, default=list(SETS))
     args = parser.parse_args()
-    print("| Set | Index | Acc@1 | Share of `auto` | Its precision | Acc@1 by category |")
+    print("| Set | Index | Acc@1 | Share of `auto` | Its precision | The same two by category |")
     for name in args.sets:
         (terms, prefix), index = SETS[name], args.work / f"coding-{name}"
         history, dev = (args.data / f"coding/{name}_{part}.tsv" for part in ("history", "dev"))

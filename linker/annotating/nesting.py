@@ -43,8 +43,7 @@ _MOST_OUTER = 8
 
 
 class Nesting(NamedTuple):
-    """`outer` is the place of the longest mention around it, and `blocking` of one that denies it.
-    """
+    """The places of the longest mention around it, and of one that does not imply it."""
 
     outer: int
     blocking: int | None

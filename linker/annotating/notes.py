@@ -64,8 +64,8 @@ class AnnotatedNote:
                 fields |= {"present": False, "cues": cues, "drug_status": status, "dosing": None}
         if span.guess == "drug" and not _is_sure(result):
             fields["abstained"] = True
-        where = {"text": self._given[start:end], "spans": f"{start}-{end}", "nested": bool(nesting)}
-        return replace(result, **fields | where)
+        fields |= {"text": self._given[start:end], "spans": f"{start}-{end}"}
+        return replace(result, nested=bool(nesting), **fields)
 
 
 def _is_sure(result: Result) -> bool:

@@ -151,9 +151,9 @@ class Coder:
             return answer
         if not self.report.split:
             return _in_review(answer, result.review_reason or SEVERAL_EVENTS)
-        return replace(
-            answer, status="review" if failing else "auto", reason=failing and failing.reason
-        )
+        if failing:
+            return replace(answer, status="review", reason=failing.reason)
+        return replace(answer, status="auto", reason=None)
 
     def _row(self, result: Result, code_cells: CodeCells, listing: str | None) -> Answer:
         first = result.candidates[0] if result.candidates else None
@@ -165,8 +165,8 @@ class Coder:
             cells = [first.cui, name_of(first, result), first.match, result.confidence]
         elif result.corrected:
             status, reason, cells[2] = "none", None, "correction"
-        values = zip(*((value.cui, value.name) for value in result.values), strict=True)
-        value = (["; ".join(column) for column in values] or [None, None]) * self._has_values
+        values = [v.cui for v in result.values], [v.name for v in result.values]
+        value = ["; ".join(column) or None for column in values] * self._has_values
         audit = [result.release, result.decided_by, result.decided_at] * self.report.audit
         cells += [status, listing, *codes, *value, *audit, reason]
         return Answer(status, cells, result, (), reason)

@@ -147,7 +147,7 @@ def _approved(sheet: Sheet) -> Iterator[Decision]:
                 where, text, None, choice, cells.get("comment", ""), None, who, when
             )
     for key, decision in decisions.items():
-        choices = (item + values.get(key, "") for item in decision.choice.split("; "))
+        choices = [item + values.get(key, "") for item in decision.choice.split("; ")]
         yield decision if decision.choice == NONE else decision._replace(choice="; ".join(choices))
 
 

@@ -41,8 +41,7 @@ def score_finding(
 def compared_with_paper(
     index: OpenIndex, gold: Sequence[Gold], options: AnnotateOptions, outcomes: Sequence[Outcome]
 ) -> dict[str, Any]:
-    """Mode paper's scores on the same mentions, and how far the `outcomes` of mode best are ahead.
-    """
+    """Mode paper's scores on the same mentions, and the lead of mode best's `outcomes`."""
     options = replace(options, min_confidence=None)
     paper = index.read(lambda release: link_gold(Pipeline(release, "paper"), gold, options))
     summary = summarise(paper)

@@ -175,9 +175,10 @@ def _described(release: Release, hits: Sequence[_Hit]) -> list[NameMatch]:
         ]
         term = min(named, key=lambda t: (not t.current, t.level == "LLT"), default=None)
         preferred = shown_name(concept.preferred, hit.name, hit.lang)
-        of_term = (term.key, term.level, term.current) if term else (None, None, True)
-        about = table.groups[group], is_official, *of_term, release.terms.is_grouping(concept.cui)
-        matches.append(NameMatch(concept.cui, hit.name, preferred, *about))
+        match = NameMatch(concept.cui, hit.name, preferred, table.groups[group], is_official)
+        if term:
+            match = replace(match, code=term.key, level=term.level, current=term.current)
+        matches.append(replace(match, is_grouping=release.terms.is_grouping(concept.cui)))
     return matches
 
 

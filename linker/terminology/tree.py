@@ -1,6 +1,6 @@
 """One step in the hierarchy, for a browser of the dictionary."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from linker.index.name_table import of_all_sources
 from linker.index.release import Release
@@ -86,7 +86,7 @@ def _named(release: Release, cuis: list[str]) -> dict[str, NameMatch]:
     terms, named = release.terms.of_concepts(cuis), {}
     for cui, concept in read_concepts(release, cuis).items():
         main = min((t for t in terms[cui] if t.level), key=lambda t: t.level == "LLT", default=None)
-        of_term = (main.key, main.level) if main else (None, None)
-        about = concept.group, True, *of_term, True, release.terms.is_grouping(cui)
-        named[cui] = NameMatch(cui, concept.name_in(), concept.name_in(), *about)
+        name, is_grouping = concept.name_in(), release.terms.is_grouping(cui)
+        match = NameMatch(cui, name, name, concept.group, is_grouping=is_grouping)
+        named[cui] = replace(match, code=main.key, level=main.level) if main else match
     return named

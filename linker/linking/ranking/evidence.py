@@ -228,7 +228,8 @@ class Evidence:
         Only then may nearness decide.
         """
         contradicted = self.conflicts | self.is_opposite | self.has_other_dose
-        return (self.highest(self.matched.astype(float)) == 0) & ~contradicted
+        is_unmatched: Flags = self.highest(self.matched.astype(float)) == 0
+        return is_unmatched & ~contradicted
 
     @cached_property
     def sureness(self) -> tuple[Floats, Floats]:

@@ -47,7 +47,7 @@ def other_dose(e: Evidence) -> Column:
 @feature(1.0, fit_may="rise", confidence=1.0)
 def same_product(e: Evidence) -> Column:
     """It matches a mention that states a dose. Such a name seldom means two things."""
-    return e.matched * e.of_query(lambda query: query.is_dosed)
+    return np.where(e.matched, e.of_query(lambda query: query.is_dosed), 0.0)
 
 
 @feature(1.0, fit_may="rise")

@@ -20,7 +20,8 @@ def trusted_nearness(e: Evidence) -> Column:
     weak = _TRUST_OF_A_WEAK_ENCODER
     surplus = e.of_query(lambda query: e.encoder_trust[query.lang] - weak[query.lang]).clip(min=0)
     share = surplus / (surplus + _SURPLUS_FOR_HALF)
-    return share * e.nearness.clip(min=0) * e.may_be_near
+    column: Column = share * e.nearness.clip(min=0) * e.may_be_near
+    return column
 
 
 @feature(fit_may="rise")

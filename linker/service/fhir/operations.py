@@ -192,8 +192,7 @@ def expand(request: Request) -> Json:
 
 
 def _filtered(request: Request, system: System, asked: Search) -> tuple[list[Entry], int | None]:
-    """Each concept has the code of the name that matched if that is current, or else its main one.
-    """
+    """A concept has the code of the name that matched, or its main code if that is retired."""
     release, source = request.release, system.source
     options = LinkOptions(source=None if source == UMLS else source, release=release.name)
     page, entries = request.index.search(asked, options), []

@@ -34,7 +34,8 @@ def read_rtf(text: str) -> View:
     # striprtf would add a link's address to the text, by a pattern that takes quadratic time.
     marked = _RUN.sub(numbered, _LINK.sub(lambda word: "-" * len(word[0]), text))
     view, at = View(), 0
-    for piece in _NUMBERED.finditer(rtf_to_text(marked, errors="replace")):
+    plain = rtf_to_text(marked, errors="replace")  # type: ignore[no-untyped-call]
+    for piece in _NUMBERED.finditer(plain):
         if piece[1] and int(piece[1]) < len(extents):
             start, at = extents[int(piece[1])]
             view.add(_NOT_TEXT.sub(" ", piece[2]), start, at)

@@ -79,7 +79,11 @@ class _Parser(HTMLParser):
     def handle_comment(self, _: str) -> None:
         self._skip_to("-->" if self._text.startswith("<!--", self._offset()) else ">")
 
-    handle_decl = handle_pi = handle_comment
+    def handle_decl(self, decl: str) -> None:
+        self.handle_comment(decl)
+
+    def handle_pi(self, data: str) -> None:
+        self.handle_comment(data)
 
     def parse_marked_section(self, start: int, report: int = 1) -> int:
         """Word writes `<![if]>`, and the parser would fail on one that it does not know."""
