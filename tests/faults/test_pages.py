@@ -90,6 +90,7 @@ def test_the_whole_loop_in_a_browser(sample_index, tmp_path, browser):
             index,
         )
         hostile = '<img src=x onerror="alert(1)">'
+        page.click("#settings summary")
         page.fill("#pasted", f"МУТИТ\n\n{hostile}")
         page.click("#code")
         expect(page.locator("#counts")).to_contain_text("1 auto, 1 to review, 1 blank")

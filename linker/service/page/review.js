@@ -16,7 +16,7 @@ function queueItem(term, at) {
   const { chosen } = workOn(term);
   const guess = term.result.confidence === null ? "" : `, ${percent(term.result.confidence)} sure`;
   const auto = term.status === "auto" ? `, auto: ${partName(term.result)}` : "";
-  const proposed = term.proposals.map(({ who, label }) => `, ${who}: ${label}`).join("");
+  const proposed = term.proposals.map((own) => `, ${own.who}: ${own.label}${own.case && ` in ${own.case}`}`).join("");
   const ofCases = casesDecided(term).map((own) => `, ✓ in ${own.case}: ${labelOf(own.chosen)}`).join("");
   const state = element("small", (chosen ? `✓ ${labelOf(chosen)}` : rowsOf(term) + guess + auto + proposed) + ofCases);
   state.className = chosen ? "decided" : "";
