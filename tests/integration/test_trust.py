@@ -62,6 +62,7 @@ def test_a_sure_encoder_outweighs_shared_words(sample_index):
 def test_the_guards_hold_against_a_trusted_encoder_that_is_wrong(tmp_path):
     names = {
         "DISO": ["fracture of left wrist", "fracture of right wrist", "hypothyroidism", "cough"],
+        "ANATOMY": ["lumbar vertebra", "lumbar vertebra 5"],
         "CHEM": ["warfarin 5 mg", "warfarin", "hydralazine"],
     }
     pairs = [(group, name) for group, listed in names.items() for name in listed]
@@ -69,12 +70,14 @@ def test_the_guards_hold_against_a_trusted_encoder_that_is_wrong(tmp_path):
     load(index := tmp_path / "index", vocabulary(tmp_path / "names.tsv", rows))
     mistakes = {
         "broken left wrist": "fracture of right wrist",
+        "lumbar vertebra 4": "lumbar vertebra 5",
         "warfarin 2 mg": "warfarin 5 mg",
         "hyperthyroidism": "hypothyroidism",
         "hydroxyzine": "hydralazine",
     }
-    side, dose, *others = linked(index, mistakes, 0.9)
-    assert (side.candidates[0].name, dose.candidates[0].name) == (names["DISO"][0], "warfarin")
+    results = linked(index, mistakes, 0.9)
+    firsts, others = [result.candidates[0].name for result in results[:3]], results[3:]
+    assert firsts == ["fracture of left wrist", "lumbar vertebra", "warfarin"]
     assert all(result.review_reason and result.confidence < 0.8 for result in others)
 
 

@@ -6,7 +6,7 @@ from linker.annotating.detection.abbreviations import with_defined
 from linker.annotating.detection.coordination import conjuncts
 from linker.annotating.detection.corrected import with_corrections
 from linker.annotating.detection.dictionary import Dictionary, Match
-from linker.annotating.detection.guesses import findings_with_sites, unknown_drugs
+from linker.annotating.detection.guesses import findings_with_sites, unknown_drugs, with_adjectives
 from linker.annotating.detection.ordinary import is_ordinary
 from linker.annotating.detection.shorthand import with_shorthand
 from linker.annotating.detection.small_words import is_misread
@@ -18,6 +18,8 @@ from linker.linking.documents import Span, Text
 from linker.terminology.umls import GROUP_TITLES
 from linker.text.assertion.cues import Cues, built_in_cues
 from linker.text.assertion.reading import Reading
+
+_GUESSES = findings_with_sites, with_adjectives, unknown_drugs
 
 
 class Detector:
@@ -54,7 +56,7 @@ class Detector:
                 words, by_offsets.values(), self._senses, reading, self._dictionary
             )
             spans = with_defined(words, words.definitions, spans)
-            guesses = [*findings_with_sites(words, spans), *unknown_drugs(words, spans)]
+            guesses = [span for guess in _GUESSES for span in guess(words, spans)]
             untagged = set(self._release.groups) - set(tagger_groups)
             spans = [
                 *{

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from linker.annotating.detection.words import SplitText
 from linker.linking.documents import Span
+from linker.text.content import content_words
 from linker.text.dosing import DOSE, dosing_after
 from linker.text.frequency import frequency_of
 from linker.text.stored.russian import analyse, grammar
@@ -61,6 +62,27 @@ def findings_with_sites(words: SplitText, spans: Sequence[Span]) -> Iterator[Spa
             if covered.get(first, 0) < words.ends[last]:
                 start, end = words.starts[first], words.ends[last]
                 yield Span(start, end, "DISO", words.phrase(first, last), "finding")
+
+
+def with_adjectives(words: SplitText, spans: Sequence[Span]) -> Iterator[Span]:
+    """`воротная вена`, `сухой кашель`: a Russian name with the adjective that narrows it."""
+    named = {at for span in spans for at in words.within(span)}
+    for span in (span for span in spans if span.group in ("DISO", "ANATOMY")):
+        inside = words.within(span)
+        if not inside or (before := inside[0] - 1) < 0 or before in named:
+            continue
+        word = words.written[before].lower()
+        is_joined = not (words.breaks[inside[0]] or words.gaps[inside[0]].strip())
+        if is_joined and not word.isascii() and _is_narrowing(word):
+            phrase = words.phrase(before, inside[-1])
+            yield Span(words.starts[before], span.end, span.group, phrase, "finding")
+
+
+def _is_narrowing(word: str) -> bool:
+    tags = grammar(word)
+    return (
+        "ADJF" in tags and "Apro" not in tags and not all(w.is_degree for w in content_words(word))
+    )
 
 
 def unknown_drugs(words: SplitText, spans: Sequence[Span]) -> Iterator[Span]:

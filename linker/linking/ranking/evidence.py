@@ -1,5 +1,6 @@
 """The columns that several features share. Each is worked out once a batch, when first used."""
 
+import re
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any
@@ -7,17 +8,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from linker.index.name_table import whole_fact
+from linker.index.name_table import marks_hash, whole_fact
 from linker.index.runs import Runs
 from linker.linking.ranking.alignment import Alignment, aligned
 from linker.linking.retrieval.candidates import Candidates, HitKind, Route
 from linker.linking.retrieval.queries import Query
 from linker.text.dosing import doses
-from linker.text.stored.likeness import trigram_overlap, word_overlap
+from linker.text.stored.likeness import marks, trigram_overlap, word_overlap
 from linker.text.stored.opposites import opposite_sides, sides_of
 from linker.types import Flags, Floats, Ints
 
 _FLOOR_NAME = 100
+_DENIED_WORD = re.compile(r"\b(?:non|не)(\w{6,})")
 
 
 class Evidence:
@@ -222,12 +224,28 @@ class Evidence:
         return self.unmatched(dosed & ~candidates.any(fits))
 
     @cached_property
-    def may_be_near(self) -> Flags:
-        """No name matches its mention, and nothing contradicts it.
+    def has_denied_word(self) -> Flags:
+        """The mention says `nontraumatic`, and each name that was found says `traumatic`."""
+        candidates, hits = self.candidates, self.hits
+        denied = [set(_DENIED_WORD.findall(query.meaning)) for query in candidates.queries]
+        says = np.array(list(map(bool, denied)), bool)[hits.query]
+        pairs = zip(candidates.table.names(hits.name[says]), hits.query[says].tolist(), strict=True)
+        says[says] = [not denied[row].isdisjoint(name.norm.split()) for name, row in pairs]
+        return ~candidates.any(~says)
 
-        Only then may nearness decide.
-        """
-        contradicted = self.conflicts | self.is_opposite | self.has_other_dose
+    @cached_property
+    def marks(self) -> tuple[Ints, Ints]:
+        """Hashes of the numbers and last letter: the mention's, and its best aligned name's."""
+        of_mention = self.of_query(lambda query: marks_hash(marks(query.meaning)), int)
+        return of_mention, self.of_best_aligned("marks")
+
+    @cached_property
+    def may_be_near(self) -> Flags:
+        """No name matches its mention, and nothing contradicts it, so nearness may decide."""
+        (own, named), none = self.marks, marks_hash(frozenset())
+        has_other_number: Flags = (own != named) & (own != none) & (named != none)
+        contradicted = self.conflicts | self.is_opposite | self.has_denied_word
+        contradicted |= self.has_other_dose | has_other_number
         is_unmatched: Flags = self.highest(self.matched.astype(float)) == 0
         return is_unmatched & ~contradicted
 

@@ -2,10 +2,8 @@
 
 import numpy as np
 
-from linker.index.name_table import marks_hash
 from linker.linking.ranking.evidence import Evidence
 from linker.linking.ranking.feature import Column, FeatureList
-from linker.text.stored.likeness import marks
 from linker.text.stored.script import language
 
 LEXICAL_FEATURES = FeatureList[Evidence]()
@@ -83,8 +81,7 @@ def side_missing(e: Evidence) -> Column:
 @feature(fit_may="fall")
 def other_marks(e: Evidence) -> Column:
     """That name has other numbers, or another last letter, than the mention."""
-    of_mention = e.of_query(lambda query: marks_hash(marks(query.meaning)), int)
-    return e.unmatched(of_mention != e.of_best_aligned("marks"))
+    return e.unmatched(np.not_equal(*e.marks))
 
 
 @feature(fit_may="fall")
