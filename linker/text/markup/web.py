@@ -30,8 +30,8 @@ def is_html(text: str) -> bool:
 
 def read_html(text: str) -> View:
     parser = _Parser(text)
+    # What follows an unclosed comment stays text. `close` would take quadratic time over it.
     parser.feed(text)
-    parser.close()
     parser.take_text(len(text), len(text))
     return parser.view
 
