@@ -33,16 +33,19 @@ _OPEN_QUERY = "a query to the reporter is open"
 def with_decisions(
     coder: Coder, answers: Mapping[Mention | None, Answer], decisions: Sequence[Decision]
 ) -> dict[Mention | None, Answer]:
-    """A case's own decision outranks one for the term, and either outranks a correction."""
-    known, used = _by_text(decisions), set[str]()
+    """A case's own decision comes first, then a correction, and then a decision for the term."""
+    known, used, outranked = _by_text(decisions), set[str](), list[str]()
 
     def amended(release: Release, mention: Mention, result: Result) -> Result:
-        if decision := _decision_for(known, mention, result.text):
-            used.add(decision.where)
-            return _applied(release, decision, result)
-        return replace(
-            result, parts=tuple(amended(release, mention, part) for part in result.parts)
-        )
+        if not (decision := _decision_for(known, mention, result.text)):
+            parts = (amended(release, mention, part) for part in result.parts)
+            return replace(result, parts=tuple(parts))
+        used.add(decision.where)
+        applied = _applied(release, decision, result)
+        if result.corrected and applied.corrected and not (decision.case or decision.insists):
+            outranked.extend([decision.where] * (_concepts(applied) != _concepts(result)))
+            return result
+        return applied
 
     def changed(release: Release) -> dict[Mention, Result]:
         results = {m: answer.result for m, answer in answers.items() if m and answer.result}
@@ -51,6 +54,8 @@ def with_decisions(
     results = coder.read(changed)
     if unused := [d.where for d in decisions if d.case and d.where not in used]:
         log.warning("%d decisions for one case fit no row, such as %s", len(unused), unused[0])
+    if outranked:
+        log.warning("%d decisions yield to a correction, such as %s", len(outranked), outranked[0])
     return {**answers, **dict(zip(results, coder.answers_to([*results.values()]), strict=True))}
 
 
@@ -67,6 +72,10 @@ def choices_in(release: Release, decision: Decision, result: Result | None) -> l
     except InputError as error:
         raise InputError(f"{decision.where}: {error}") from None
     return choices
+
+
+def _concepts(result: Result) -> list[str]:
+    return [first.cui for part in result.parts or [result] for first in part.candidates[:1]]
 
 
 def _by_text(decisions: Sequence[Decision]) -> Equivalents[Decision]:

@@ -30,7 +30,7 @@ class Decision(NamedTuple):
 
     An export of corrections also says `who` decided, `when`, and whether it `replaces_one`.
     `shown_parts` holds each part's text and concept, if the file shows them. One with a `case`
-    holds for that case alone.
+    holds for that case alone. One that `insists` outranks a correction for one run.
     """
 
     where: str
@@ -44,6 +44,7 @@ class Decision(NamedTuple):
     shown_parts: tuple[tuple[str, str], ...] = ()
     replaces_one: bool = False
     case: str = ""
+    insists: bool = False
 
 
 def open_review(path: Path, options: FileOptions) -> Sheet:

@@ -50,9 +50,8 @@ def decisions_in(body: SheetBody) -> Iterator[Decision]:
         where = f"the decision on {sent.text[:40]!r}" + f" in case {sent.case}" * bool(sent.case)
         when = (sent.when or datetime.now(UTC)).isoformat(timespec="seconds")
         choice = NONE if sent.cui is None else sent.cui
-        yield Decision(
-            where, sent.text, sent.type, choice, sent.note, None, body.who, when, case=sent.case
-        )
+        decision = Decision(where, sent.text, sent.type, choice, sent.note, who=body.who, when=when)
+        yield decision._replace(case=sent.case, insists=True)
 
 
 def decisions_file(coded: CodedSheet, body: SheetBody) -> bytes:

@@ -69,6 +69,8 @@ def test_an_overruled_decision_is_not_offered_again(index, correct, tmp_path):
     correct("second", [("odd turn", "none", "")], "--overrule")
     coded(index, tmp_path, [("1", "odd turn")], "--review", queue)
     assert "odd turn" not in queue.read_text("utf-8")
+    first = write_table(tmp_path / "first.tsv", HEADER, [("odd turn", "Syncope", "")])
+    assert coded(index, tmp_path, [("1", "odd turn")], "--decisions", first) == [("", "none")]
 
 
 @pytest.mark.parametrize(
