@@ -29,10 +29,12 @@ from linker.encoder.files import describe
 from linker.encoder.lazy import LazyEncoder
 from linker.index.manifest import Manifest
 from linker.index.release import Release
+from linker.linking.ranking import trust
 from linker.opening.index import OpenIndex
 from linker.opening.options import OpenOptions
 from linker.store import open_writer
 from linker.tables.cells import FileOptions
+from linker.text.stored.normalisers import newest_normaliser
 from loader.building.flow import ingest
 from loader.building.settings import Options
 from loader.cli import main as loader_command
@@ -66,7 +68,14 @@ class Remembering:
 @cache
 def mini():
     spec = describe("mini")
-    return spec, Remembering(LazyEncoder(spec))
+    encoder = Remembering(LazyEncoder(spec))
+    measure_trust(spec, encoder)
+    return spec, encoder
+
+
+def measure_trust(spec, encoder):
+    """Each machine does it once, so doing it first keeps the probes out of what a test watches."""
+    trust.remembered(spec, encoder.encode, newest_normaliser())
 
 
 def opened(location):

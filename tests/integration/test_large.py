@@ -10,6 +10,7 @@ from support import (
     Watched,
     load,
     load_watched,
+    measure_trust,
     mini,
     opened,
     sample_rows,
@@ -56,6 +57,7 @@ def test_workers_write_what_one_process_does_and_embed_each_string_once(
     expected, table = contents(location), name_table(location)
     enlarge()
     asked, spec = [], replace(mini()[0], fingerprint="another")
+    measure_trust(spec, mini()[1])
     with opened(location) as store:
         report = ingest(store, [source], Options(release="large"), (spec, Watched(asked.extend)))
     assert name_table(location) == table
@@ -111,7 +113,7 @@ def test_a_first_ingest_encodes_before_it_has_merged_and_each_name_once(
         assert is_encoding.wait(60)
         merge(*arguments)
 
-    load(small := tmp_path / "small", SAMPLE)  # This also measures the encoder's trust.
+    load(small := tmp_path / "small", SAMPLE)
     enlarge()
     monkeypatch.setattr(merging.Merged, "__init__", merge_once_encoding)
     report = load_watched(tmp_path / "large", SAMPLE, note)

@@ -31,7 +31,7 @@ def test_a_row_in_review_is_no_exact_match(sample_index, tmp_path, with_codes):
     _, parsed = mapping_set(sample_index, tmp_path, ["term", "code"][: 1 + with_codes], rows)
     assert set(parsed.df.object_source_version) == {"sample"}
     assert len(set(parsed.df.subject_label)) == len(TERMS)
-    first, *others = parsed.df.itertuples()
+    first, *others = sorted(parsed.df.itertuples(), key=lambda row: row.subject_label != TERMS[0])
     assert (first.predicate_id, first.object_id) == ("skos:exactMatch", "UMLS:C0032285")
     assert first.mapping_justification == "semapv:LexicalMatching" and first.confidence > 0.8
     assert {row.predicate_id for row in others} == {"skos:relatedMatch"}

@@ -134,7 +134,7 @@ def test_an_upgraded_index_has_all_this_and_an_update_embeds_nothing(tmp_path):
     index = unpacked("ce8999f", tmp_path)
     invoke("loader", "upgrade", "--index", index)
     sources = [tmp_path / name for name in ("META", "gold.tsv", "noisy.tsv")]
-    assert load(index, *sources, release="updated").embedded == 0
+    assert load(index, *sources, release="updated", drop=["XB"]).embedded == 0
     found = top(index, "cough", source="XA")
     with Linker.open(index) as linker:
         assert found.cui in [c.cui for c in linker.concepts_by_code(f"XA:{found.codes['XA'][0]}")]

@@ -78,7 +78,8 @@ def write_sources(folder):
     (folder / "META").mkdir()
     for name, lines in tables.items():
         (folder / "META" / f"{name}.RRF").write_text("\n".join(lines) + "\n", "utf-8")
-    shutil.copytree(EXAMPLES / "meddra" / "1.0", folder / "meddra")
+    later_files = shutil.ignore_patterns("smq_*")
+    shutil.copytree(EXAMPLES / "meddra" / "1.0", folder / "meddra", ignore=later_files)
     write_rows(folder / "more.tsv", MORE_NAMES)
     write_rows(folder / "aliases.tsv", ALIASES)
     noisy = [(name, cui) for name, cui in zip(PALSIES.values(), reversed(PALSIES), strict=True)]
