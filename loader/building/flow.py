@@ -20,7 +20,7 @@ from loader.building.release import build_release
 from loader.building.report import IngestReport, report_of
 from loader.building.settings import ChosenEncoder, IngestSettings, Options
 from loader.building.staging.forms import OnNorms
-from loader.corrections import without_concept
+from loader.corrections.listing import without_concept
 from loader.releases.publisher import check_name, differs, locked
 from loader.releases.records import live_manifest, staged, unpublished
 from loader.workspace import Workspace, workspace

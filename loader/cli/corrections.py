@@ -26,7 +26,8 @@ from linker.tables.reading.roles import tidy
 from linker.tables.writing.grids import check_suffix, write_table
 from linker.tables.writing.outputs import replacing_bytes
 from loader.cli.conventions import opened, show
-from loader.corrections import HEADER, UNDO, accept_loss, correct, described
+from loader.corrections.listing import HEADER, described
+from loader.corrections.recording import UNDO, accept_loss, correct
 
 log = logging.getLogger(__name__)
 

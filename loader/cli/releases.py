@@ -12,7 +12,7 @@ from linker.errors import REPAIR, StoreError
 from linker.index.manifest import Manifest, Pointer
 from loader.cli import display
 from loader.cli.conventions import opened, show
-from loader.corrections import log_faults
+from loader.corrections.recording import log_faults
 from loader.releases import removal
 from loader.releases.records import collection_records, kept, staged, stale_aliases, unpublished
 from loader.releases.rollback import publish, roll_back

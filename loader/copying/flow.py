@@ -29,7 +29,7 @@ from loader.building.release import build_release
 from loader.building.report import IngestReport, report_of
 from loader.building.settings import Options, layout_of
 from loader.copying.corrections import check_corrections_agree, copy_corrections
-from loader.corrections import without_concept
+from loader.corrections.listing import without_concept
 from loader.releases.publisher import Publisher, check_name, differs, locked
 from loader.releases.records import kept, live_manifest, unpublished
 from loader.workspace import workspace

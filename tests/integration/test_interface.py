@@ -32,19 +32,25 @@ SOURCES = f"""{READING} --label --column --prefix --type --lang --group --source
 # For each command, a call with only what is required, and the options that it may have besides.
 COMMANDS = {
     "linker query": f"{LINKING} {ENTROPY} --lang --context --encoding --top-k --quick --json",
-    "linker link FILE -o OUT": f"{CODING} --review --format --source-vocabulary",
+    "linker link FILE -o OUT": f"{CODING} --review --format --source-vocabulary --decisions",
+    "linker count FILE -o OUT": f"{READING} --release --column --levels --smq --broad --list",
+    "linker cohort FILE -o OUT --by COLUMN": "--has --takes --allergic-to --without --exact",
+    "linker mcp": OPENING,
     "linker recheck FILE": CODING,
     "linker annotate FILE -o OUT": f"""{LINKING} {READING} --column --longest --keep --format
         --workers --resume --shard --top-k""",
     "linker evaluate FILE": f"""{LINKING} {ENTROPY} {READING} --texts --report --detect --longest
-        --label""",
+        --label --compare""",
     "linker concept ID": f"{OPENING} --descendants --json",
     "linker serve": f"{OPENING} {ASSISTING} {CORRECTING} --host --allow-host --workers",
     "loader ingest FILE": f"""{SOURCES} --index --release --preprocess-version --shards --replicas
-        --dry-run --force --rebuild --json""",
+        --dry-run --force --rebuild --json --no-publish --check --drop --conflicts""",
+    "loader copy FROM TO": "--json",
+    "loader publish RELEASE": "--index",
+    "loader upgrade": "--index --dry-run",
     "loader tune FILE -o OUT": f"{SOURCES} --max-minutes --max-steps --seed --fit-share --resume",
     "loader fit FILE": f"{READING} --index --texts --label --column --release --no-detection",
-    "loader correct": "--index --none --undo --from --type --note --who",
+    "loader correct": "--index --none --undo --from --type --note --who --overrule",
     "loader corrections": "--index -o --history --accept-loss",
     "loader diff OLD NEW": "--index -o --json",
     "loader prune": "--index --keep",
@@ -55,27 +61,28 @@ COMMANDS = {
 }
 SWITCHES = f"""{CORRECTING} --llm-sentence --quick --split --audit --json --longest --resume
     --detect --descendants --obo-ids --dry-run --force --rebuild --no-detection --none --undo
-    --history --accept-loss"""
+    --history --accept-loss --broad --list --exact --compare --no-publish --overrule"""
 CHOICES = {
     ("linker query", "--mode"): "best paper",
-    ("linker link", "--format"): "usagi source-to-concept-map",
+    ("linker link", "--format"): "usagi source-to-concept-map sssom",
     ("linker annotate", "--format"): "note-nlp",
     ("loader ingest", "--preprocess"): "medical paper lower",
 }
 
-FLAGS = "negated uncertain hypothetical historical other_person present section"
+FLAGS = """negated uncertain hypothetical historical other_person present section drug_status dosing
+    cues nested"""
 MENTION = "text type lang context document_id spans"
 FIELDS = {
     "Mention": MENTION,
     "Result": f"""text type lang norm release entropy confidence abstained candidates gloss parts
-        spans rewrite corrected decided_by decided_at {FLAGS}""",
+        spans rewrite corrected decided_by decided_at review_reason values {FLAGS}""",
     "Candidate": """cui name lang type match found_by similarity score preferred semantic_types
         codes term_types chosen_code""",
     "Concept": "cui preferred names codes term_types obsolete_codes parents children related",
     "Embedding": "norm vector release collections",
 }
 MENTION_COLUMNS = f"document_id start end text type cui name confidence abstained release {FLAGS}"
-SHEET_COLUMNS = "cui name match confidence status parts release decided_by decided_at"
+SHEET_COLUMNS = "cui name match confidence status parts release decided_by decided_at review_reason"
 
 SETTINGS = "top_k min_confidence max_entropy source tui under release corrections"
 # For each route, the fields of its request and those of its answer.
@@ -89,7 +96,9 @@ ROUTES = {
         "coded counts queue decisions",
     ),
     "POST /v1/find": ("texts release", "found"),
-    "POST /v1/embed": ("text release", FIELDS["Embedding"]),
+    "POST /v1/search": ("text offset limit by_concept source under", "matches total has_more"),
+    "POST /v1/tree": ("id offset release", "paths children total terms"),
+    "POST /v1/embed": ("text texts release", FIELDS["Embedding"]),
     "GET /v1/concepts/{cui}": ("release", FIELDS["Concept"]),
     "GET /v1/concepts/{cui}/descendants": ("release", "descendants"),
     "GET /v1/codes/{code}": ("release", "concepts"),

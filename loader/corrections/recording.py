@@ -1,9 +1,9 @@
-"""Making and listing corrections. Every decision is checked before any is written."""
+"""Recording corrections. Every decision is checked before any is written."""
 
 import getpass
 import logging
 import secrets
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from functools import cache, partial
 
@@ -14,7 +14,6 @@ from linker.corrections.choices import (
     check_can_be_filed,
     choices_of,
     choices_of_parts,
-    followed,
     linked_parts,
     written,
 )
@@ -22,33 +21,26 @@ from linker.corrections.log import (
     Choice,
     Correction,
     append_to_log,
-    entries_of,
-    in_force,
     missing_message,
     missing_records,
     next_record_name,
     read_records,
 )
 from linker.corrections.matching import Corrections, store_keys
-from linker.errors import DamagedError, InputError, StoreError
+from linker.errors import DamagedError, InputError
 from linker.index.release import Release
-from linker.store.protocol import Json, Reader, Writer
+from linker.store.protocol import Reader, Writer
 from linker.tables.cells import SHOWN_PROBLEMS
 from linker.tables.reading.roles import tidy
-from linker.terminology.concepts import IndexedConcept, successors
-from linker.terminology.umls import CUILESS, parse_group
+from linker.terminology.concepts import successors
+from linker.terminology.umls import parse_group
 from linker.text.equivalence.equivalents import Equivalents
 from linker.text.stored.key_tables import key_table
-from linker.text.stored.script import language
 from linker.types import MAX_NAME_LENGTH, Mention
 
 log = logging.getLogger(__name__)
 
 UNDO = "undo"
-HEADER = (
-    "text", "type", "decision", "state", "cui", "concept", "semantic_group", "note", "who", "when",
-    "replaced",
-)  # fmt: skip
 
 
 def correct(
@@ -264,45 +256,3 @@ def _parts(release: Release, text: str, group: str | None) -> list[tuple[str, st
 
     (result,) = Pipeline(release, "best").link([Mention(text, group)], LinkOptions(top_k=1))
     return linked_parts(result)
-
-
-def described(release: Release, corrections: Sequence[Correction]) -> list[Json]:
-    """Rows that `loader correct --from` reads, and that `fit` and `tune` read as gold."""
-    concepts = followed(release, (choice for c in corrections for choice in c.choices))
-    return [_row(correction, concepts) for correction in corrections]
-
-
-def _row(correction: Correction, concepts: Mapping[Choice, IndexedConcept]) -> Json:
-    choices, lang = correction.choices, language(correction.text)
-    chosen = [concepts[choice] for choice in choices if choice in concepts]
-    first = chosen[0] if chosen else None
-    is_merged = [concept.cui for concept in chosen] != [choice.cui for choice in choices]
-    return {
-        "text": correction.text,
-        "type": correction.type,
-        "decision": UNDO if correction.undo else written(choices),
-        "state": "gone" if len(chosen) < len(choices) else "merged" if is_merged else "current",
-        "cui": first.cui if first else correction.cui or CUILESS,
-        "concept": first and "; ".join(concept.name_in(lang) for concept in chosen),
-        "semantic_group": correction.type or (first and first.group),
-        "note": correction.note,
-        "who": correction.who,
-        "when": correction.when,
-        "replaced": "; ".join(correction.replaced),
-    }
-
-
-def without_concept(store: Reader, release: str | None) -> list[str]:
-    """The terms whose corrections the release cannot apply. They are logged too."""
-    try:
-        corrections = in_force(entries_of(read_records(store)))
-    except StoreError as error:
-        log.warning("%s", error)
-        return []
-    rows = described(Release.live(store, name=release), corrections) if corrections else []
-    if gone := [row for row in rows if row["state"] == "gone"]:
-        shown = ", ".join(f"{row['text']!r} ({row['cui']})" for row in gone[: 4 * SHOWN_PROBLEMS])
-        log.warning(
-            "%d corrections are not applied, since their concept is gone: %s", len(gone), shown
-        )
-    return [row["text"] for row in gone]

@@ -1,0 +1,1 @@
+"""Recording corrections, and listing them."""
