@@ -147,7 +147,7 @@ def test_a_call_that_waits_holds_up_no_other_and_keeps_its_release(tmp_path, mon
 
     monkeypatch.setattr(LazyEncoder, "encode", held_up)
     with Linker.open(index) as linker, ThreadPoolExecutor(2) as threads:
-        slow = threads.submit(linker.link, "glassy fever")
+        slow = threads.submit(linker.link, "severe glass fever")
         assert waiting.wait(120)
         assert linker.link("cough").release == "new"
         edit(index, "rollback", None)

@@ -134,4 +134,4 @@ def test_the_dictionary_has_every_name_and_every_path(location):
         "Heart and vessel conditions",
         "Nerve and brain conditions",
     )
-    assert "Passed out" in [term.name for term in syncope.terms]
+    assert {"Syncope", "Fainting"} <= {term.name for term in syncope.terms}

@@ -144,7 +144,7 @@ def short_form_documents(e: Evidence) -> Column:
 
 @feature(-2.0, fit_may="fall")
 def grouping_heading(e: Evidence) -> Column:
-    """It is a block or a chapter of a classification, and no code."""
+    """It is no code, but a classification's block or chapter, or a grouping term of MedDRA."""
     return e.candidates.is_heading(Heading.GROUPING)
 
 

@@ -99,7 +99,8 @@ class Searcher:
 
     @cached_property
     def _headings(self) -> NDArray[np.int8] | None:
-        if not (known := self.release.terms.headings):
+        terms = self.release.terms
+        if not (known := dict.fromkeys(terms.groupings, Heading.GROUPING) | terms.headings):
             return None
         headings = np.zeros(len(self.release.table), np.int8)
         for kind in Heading:

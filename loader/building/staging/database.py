@@ -217,6 +217,7 @@ class Staging:
 
 
 def _term_row(term: Term) -> tuple[object, ...]:
-    record = msgspec.json.encode(term)
+    # Few terms have values, so that last field is stored only where it holds some.
+    record = msgspec.json.encode(term if term.values else msgspec.structs.astuple(term)[:-1])
     flags = bool(term.together), bool(term.values)
     return term.cui, term.key, term.source, term.code, term.level, record, *flags
