@@ -10,6 +10,7 @@ import pyarrow.dataset
 
 from linker.errors import InputError, brief
 from linker.tables.cells import FileOptions, as_id, as_text
+from linker.tables.reading.columns import places_of
 from linker.tables.reading.sheets import read_sheet
 
 EVIDENCE = ("document_id", "start", "end", "text", "cui", "name", "drug_status", "dosing", "cues")
@@ -93,8 +94,8 @@ def _mentions(
             ) from None
         return
     sheet = read_sheet(path, FileOptions(options.encoding, options.sheet, {"text": "text"}))
-    _check_columns(path, sheet.header, columns)
-    places = {name: sheet.header.index(name) for name in columns}
+    places = places_of(sheet.header, columns)
+    _check_columns(path, [*places], columns)
     for number, values in sheet.rows():
         cells = {
             n: as_text(values[at]).strip() if at < len(values) else "" for n, at in places.items()

@@ -14,7 +14,7 @@ from linker.errors import InputError
 from linker.index.release import Release
 from linker.index.terms import Levels
 from linker.tables.cells import FileOptions, Margin, Values, as_text
-from linker.tables.reading.columns import first_of
+from linker.tables.reading.columns import first_of, places_of, plain
 from linker.tables.reading.sheets import NoHeaderError, Sheet, open_sheet
 from linker.terminology.concepts import one_concept, preferred_names
 from linker.terminology.levels import Leveller
@@ -41,11 +41,6 @@ def events_of(
 ) -> Iterator[Event]:
     """The sheet's own columns of levels are counted if it has them, and else the release's."""
     sheet, prefix = _open_coded(path, options)
-    places = {
-        title.removeprefix(prefix): at
-        for at, title in enumerate(sheet.header)
-        if title.startswith(prefix)
-    }
     if (cases := case_column(sheet.header, options.columns)) is None:
         if "case" in options.columns:
             raise InputError(
@@ -53,7 +48,10 @@ def events_of(
             )
         log.warning("%s has no column of cases; name it with --column case=HEADER", path)
     titles = {level: f"{levels.source}_{level}" for level in levels.names} if levels else {}
-    in_sheet = all(f"{title}_name" in places and title in places for title in titles.values())
+    of_levels = [title + ending for title in titles.values() for ending in ("", "_name")]
+    ours = places_of(sheet.header, (prefix + t for t in ("cui", "status", "parts", *of_levels)))
+    places = {title.removeprefix(prefix): at for title, at in ours.items()}
+    in_sheet = places.keys() >= set(of_levels)
 
     @cache
     def from_release(cui: str) -> dict[str, tuple[str, str]]:
@@ -98,7 +96,8 @@ def _open_coded(path: Path, options: FileOptions) -> tuple[Sheet, str]:
     prefixes = [PREFIX * count for count in range(_MOST_CODINGS)]
 
     def coded(header: list[str]) -> list[str]:
-        return [p for p in prefixes if {p + c for c in ("cui", "match", "status")} <= set(header)]
+        titles = set(map(plain, header))
+        return [p for p in prefixes if {plain(p + c) for c in ("cui", "match", "status")} <= titles]
 
     try:
         sheet = open_sheet(

@@ -52,6 +52,15 @@ def test_allergies_and_exclusions(cohort):
     assert [row["patient"] for row in untreated] == ["G", "H", "K"]
 
 
+def test_a_header_that_was_retyped_gives_the_same_cohort(cohort, tmp_path):
+    cohort("--has", "EX:ihd", suffix=".csv")
+    header, *rows = sheet_rows(tmp_path / "mentions.csv")
+    retyped = write_table(tmp_path / "retyped.tsv", [f" {t.upper()} " for t in header], rows)
+    asked = "--by", "patient", "--has", "EX:ihd", "--index", tmp_path / "index"
+    invoke("linker", "cohort", retyped, *asked, "-o", again := tmp_path / "again.csv")
+    assert sheet_rows(again) == sheet_rows(tmp_path / "cohort.csv")
+
+
 def test_an_index_without_a_hierarchy_is_refused(sample_index, tmp_path):
     mentions, index = tmp_path / "mentions.csv", ("--index", sample_index)
     invoke("linker", "annotate", COHORT / "notes.csv", "--keep", "patient", "-o", mentions, *index)

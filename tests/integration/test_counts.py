@@ -52,6 +52,13 @@ def test_the_counts_are_those_of_pandas(index, tmp_path, seed):
     assert without_levels.equals(ours)
 
 
+def test_a_header_that_was_retyped_gives_the_same_counts(index, tmp_path):
+    sheet = coded(index, tmp_path, [("1", "Headache"), ("2", "Rash")], "--levels", "MDR")
+    header, *rows = sheet_rows(sheet)
+    retyped = write_table(tmp_path / "retyped.tsv", [f" {t.upper()} " for t in header], rows)
+    assert counts(index, retyped).equals(counts(index, sheet))
+
+
 def test_an_smq_counts_its_active_terms_and_its_childrens(location, tmp_path):
     load(location, MEDDRA / "1.0")
     terms = "Vomiting", "Diarrhoea", "Nausea", "Headache", "Syncope"

@@ -68,6 +68,15 @@ def first_of(cells: Sequence[str], wanted: Iterable[str]) -> list[int]:
     return [titles.index(title) for title in map(plain, wanted) if title in titles][:1]
 
 
+def places_of(cells: Sequence[str], wanted: Iterable[str]) -> dict[str, int]:
+    """The position of each wanted title that the cells have. Its exact spelling is preferred."""
+    return {
+        title: cells.index(title) if title in cells else position
+        for title in wanted
+        for position in first_of(cells, [title])
+    }
+
+
 def of_roles(cells: Sequence[str], named: Mapping[str, str]) -> list[int]:
     """The positions of the roles' columns, if there are enough of them for a header."""
     roles = positions(cells, named)
