@@ -81,6 +81,8 @@ def _concepts(result: Result) -> list[str]:
 def _by_text(decisions: Sequence[Decision]) -> Equivalents[Decision]:
     known = Equivalents[Decision]()
     for decision in decisions:
+        if not decision.text:
+            raise InputError(f"{decision.where}: the decision has no term; fill that in")
         for other in known.find(decision.text):
             is_rival = (other.case, other.type) == (decision.case, decision.type)
             if is_rival and other.choice.lower() != decision.choice.lower():

@@ -105,6 +105,14 @@ def test_a_decision_for_one_case_stays_in_its_file(index, correct, tmp_path):
     assert (own, other[1], general) == (("Rash", "auto"), "review", ("Fatigue", "auto"))
 
 
+def test_a_decision_without_its_term_is_refused(index, correct, tmp_path):
+    assert "row 2" in correct("first", [("", "Rash", "")], status=2)
+    sheet = write_table(tmp_path / "a.tsv", ["Term"], [["rash"]])
+    asked = "link", sheet, "-o", tmp_path / "b.csv", "--decisions", tmp_path / "first.tsv"
+    said = invoke("linker", *asked, "--index", index, status=2).stderr
+    assert "first.tsv, row 2: the decision has no term" in said
+
+
 def test_a_part_is_decided_by_itself_and_a_query_holds_a_term_back(index, tmp_path):
     decisions = [("odd turn", "Syncope", ""), ("Pyrexia", "query", "")]
     options = "--split", "--decisions", write_table(tmp_path / "d.tsv", HEADER, decisions)
