@@ -94,10 +94,11 @@ def _restored(point, namespace):
 
 
 def _renamed(payload, old, new):
-    """Only records name collections."""
+    """Only records name collections. The underscore keeps base64 from being taken for a name."""
     if "json" not in payload:
         return payload
-    return payload | {field: payload[field].replace(old, new) for field in ("key", "json")}
+    fields = "key", "json"
+    return payload | {field: payload[field].replace(f"{old}_", f"{new}_") for field in fields}
 
 
 def _client(url):
