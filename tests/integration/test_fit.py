@@ -1,7 +1,9 @@
 import re
+from dataclasses import replace
 
 import pytest
 from support import (
+    ROOT,
     SAMPLE,
     annotations,
     edit,
@@ -18,6 +20,7 @@ from support import (
 
 from linker import InputError, Linker
 from linker.linking.documents import parallel_key
+from linker.linking.ranking.model import Model
 from linker.tables.reading.mentions import read_gold
 from loader.training.fit.examples import make_examples
 from loader.training.fit.flow import fit
@@ -55,10 +58,23 @@ def test_hiding_a_document_equals_never_ingesting_it_or_its_translation(tmp_path
     hidden = examples(tmp_path / "a", russian + rest, english)
     truth = examples(tmp_path / "b", rest, [])
     assert len(hidden) == len(truth) == 4
-    ours, theirs = (e.table.concepts(e.ranking.top(3).concept) for e in (hidden, truth))
+    ours, theirs = (e.release.table.concepts(e.ranking.top(3).concept) for e in (hidden, truth))
     assert [concept.cui for concept in ours] == [concept.cui for concept in theirs]
     ours, theirs = (e.ranking.runs.at(e.ranking.features, 0, 0.0) for e in (hidden, truth))
     assert ours == pytest.approx(theirs, abs=0.01)
+
+
+def test_new_weights_are_judged_in_the_order_that_linking_would_give(tmp_path):
+    load(index := tmp_path / "index", ROOT / "examples/meddra/1.0")
+    gold = annotations(tmp_path / "gold.tsv", [("1", "Nausea", "DISO", "MDR:90000007")])
+    with opened(index) as store:
+        examples = make_examples(live_release(store), read_gold([gold], None, False))
+        usual = Model.unfitted(examples.release.manifest).weights
+        reversed_weights = {lang: -weights for lang, weights in usual.items()}
+        assert not replace(
+            examples, ranking=examples.ranking.scored_by(reversed_weights)
+        ).accuracy()
+        assert examples.scored_by(reversed_weights).accuracy() == 1
 
 
 def test_too_little_gold_is_refused(tmp_path):

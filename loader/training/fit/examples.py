@@ -19,6 +19,7 @@ from linker.index.runs import Runs
 from linker.linking.documents import documents_of, in_batches
 from linker.linking.flow import QUERIES_AT_ONCE, Pipeline
 from linker.linking.ranking.model import Model
+from linker.linking.ranking.precedence import with_precedence
 from linker.linking.ranking.scores import Ranking, Weights
 from linker.linking.retrieval.candidates import Candidates
 from linker.system.progress import progress
@@ -44,7 +45,7 @@ class Examples:
     """
 
     ranking: Ranking
-    table: NameTable
+    release: Release
     document: Objects
     answer: Objects
     translated: Flags
@@ -57,7 +58,8 @@ class Examples:
     def right(self) -> Flags:
         """For each candidate, whether it is its mention's answer."""
         numbers, concept = np.unique(self.ranking.concept, return_inverse=True)
-        cuis = np.array([record.cui for record in self.table.concepts(numbers)], dtype=object)
+        records = self.release.table.concepts(numbers)
+        cuis = np.array([record.cui for record in records], dtype=object)
         return np.array(cuis[concept] == self.answer[self.ranking.runs.owner], dtype=bool)
 
     @property
@@ -79,7 +81,7 @@ class Examples:
     def where(self, chosen: Flags) -> Self:
         columns: list[Objects] = [self.document, self.answer, self.translated, self.importance]
         ranking = self.ranking.take(np.flatnonzero(chosen))
-        return type(self)(ranking, self.table, *(column[chosen] for column in columns))
+        return type(self)(ranking, self.release, *(column[chosen] for column in columns))
 
     def as_if_quick(self) -> Self:
         """The mentions that look-up would settle, each with that one candidate."""
@@ -87,7 +89,9 @@ class Examples:
         return quick.where(quick.ranking.settled)
 
     def scored_by(self, weights: Weights) -> Self:
-        return replace(self, ranking=self.ranking.scored_by(weights))
+        """In the order that linking would give, so what takes precedence does so here too."""
+        ranking = with_precedence(self.ranking.scored_by(weights), self.release.manifest)
+        return replace(self, ranking=ranking)
 
 
 def make_examples(release: Release, gold: Sequence[Gold]) -> Examples:
@@ -118,7 +122,7 @@ def make_examples(release: Release, gold: Sequence[Gold]) -> Examples:
     repeats = Counter((row.mention.document_id, row.mention.text) for row in rows)
     examples = Examples(
         Ranking.join(rankings),
-        release.table,
+        release,
         np.array([document[row] for row in rows], dtype=object),
         np.array(answers, dtype=object),
         np.array([row.file in doubted for row in rows]),
