@@ -159,6 +159,9 @@ def test_a_value_is_carried_to_usagi_and_back(tmp_path):
     tables["CONCEPT_RELATIONSHIP"] += [(9, 8, "Maps to", ""), (9, 2, "Maps to value", "")]
     load(index := tmp_path / "index", saved(tmp_path / "athena", tab_separated(tables)))
     # The value's own name is a close rival, which lowers the confidence. The policy lets it pass.
+    row = coded_rows(index, tmp_path, ["Past glass fever"])[0][0]
+    assert (row["cui"], row["value_cui"]) == ("OMOP:8", "OMOP:2")
+    assert (row["status"], row["review_reason"]) == ("review", "the confidence is under 0.8")
     row = coded_rows(index, tmp_path, ["Past glass fever"], "--min-confidence", "0.5")[0][0]
     assert (row["cui"], row["value_cui"], row["status"]) == ("OMOP:8", "OMOP:2", "auto")
 
