@@ -62,6 +62,11 @@ class Release:
         stored = self.manifest.artifacts.get(TERMS)
         return TermTable(ColumnFile(stored.open(self._store)) if stored else None)
 
+    @property
+    def is_terminology(self) -> bool:
+        """Whether its concepts are codes that a coder files, and not only those of UMLS."""
+        return self.manifest.ontology_ids or bool(self.terms.levels)
+
     def check(self) -> None:
         """Raise unless every part looks whole now."""
         self._checked_at.clear()

@@ -111,6 +111,21 @@ def test_a_current_official_name_outranks_the_history(tmp_path):
     assert coded_rows(index, tmp_path, ["pyrexia"])[0][0]["name"] == "Rash"
 
 
+def test_a_wording_on_which_past_coding_disagrees_needs_review(tmp_path):
+    usual, other = "90000004", "90000003"
+    rows = [("odd turn", usual)] * 6 + [("odd turn", other)] * 2
+    rows += [("queer spell", usual)] * 19 + [("queer spell", other)]
+    rows += [("Pyrexia", "90000010")] * 3
+    history = write_table(tmp_path / "history.tsv", ["text", "cui"], rows)
+    load(index := tmp_path / "index", MEDDRA / "1.0", history)
+    terms = ["odd turn", "severe odd turn", "queer spell", "pyrexia"]
+    coded, _ = coded_rows(index, tmp_path, terms, "--min-confidence", "0")
+    assert [row["status"] for row in coded] == ["review", "review", "auto", "auto"]
+    assert coded[0]["review_reason"] == "past coding disagrees: 6 of 8 chose this concept"
+    invoke("loader", "correct", "odd turn", "Rash", "--index", index)
+    assert coded_rows(index, tmp_path, ["odd turn"])[0][0]["review_reason"] == ""
+
+
 def test_a_notes_own_definition_outranks_a_correction(tmp_path):
     names = "mitral stenosis", "multiple sclerosis"
     rows = [(f"C900000{n}", "ENG", "DISO", name) for n, name in enumerate(names)]

@@ -6,13 +6,13 @@ from dataclasses import replace
 
 from linker.index.release import Release
 from linker.linking.policy.drugs import closer_products, is_only_spelt_alike
+from linker.linking.policy.history import disagreements, hides_an_event
 from linker.linking.policy.wording import Mismatch, Wording
 from linker.terminology.hierarchy import has_subcodes
 from linker.text.acronyms import is_plain_acronym
 from linker.text.assertion.cues import Cues, built_in_cues
 from linker.text.assertion.reading import Reading, flags_of_term
 from linker.text.frequency import frequency_of
-from linker.text.lists import parts_of
 from linker.text.sentences import sentences
 from linker.text.shortenings import with_acronyms_written_out, with_sides_written_out
 from linker.types import Result
@@ -85,14 +85,18 @@ class Policy:
         texts = [long_texts[row] or results[row].text for row in guesses]
         cuis = [results[row].candidates[0].cui for row in guesses]
         mismatches = dict(zip(guesses, self._wording.mismatches(texts, cuis), strict=True))
-        return [self._reason(result, mismatches.get(row)) for row, result in enumerate(results)]
+        disputes = disagreements(self._release, results)
+        return [
+            self._reason(r, mismatches.get(row), disputes[row]) for row, r in enumerate(results)
+        ]
 
-    def _reason(self, result: Result, mismatch: Mismatch | None) -> str | None:
+    def _reason(self, result: Result, mismatch: Mismatch | None, dispute: str | None) -> str | None:
         """The first rule that fails. `mismatch` is None for a match. A person's decision passes."""
         if result.corrected or not result.candidates:
             return None
         about_words = self._of_guess(result, mismatch) if mismatch else self._of_match(result)
-        return self._of_cues(result, bool(mismatch)) or about_words or self._of_code(result)
+        about_concept = self._of_code(result) or dispute
+        return self._of_cues(result, bool(mismatch)) or about_words or about_concept
 
     def _of_cues(self, result: Result, is_guess: bool) -> str | None:
         """A name such as `no appetite` may deny or doubt as the cell does."""
@@ -130,18 +134,7 @@ class Policy:
             return f"{result.text!r} is an everyday word, and only spelt like {first.name}"
         if first.type == "CHEM" and closer_products(result.text, first, result.candidates[1:]):
             return "the index has a product of this strength, though not of these very words"
-        return SEVERAL_EVENTS if self._hides_an_event(result) else None
-
-    def _hides_an_event(self, result: Result) -> bool:
-        """Past coding may have given `nausea and vomiting` just one of its two concepts."""
-        if not (self._release.manifest.has_annotations and (parts := parts_of(result.text))):
-            return False
-        table, first = self._release.table, result.candidates[0]
-        places, rows = table.rows_of_norms(map(self._release.normaliser.norm, [first.name, *parts]))
-        facts = table.facts(rows)
-        is_first = facts["concept"] == table.concept_numbers([first.cui])[0]
-        is_official = (facts["listed"][(places == 0) & is_first] > 0).any()
-        return not is_official and bool(set(places[~is_first]) - set(places[is_first]) - {0})
+        return SEVERAL_EVENTS if hides_an_event(self._release, result) else None
 
     def _of_code(self, result: Result) -> str | None:
         if self._release.terms.is_grouping(cui := result.candidates[0].cui):

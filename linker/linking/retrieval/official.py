@@ -14,7 +14,7 @@ from linker.types import Flags, Ints
 
 def without_overruled_history(release: Release, queries: Sequence[Query], hits: Hits) -> Hits:
     """Where a query is a current official name, drop the matches that only annotations give."""
-    if not (release.manifest.ontology_ids or release.terms.levels):
+    if not release.is_terminology:
         return hits
     matches = np.flatnonzero((hits.kind <= HitKind.VARIANT) & ~hits.short_form)
     facts, of_query = release.table.facts(hits.name[matches]), hits.query[matches]
