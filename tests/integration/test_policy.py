@@ -126,6 +126,22 @@ def test_a_wording_on_which_past_coding_disagrees_needs_review(tmp_path):
     assert coded_rows(index, tmp_path, ["odd turn"])[0][0]["review_reason"] == ""
 
 
+def test_past_coding_can_doubt_a_shortened_heading_but_not_a_whole_one(tmp_path):
+    headings = [
+        ("E66", "Ожирение", ""),
+        ("E66.0", "Ожирение от избытка калорий", "E66"),
+        ("E66.9", "Ожирение неуточненное", "E66"),
+    ]
+    terms = ["ожирение", "ожирение неуточненное"]
+    codes = write_table(tmp_path / "codes.tsv", ["code", "name", "parent"], headings)
+    rows = [(term, "MKB:E66.0") for term in terms] + [("ожирение", "MKB:E66.9")]
+    history = write_table(tmp_path / "history.tsv", ["text", "cui"], rows)
+    load(index := tmp_path / "index", codes, history, selection=own_ids("MKB", "DISO"))
+    (short, whole), _ = coded_rows(index, tmp_path, terms, "--min-confidence", "0")
+    assert short["review_reason"] == "past coding disagrees: 1 of 2 chose this concept"
+    assert (whole["status"], whole["cui"]) == ("auto", "MKB:E66.9")
+
+
 def test_a_notes_own_definition_outranks_a_correction(tmp_path):
     names = "mitral stenosis", "multiple sclerosis"
     rows = [(f"C900000{n}", "ENG", "DISO", name) for n, name in enumerate(names)]

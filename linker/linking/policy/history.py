@@ -32,6 +32,8 @@ def disagreements(release: Release, results: Sequence[Result]) -> list[str | Non
     reasons: list[str | None] = [None] * len(results)
     if not (release.is_terminology and release.manifest.has_annotations):
         return reasons
+    # The shorter names of a classification's headings are our own work, and not official.
+    official = "is_preferred" if release.manifest.is_classification else "listed"
     firsts = {row: r.candidates[0] for row, r in enumerate(results) if r.candidates}
     table, norms = release.table, (release.normaliser.norm(c.name) for c in firsts.values())
     places, rows = table.rows_of_norms(norms)
@@ -41,6 +43,6 @@ def disagreements(release: Release, results: Sequence[Result]) -> list[str | Non
             continue
         chosen = claims[np.isin(claims["concept"], table.concept_numbers([first.cui]))]
         agreeing, total = chosen["documents"].sum(), claims["documents"].sum()
-        if not chosen["listed"].any() and agreeing < _LEAST_AGREEMENT * total:
+        if not chosen[official].any() and agreeing < _LEAST_AGREEMENT * total:
             reasons[row] = f"past coding disagrees: {agreeing} of {total} chose this concept"
     return reasons
