@@ -21,14 +21,12 @@ BY_A_PERSON = "semapv:ManualMappingCuration"
 NO_CONCEPT = "sssom:NoTermFound"
 CUI_PREFIX = "UMLS"
 _CODING_PREDICATES = ("skos:exactMatch", "skos:closeMatch", "skos:broadMatch")
-_METADATA = re.compile(r"(?:\"?#.*(?:\r\n?|\n)|\s*\n)*")
+_HEADER = re.compile(r"[^\r\n]*predicate_id", re.IGNORECASE)
+_METADATA = re.compile(r"(?:\"?#[^\r\n]*(?:\r\n?|\n)|\s*\n)*")
 
 
 def is_mapping_set(path: Path, encoding: str | None) -> bool:
-    return (
-        path.suffix.lower() == ".tsv"
-        and "predicate_id" in _table(path, encoding)[1].partition("\n")[0]
-    )
+    return path.suffix.lower() == ".tsv" and bool(_HEADER.match(_table(path, encoding)[1]))
 
 
 def curated_rows(path: Path, encoding: str | None) -> Iterator[dict[str, Any]]:
@@ -36,6 +34,12 @@ def curated_rows(path: Path, encoding: str | None) -> Iterator[dict[str, Any]]:
     (skipped, table), decisions, passed_over = _table(path, encoding), dict[object, Any](), 0
     reader = csv.DictReader(io.StringIO(table, newline=""), delimiter="\t", restval="", strict=True)
     try:
+        reader.fieldnames = [title.strip().lower() for title in reader.fieldnames or ()]
+        if "predicate_id" not in reader.fieldnames:
+            raise InputError(
+                f"{path}, row {skipped + 1}: the header has no column predicate_id; save the "
+                "mapping set with tabs between its columns"
+            )
         for cells in reader:
             row = {title: tidy(unguarded(cell)) for title, cell in cells.items() if title}
             where = f"{path}, row {skipped + reader.line_num}"

@@ -22,7 +22,7 @@ _RESIDUAL = re.compile(
     r"|,? (?:не классифицированн\w+ в других рубриках|not elsewhere classified)",
     re.IGNORECASE,
 )
-_QUALIFIER = re.compile(
+QUALIFIER = re.compile(
     r"\b(?:[0-4IV]{1,3}(?:[-–][0-4IV]{1,3})?[аб]?(?:-?о?й)? ?(?:ст|степ|степени|стадии|стадия)"
     r"|(?:л[её]гкой|средней|тяж[её]лой|слабой|высокой|умеренной) (?:степени|ст)(?: тяжести)?"
     r"|(?:в |вне )?(?:стади\w |ст\.? ?|фаз\w |период )?"
@@ -64,7 +64,7 @@ def names_in_heading(heading: str, parent: str) -> list[str]:
 
 def without_qualifiers(diagnosis: str) -> str:
     """Without the side, grade and phase, for which a classification seldom has codes."""
-    bare = " ".join(_QUALIFIER.sub(" ", diagnosis).split()).strip(" ,.;?")
+    bare = " ".join(QUALIFIER.sub(" ", diagnosis).split()).strip(" ,.;?")
     return (
         bare if bare != diagnosis.strip(" ,.;?") and sum(map(str.isalpha, bare)) > 1 else diagnosis
     )

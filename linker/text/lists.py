@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from linker.text.dosing import DOSE, course_spans, without_dosing
+from linker.text.headings import QUALIFIER
 from linker.text.shortenings import is_shortening
 from linker.text.stored import russian
 
@@ -25,6 +27,14 @@ _TAKES_WITH = re.compile(
     re.IGNORECASE,
 )
 """After these words, `with` continues the same item."""
+_ATTRIBUTE = re.compile(
+    r"\b(?:very|mild|moderate|severe|slight|intense|extreme|(?:non-?)?serious|(?:sub)?acute|chronic"
+    r"|recurrent|persistent|intermittent|constant|unspecified|(?:grade|stage) [0-5IV]+|очень"
+    r"|(?:сильн|умеренн|выраженн|незначительн|тяж[её]л|остр|хроническ|рецидивирующ|постоянн"
+    r"|периодическ|неуточн[её]нн)(?:ый|ий|ая|ое|ее|ые|ие)|л[её]гк(?:ий|ая))\b",
+    re.IGNORECASE,
+)
+"""Such a word says what an item is like, and is never an item by itself."""
 _LABEL = r"(?:[^\W\d_][0-9]{0,2}|[0-9]{1,2}|[IVX]{1,4})"
 _LABELLED = re.compile(rf"(.*[^\W\d]{{3}}[ -]){_LABEL}")
 
@@ -39,10 +49,8 @@ def parts_of(text: str) -> list[str]:
     masked = text
     for whole in (_BRACKETED, DOSE):
         masked = whole.sub(lambda match: "_" * len(match[0]), masked)
-    separators = [match.span() for match in _SEPARATOR.finditer(masked)]
-    separators += [*_items(masked), *_full_stops(masked), *_withs(masked)]
     courses, parts, starts, start = course_spans(text), list[str](), [], 0
-    for end, after in [*sorted(separators), (len(text), len(text))]:
+    for end, after in [*_boundaries(text, masked), (len(text), len(text))]:
         piece = text[start:end].strip().strip(" .")
         is_course = any(a <= text.find(piece, start) < b for a, b in courses)
         if parts and re.fullmatch(_LABEL, piece) and (head := _LABELLED.fullmatch(parts[-1])):
@@ -54,6 +62,26 @@ def parts_of(text: str) -> list[str]:
         if len(parts) > MOST_PARTS:
             return [*parts[: MOST_PARTS - 1], text[starts[MOST_PARTS - 1] :].strip()]
     return parts if len(parts) > 1 else []
+
+
+def _boundaries(text: str, masked: str) -> Iterator[tuple[int, int]]:
+    """An attribute stays with the item before it, or with the next if it comes first."""
+    numbers, marks = _items(masked), (match.span() for match in _SEPARATOR.finditer(masked))
+    separators = sorted([*numbers, *marks, *_full_stops(masked), *_withs(masked)])
+    starts = [0, *(after for _, after in separators)]
+    ends = [*(end for end, _ in separators), len(text)]
+    are_attributes = [_is_attribute(text[a:b]) for a, b in zip(starts, ends, strict=True)]
+    has_item = False
+    for separator, (before, after) in zip(separators, pairwise(are_attributes), strict=True):
+        has_item = (has_item or not before) and separator not in numbers
+        if separator in numbers or (has_item and not after):
+            yield separator
+
+
+def _is_attribute(piece: str) -> bool:
+    """It has words, but only those for a degree, a course, a side, a grade or a phase."""
+    rest = _ATTRIBUTE.sub("", QUALIFIER.sub("", piece))
+    return rest != piece and not any(map(str.isalpha, rest))
 
 
 def _items(text: str) -> list[tuple[int, int]]:

@@ -52,3 +52,19 @@ def test_a_round_trip_keeps_each_decision(sample_index, tmp_path):
         return sorted((row["text"].split(), row["decision"], row["who"]) for row in rows)
 
     assert decided(theirs) == decided(ours)
+
+
+def test_a_mapping_set_is_read_as_an_editor_saves_it(sample_index, tmp_path):
+    index, path = copy_index(sample_index, tmp_path / "index"), tmp_path / "curated.tsv"
+    rows = [
+        ["#license: none"],
+        ["Subject_Label", " Predicate_ID ", "object_id", "mapping_justification"],
+        ["мутит", "skos:exactMatch", "UMLS:C0027497", "semapv:ManualMappingCuration"],
+    ]
+    path.write_text("\n".join(map(";".join, rows)), "utf-8")
+    refused = invoke("loader", "correct", "--from", path, "--index", index, status=2)
+    assert "row 2" in refused.stderr and "with tabs" in refused.stderr
+    path.write_text("\r".join(map("\t".join, rows)), "utf-8")
+    invoke("loader", "correct", "--from", path, "--index", index)
+    (correction,) = invoke_json("loader", "corrections", "--index", index)
+    assert correction["text"] == "мутит" and "C0027497" in correction["decision"]
