@@ -13,7 +13,13 @@ from linker.text.stored.stems import family
 
 _EMPTY_WORDS = (FUNCTION_WORDS | {"with", "с", "со", "up", "both", "моя", "мои", "моей"}) - {
     *("after", "or", "if", "all", "или", "если", "до", "после", "над", "про"),
+    *("like", "about", "could", "will", "как", "бы"),
 }
+_NOT_OF_THEIR_FAMILY = re.compile(
+    "(?:sui|homi)cidal|суицидальный|deathly|irritation|sedative"
+    "|(?:depress|irrit|stimul|convuls|intoxic)ant"
+)
+"""Words of one family usually mean the same, but a suicidal patient has not died by suicide."""
 _SIDES = {
     "right": re.compile("right|справа|прав(?:ый|осторонний)"),
     "left": re.compile("left|слева|лев(?:ый|осторонний)"),
@@ -72,6 +78,7 @@ def _content_word(text: str, forms: tuple[str, ...], is_followed: bool) -> Conte
     lemma = forms[0]
     sides = {side for side, pattern in _SIDES.items() if any(map(pattern.fullmatch, forms))}
     stems = sides or {family(form) if form.isascii() else _russian_stem(form) for form in forms}
+    stems = {lemma} if _NOT_OF_THEIR_FAMILY.fullmatch(lemma) else stems
     sound = _HEARD_ENDING.sub("", as_heard(lemma))
     # `легкое` is "slight" before a noun, and "lung" at the end.
     is_degree = bool(_degrees().fullmatch(text)) and (is_followed or not text.startswith("легк"))

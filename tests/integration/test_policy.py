@@ -48,6 +48,9 @@ def test_each_reason_names_what_failed(fitted, tmp_path):
         "vomiting blood": "'blood'",
         "рвота с кровью": "кров",
         "headache relief": "'relief'",
+        "migraine-like": "'like'",
+        "about to vomit": "'about'",
+        "felt like vomiting": "'like'",
         "headache denied": "negated",
         "мигрень?": "uncertain",
         "migraine prophylaxis": "",
@@ -62,6 +65,13 @@ def test_each_reason_names_what_failed(fitted, tmp_path):
     assert [(row["status"], row["review_reason"]) for row in rows[-2:]] == [("auto", "")] * 2
     rows, _ = coded_rows(fitted, tmp_path, ["Headache, Nausea", "rash, vomiting blood"], "--split")
     assert [row["status"] for row in rows] == ["auto", "auto", "review", "review"]
+
+
+def test_suicidal_is_not_a_suicide(tmp_path):
+    rows = [("C9000001", "ENG", "DISO", "suicide"), ("C9000001", "RUS", "DISO", "суицид")]
+    load(index := tmp_path / "index", vocabulary(tmp_path / "names.tsv", rows))
+    coded, _ = coded_rows(index, tmp_path, ["suicidal", "суицидальный"], "--min-confidence", "0")
+    assert [row["status"] for row in coded] == ["review", "review"]
 
 
 def test_python_gives_the_same_verdict(fitted):
