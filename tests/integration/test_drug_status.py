@@ -140,6 +140,46 @@ Denies [fever|absent]\.br\[Cough|present] since Friday
 **No** [fever|absent]; has **[asthma|present]**.
 Temp <38, no [fever|absent], sats >95, [cough|present] persists.
 """,
+    "only spoken of": """
+She is terrified of having a [stroke|absent].
+We reviewed the warning signs of [stroke|absent].
+Seek care for [fever|absent] or [cough|absent].
+She did not seek care for her [cough|present].
+Call us should [fever|absent] develop.
+Smoking can lead to [lung cancer|absent].
+He was exposed to [measles|absent] at school.
+He was exposed to rain, and now has [fever|present].
+I doubt that this is [asthma|absent].
+No doubt this is [asthma|present].
+She was misdiagnosed with [asthma|absent].
+Her neighbor has [tuberculosis|absent].
+Пациентка боится [инсульта|absent].
+Выдана памятка о [диабете|absent].
+При [лихорадке|absent] вызвать скорую помощь.
+Из-за [лихорадки|present] вызвал скорую помощь.
+Симптомы напоминали [инсульт|absent].
+Отец скончался от [инсульта|absent].
+Мать с [диабетом|absent].
+Мама с ребенком обратилась по поводу [кашля|present].
+""",
+    "over": """
+The [cough|absent] has gone away.
+The [edema|present] has partially resolved.
+The [pain|present] has not subsided.
+[Fever|absent] did not recur.
+[Кашель|absent] прошел.
+[Кашель|present] почти прошел.
+По поводу [пневмонии|present] прошел курс лечения.
+He ran out of [metformin|stopped] in May.
+[Vancomycin|stopped] course was completed yesterday.
+[Warfarin|taken] was held for surgery and has been resumed.
+He does not need [insulin|withheld].
+[Penicillin|allergy] gave him hives.
+[Метформин|stopped] пить перестала.
+Прием [варфарина|stopped] прерван.
+В [инсулине|withheld] не нуждается.
+На [пенициллин|allergy] была крапивница.
+""",
 }
 MARKED = re.compile(r"\[([^|\]]+)\|(\w+)\]")
 
