@@ -7,6 +7,7 @@ python benchmarks/ingest.py DATA WORK --rows 400000 --server URL --steps ingest 
 The index is left in WORK, under the name that is printed, for scale.py. With --baseline, the code
 in that checkout runs first, on the same files. With WITHOUT_GRAPHS=1 in the environment a server
 builds no graphs, which saves time where only the loader's own CPU time is wanted.
+The script of 0.5.0 takes one source, so as a baseline it needs --steps ingest update.
 A gRPC server is reached through a relay that counts bytes, so set QDRANT_REST_PORT.
 """
 
@@ -94,7 +95,7 @@ def measure(args, step, name, checkout=None):
         index = f"{server}#{name}" if server else args.work / name
         command = [sys.executable, script, "--once", args.data, args.work, index]
         report, figures = watched([*command, *sources_of(args, step)], args.work, environment)
-    figures |= {key: report[key] for key in ("cpu", "own cpu", "wait")}
+    figures |= {key: report[key] for key in ("cpu", "own cpu", "wait") if key in report}
     figures |= {"MB sent": sum(sent) / 1e6} if server else {}
     counts = {key: report[key] for key in ("names", "added", "removed", "embedded")}
     print(f"{step} of {name}: {listed(figures)}; {counts}")
@@ -179,7 +180,7 @@ def main():
             taken.append(measure(args, step, name, checkout))
         if args.baseline:
             theirs, ours = taken
-            ratios = {key: ours[key] / theirs[key] for key in ours if theirs[key]}
+            ratios = {key: ours[key] / theirs[key] for key in ours if theirs.get(key)}
             print(f"{step}, against the baseline: {listed(ratios)}")
     if "copy" in args.steps:
         measure_copies(args, f"{'rrf' if args.rrf else 'synthetic'}-{args.rows}")

@@ -252,8 +252,13 @@ def test_a_full_disk_under_the_server(tmp_path, update, monkeypatch, short_lease
     monkeypatch.setenv("QDRANT_API_KEY", WRITE_KEY)
     with small_disk(tmp_path / "disk") as disk, Qdrant(disk / "qdrant") as server:
         start(server.url, update)
-        with full(disk, but=2 << 20), pytest.raises(StoreError, match="space"):
+        with full(disk, but=2 << 20), pytest.raises(StoreError) as refusal:
             ingest(open_writer(server.url, patience=2), [update], Options(force=True), mini())
+        # Qdrant itself may crash on a full disk. The release must then be whole after its restart.
+        has_crashed = server.process.poll() is not None
+        assert ("cannot reach" if has_crashed else "space") in str(refusal.value)
+        if has_crashed:
+            server.start()
         assert whole_release(server.url) == "old"
         finish(server.url, update)
 
