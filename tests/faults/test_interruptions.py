@@ -255,10 +255,11 @@ def test_a_full_disk_under_the_server(tmp_path, update, monkeypatch, short_lease
         with full(disk, but=2 << 20), pytest.raises(StoreError) as refusal:
             ingest(open_writer(server.url, patience=2), [update], Options(force=True), mini())
         # Qdrant itself may crash on a full disk. The release must then be whole after its restart.
-        has_crashed = server.process.poll() is not None
-        assert ("cannot reach" if has_crashed else "space") in str(refusal.value)
-        if has_crashed:
+        if "cannot reach" in str(refusal.value):
+            server.process.wait(timeout=30)
             server.start()
+        else:
+            assert "space" in str(refusal.value)
         assert whole_release(server.url) == "old"
         finish(server.url, update)
 
