@@ -89,6 +89,7 @@ def test_the_whole_loop_in_a_browser(sample_index, tmp_path, browser):
             "--index",
             index,
         )
+        page.wait_for_timeout(600)  # A service looks for new corrections every half second.
         hostile = '<img src=x onerror="alert(1)">'
         page.click("#settings summary")
         page.fill("#pasted", f"МУТИТ\n\n{hostile}")
