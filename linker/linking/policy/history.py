@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from linker.index.release import Release
+from linker.index.runs import Runs
 from linker.text.lists import parts_of
 from linker.types import Result
 
@@ -34,13 +35,13 @@ def disagreements(release: Release, results: Sequence[Result]) -> list[str | Non
         return reasons
     # The shorter names of a classification's headings are our own work, and not official.
     official = "is_preferred" if release.manifest.is_classification else "listed"
-    firsts = {row: r.candidates[0] for row, r in enumerate(results) if r.candidates}
-    table, norms = release.table, (release.normaliser.norm(c.name) for c in firsts.values())
-    places, rows = table.rows_of_norms(norms)
-    of_names = np.split(table.facts(rows), np.searchsorted(places, np.arange(1, len(firsts))))
-    for (row, first), claims in zip(firsts.items(), of_names, strict=False):
-        if len(claims) < 2:
-            continue
+    firsts = [(row, r.candidates[0]) for row, r in enumerate(results) if r.candidates]
+    table = release.table
+    places, rows = table.rows_of_norms(release.normaliser.norm(first.name) for _, first in firsts)
+    of_names, facts = Runs.of(places, len(firsts)), table.facts(rows)
+    for place in np.flatnonzero(of_names.sizes > 1).tolist():
+        row, first = firsts[place]
+        claims = facts[of_names.offsets[place] : of_names.offsets[place + 1]]
         chosen = claims[np.isin(claims["concept"], table.concept_numbers([first.cui]))]
         agreeing, total = chosen["documents"].sum(), claims["documents"].sum()
         if not chosen[official].any() and agreeing < _LEAST_AGREEMENT * total:

@@ -95,8 +95,8 @@ class Policy:
         if result.corrected or not result.candidates:
             return None
         about_words = self._of_guess(result, mismatch) if mismatch else self._of_match(result)
-        about_concept = self._of_code(result) or dispute
-        return self._of_cues(result, bool(mismatch)) or about_words or about_concept
+        about_cues = self._of_cues(result, bool(mismatch))
+        return about_cues or about_words or self._of_code(result) or dispute
 
     def _of_cues(self, result: Result, is_guess: bool) -> str | None:
         """A name such as `no appetite` may deny or doubt as the cell does."""

@@ -22,12 +22,12 @@ def with_precedence(ranking: Ranking, manifest: Manifest) -> Ranking:
     matched = described.kind[ranking.row] <= HitKind.VARIANT
     found, covered = ranking.feature("words_found"), ranking.feature("words_covered")
     first_misses_a_word = (runs.at(found, 0, 1.0) < _A_WORD_IS_MISSING)[runs.owner]
-    is_terminology = manifest.ontology_ids and not manifest.is_classification
+    lists_only_terms = manifest.ontology_ids and not manifest.is_classification
     is_sound = ranking.feature("conflict") + ranking.feature("opposite") == 0
     is_sound &= ranking.feature("other_marks") + ranking.feature("concept_doubted") == 0
     claims = np.select(
         [
-            matched & (ranking.feature("is_listed") > 0) & is_terminology,
+            matched & (ranking.feature("is_listed") > 0) & lists_only_terms,
             described.routes[ranking.row] & Route.COMPOUND > 0,
             (np.minimum(found, covered) >= _ALL_WORDS) & first_misses_a_word & is_sound & ~matched,
         ],
